@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench gl tools browser
+
+demo: gl
+	$(BIN)/python -m examples.classify
+
+test: gl tools browser lint
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: gl browser
+	command -v npm >/dev/null || scripts/apt-install npm
+	$(BIN)/python -m benchmarks
+
+gl: $(VENV)/installed
+	$(BIN)/python -c 'import glconv; glconv.Device(backend="egl")' 2>/dev/null \
+		|| scripts/apt-install libegl1 libgl1 libgl1-mesa-dri
+
+tools:
+	scripts/apt-install glslang-tools libosmesa6 git
+
+browser: $(VENV)/installed
+	command -v chromium >/dev/null || scripts/install-browser $(BIN)
+
+$(VENV)/installed: setup.cfg
+	$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/apt-install python3-venv
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@

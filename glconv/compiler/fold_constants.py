@@ -1,0 +1,32 @@
+"""Computes, while compiling, whatever does not depend on the inputs."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from glconv.arrays import Array
+from glconv.graph import Graph, Value, build, nodes
+from glconv.reference import interpreter
+
+
+def fold_constants(graph: Graph) -> Graph:
+    return graph.rewrite(_fold)
+
+
+def _known(value: Value) -> Array | None:
+    """An empty tensor is known too, so no kernel ever meets one."""
+    return build.array_of(value) if math.prod(value.shape) else np.zeros(value.shape)
+
+
+def _fold(old: Value, new: Value) -> Value | None:
+    if not new.inputs:
+        return None
+    array = _known(new)
+    if array is None:
+        inputs = [known for source in new.inputs if (known := _known(source)) is not None]
+        if len(inputs) < len(new.inputs) or isinstance(new.op, nodes.Custom):
+            return None
+        array = interpreter.compute(new, inputs)
+    return Value(nodes.Constant(array), (), new.shape, new.name)

@@ -1,0 +1,114 @@
+"""Adds nodes to a graph. Axes are normalised and shapes agree, unless a function says otherwise."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glconv.arrays import Array, Shape
+from glconv.errors import ArgumentError
+from glconv.graph import nodes
+from glconv.graph.value import Value
+
+
+def placeholder(name: str, shape: Sequence[int]) -> Value:
+    return Value(nodes.Input(), (), shape, name)
+
+
+def constant(values: ArrayLike) -> Value:
+    """A constant that keeps `values` itself, so nobody may change them afterwards."""
+    array = np.asarray(values)
+    return Value(nodes.Constant(array), (), array.shape)
+
+
+def array_of(value: Value) -> Array | None:
+    return value.op.array if isinstance(value.op, nodes.Constant) else None
+
+
+def apply(function: str, *operands: Value | float) -> Value:
+    """A function from the table in `kernels/elementwise.py`, on operands that may broadcast."""
+    values = [x if isinstance(x, Value) else constant(float(x)) for x in operands]
+    return Value(nodes.Map(function), values, broadcast_shape(function, *(x.shape for x in values)))
+
+
+def broadcast_shape(what: str, *shapes: Shape) -> Shape:
+    rank = max(map(len, shapes))
+    columns = [
+        set(c) - {1} for c in zip(*((1,) * (rank - len(s)) + s for s in shapes), strict=True)
+    ]
+    if any(len(extents) > 1 for extents in columns):
+        raise ArgumentError(f"{what}: shapes {' and '.join(map(str, shapes))} do not broadcast")
+    return tuple(max(extents, default=1) for extents in columns)
+
+
+def broadcast(x: Value, shape: Shape) -> Value:
+    shape = broadcast_shape("broadcast", x.shape, shape)
+    return x if shape == x.shape else Value(nodes.Map("copy"), [x], shape)
+
+
+def reshape(x: Value, shape: Sequence[int]) -> Value:
+    """Checks that the sizes agree."""
+    if math.prod(shape) != math.prod(x.shape) or min(shape, default=0) < 0:
+        raise ArgumentError(f"cannot reshape {x.shape} to {tuple(shape)}")
+    return x if tuple(shape) == x.shape else Value(nodes.Reshape(), [x], shape)
+
+
+def transpose(x: Value, permutation: Sequence[int]) -> Value:
+    """Checks the permutation."""
+    if sorted(permutation) != list(range(x.ndim)):
+        raise ArgumentError(f"{tuple(permutation)} does not permute the axes of shape {x.shape}")
+    if list(permutation) == sorted(permutation):
+        return x
+    return Value(nodes.Transpose(tuple(permutation)), [x], [x.shape[a] for a in permutation])
+
+
+def gather(x: Value, axis: int, indices: ArrayLike, fill: float = 0.0) -> Value:
+    """As `np.take`, but an index outside the axis, negative ones too, gives `fill`."""
+    table = np.asarray(indices, np.int64)
+    before, after = x.shape[:axis], x.shape[axis + 1 :]
+    if table.size != x.shape[axis] or (table.ravel() != np.arange(table.size)).any():
+        x = Value(nodes.Gather(axis, table.ravel(), fill), [x], (*before, table.size, *after))
+    return reshape(x, (*before, *table.shape, *after))
+
+
+def concat(parts: Sequence[Value], axis: int) -> Value:
+    """Checks that the other axes agree."""
+    if len({(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) != 1:
+        shapes = ", ".join(str(part.shape) for part in parts)
+        raise ArgumentError(f"cannot concatenate shapes {shapes} along axis {axis}")
+    parts = [part for part in parts if part.shape[axis]] or parts[:1]
+    shape = list(parts[0].shape)
+    shape[axis] = sum(part.shape[axis] for part in parts)
+    return Value(nodes.Concat(axis), parts, shape) if parts[1:] else parts[0]
+
+
+def reduce(x: Value, axes: Sequence[int], combine: nodes.Combine) -> Value:
+    """The reduced axes stay, with size 1. Drop them last, so that arithmetic between fuses."""
+    shape = tuple(1 if axis in axes else extent for axis, extent in enumerate(x.shape))
+    return x if shape == x.shape else Value(nodes.Reduce(combine), [x], shape)
+
+
+def mean(x: Value, axes: Sequence[int]) -> Value:
+    return apply("divide", reduce(x, axes, "sum"), math.prod(x.shape[axis] for axis in axes))
+
+
+def drop_axes(x: Value, axes: Sequence[int]) -> Value:
+    return reshape(x, [extent for axis, extent in enumerate(x.shape) if axis not in axes])
+
+
+def matmul(a: Value, b: Value) -> Value:
+    """As `np.matmul`. Checks the shapes."""
+    if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise ArgumentError(f"matmul: shapes {a.shape} and {b.shape} have no shared dimension")
+    left = (1, *a.shape) if a.ndim == 1 else a.shape
+    right = (*b.shape, 1) if b.ndim == 1 else b.shape
+    batch = broadcast_shape("matmul", left[:-2], right[:-2])
+    operands = [
+        reshape(x, (1,) * (len(batch) + 2 - len(shape)) + shape)
+        for x, shape in ((a, left), (b, right))
+    ]
+    product = Value(nodes.MatMul(), operands, (*batch, left[-2], right[-1]))
+    return drop_axes(product, [len(batch) + at for at, x in enumerate((a, b)) if x.ndim == 1])

@@ -1,0 +1,75 @@
+"""Groups nodes into layers: one main operation, and the elementwise ones round it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from glconv.graph import nodes
+from glconv.graph.graph import Graph
+from glconv.graph.value import Value
+
+_ANCHORS = (nodes.Conv, nodes.FilterGradient, nodes.MatMul, nodes.Pool, nodes.Reduce)
+# Browsers refuse very long shaders, and drivers are slow to compile them.
+_MAX_MEMBERS = 48
+
+
+@dataclass(eq=False)
+class Group:
+    """Nodes that are computed together. Only `output` is seen from outside."""
+
+    output: Value
+    members: list[Value] = field(default_factory=list)
+    """Last node first."""
+    anchor: Value | None = None
+    """The one member that is not elementwise. The members after it are its epilogue."""
+    prologue: set[Value] = field(default_factory=set)
+    """The members that a reduction computes as it reads."""
+    operands: set[Value] = field(default_factory=set)
+    """The values from outside that need a texture."""
+
+    def add(self, value: Value) -> None:
+        self.members.append(value)
+        self.operands = self.operands_with(value)
+        if not isinstance(value.op, nodes.Map):
+            self.anchor = value
+
+    def operands_with(self, value: Value) -> set[Value]:
+        textured = (x for x in value.inputs if not _is_scalar_constant(x))
+        return self.operands.union(textured) - {value}
+
+
+def _is_scalar_constant(value: Value) -> bool:
+    return isinstance(value.op, nodes.Constant) and value.op.array.size == 1
+
+
+def fuse(graph: Graph, max_operands: int) -> list[Group]:
+    """The graph's groups, in an order in which they can run."""
+    group_of: dict[Value | None, Group] = {}
+    groups = []
+    for value in reversed(graph.values):
+        users = graph.users[value]
+        group = group_of.get(users[0]) if users else None
+        if (
+            group is None
+            or any(group_of.get(user) is not group for user in users)
+            or len(group.members) >= _MAX_MEMBERS
+            or len(group.operands_with(value)) > max_operands
+            or not _joins(group, value, users)
+        ):
+            groups.append(group := Group(value))
+        group.add(value)
+        group_of[value] = group
+    return groups[::-1]
+
+
+def _joins(group: Group, value: Value, users: list[Value | None]) -> bool:
+    anchor, is_map = group.anchor, isinstance(value.op, nodes.Map)
+    before_anchor = [user is anchor or user in group.prologue for user in users]
+    if anchor is not None and any(before_anchor):
+        reduces = isinstance(anchor.op, nodes.Reduce) and anchor.inputs[0].shape == value.shape
+        if reduces and is_map and all(before_anchor):
+            group.prologue.add(value)
+            return True
+        return False
+    can_anchor = anchor is None and isinstance(value.op, _ANCHORS)
+    return value.shape == group.output.shape and (is_map or can_anchor)

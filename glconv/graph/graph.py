@@ -1,0 +1,71 @@
+"""A graph: named inputs and outputs, and the values between them in order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+from glconv.errors import LimitError
+from glconv.graph.value import Value
+from glconv.limits import MAX_NODES
+
+
+class Graph:
+    def __init__(self, inputs: Sequence[Value], outputs: Mapping[str, Value]) -> None:
+        self.inputs = tuple(inputs)
+        self.outputs = dict(outputs)
+        self.values = _in_order([*inputs, *outputs.values()])
+        """Each comes after its inputs."""
+
+    @cached_property
+    def users(self) -> Mapping[Value, list[Value | None]]:
+        """Who reads each value. None stands for the caller, who reads the outputs."""
+        users: dict[Value, list[Value | None]] = defaultdict(list)
+        for value in self.values:
+            for source in value.inputs:
+                users[source].append(value)
+        for value in self.outputs.values():
+            users[value].append(None)
+        return users
+
+    def name_values(self) -> Graph:
+        """Give each value a name of its own. Rewrites keep names, which ties layers to nodes."""
+        for name, value in self.outputs.items():
+            value.name = value.name or name
+        reserved, taken = {value.name for value in self.values}, set()
+        counts: dict[str, int] = defaultdict(int)
+        for value in self.values:
+            if not value.name or value.name in taken:
+                stem = value.name or value.op.label
+                while not value.name or value.name in reserved:
+                    counts[stem] += 1
+                    value.name = f"{stem}_{counts[stem]}"
+                reserved.add(value.name)
+            taken.add(value.name)
+        return self
+
+    def rewrite(self, rule: Callable[[Value, Value], Value | None]) -> Graph:
+        """Replace values in order. `rule` gets the old value, and its copy on the new inputs."""
+        new: dict[Value, Value] = {}
+        for value in self.values:
+            inputs = tuple(new[source] for source in value.inputs)
+            same = inputs == value.inputs
+            current = value if same else Value(value.op, inputs, value.shape, value.name)
+            new[value] = rule(value, current) or current
+        return Graph(self.inputs, {name: new[value] for name, value in self.outputs.items()})
+
+
+def _in_order(roots: Sequence[Value]) -> list[Value]:
+    done: dict[Value, None] = {}
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        value, is_ready = stack.pop()
+        if is_ready:
+            done[value] = None
+        elif value not in done:
+            stack.append((value, True))
+            stack += [(source, False) for source in reversed(value.inputs)]
+        if len(done) > MAX_NODES:
+            raise LimitError(f"the graph has more than {MAX_NODES:,} nodes, which is the limit")
+    return list(done)

@@ -1,0 +1,96 @@
+"""A node of the graph, which is also what a traced function sees in place of a tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn, Self
+
+from glconv.arrays import Shape
+from glconv.errors import ArgumentTypeError
+from glconv.graph.nodes import Op
+from glconv.limits import check_shape
+
+
+class Operators:
+    """Python's operators and NumPy's shape methods, for a class that can call an op by name."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # so that `array * tensor` comes here
+    shape: Shape
+
+    def _call(self, op: str, *arguments: Any) -> Self:
+        raise NotImplementedError
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __add__(self, other: Any) -> Self:
+        return self._call("add", self, other)
+
+    def __radd__(self, other: Any) -> Self:
+        return self._call("add", other, self)
+
+    def __sub__(self, other: Any) -> Self:
+        return self._call("subtract", self, other)
+
+    def __rsub__(self, other: Any) -> Self:
+        return self._call("subtract", other, self)
+
+    def __mul__(self, other: Any) -> Self:
+        return self._call("multiply", self, other)
+
+    def __rmul__(self, other: Any) -> Self:
+        return self._call("multiply", other, self)
+
+    def __truediv__(self, other: Any) -> Self:
+        return self._call("divide", self, other)
+
+    def __rtruediv__(self, other: Any) -> Self:
+        return self._call("divide", other, self)
+
+    def __matmul__(self, other: Any) -> Self:
+        return self._call("matmul", self, other)
+
+    def __rmatmul__(self, other: Any) -> Self:
+        return self._call("matmul", other, self)
+
+    def __neg__(self) -> Self:
+        return self._call("multiply", self, -1.0)
+
+    def reshape(self, *shape: Any) -> Self:
+        return self._call("reshape", self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> Self:
+        return self._call("transpose", self, axes[0] if len(axes) == 1 else axes or None)
+
+
+class Value(Operators):
+    """The result of `op` on `inputs`. Values compare by identity."""
+
+    __slots__ = ("inputs", "name", "op", "shape")
+
+    def __init__(
+        self, op: Op, inputs: Sequence[Value], shape: Sequence[int], name: str = ""
+    ) -> None:
+        self.op = op
+        self.inputs = tuple(inputs)
+        self.shape = tuple(map(int, shape))
+        self.name = name
+        check_shape(self.shape, f"the output of {op.label}")
+
+    def _call(self, op: str, *arguments: Any) -> Any:
+        return OPERATORS[op](*arguments)
+
+    def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise ArgumentTypeError(
+            "a tensor has no values while glconv.compile traces the function: "
+            "use glconv's ops on it, not NumPy's"
+        )
+
+    def __repr__(self) -> str:
+        return f"Value({self.name!r}, {self.op.label}, shape={self.shape})"
+
+
+OPERATORS: dict[str, Any] = {}
+"""The public ops by name. `glconv.ops` fills it, as it lies above this module."""

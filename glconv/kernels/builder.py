@@ -1,0 +1,169 @@
+"""Collects the textures and draws that kernels ask for, within a profile's limits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from glconv.arrays import Array, Shape
+from glconv.boxes import ceil_div, format_shape
+from glconv.errors import LimitError
+from glconv.kernels.operands import Operand, Stored, Textures
+from glconv.layout import Layout, addressing, default_lanes
+from glconv.layout.addressing import Coordinates, Region
+from glconv.limits import MAX_DRAWS, check_texture_bytes
+from glconv.profiles import Profile
+from glconv.tuning import Schedule, Tuning
+from glsl import Shader, Template
+
+Body = Callable[[Shader, Sequence[Coordinates]], Sequence[str]]
+"""Writes the code for one fragment: given its texels' coordinates, it returns their values."""
+
+# A schedule that the plan has already probably shares a program, which is worth this much speed.
+_FAMILIAR = 0.9
+
+
+class TooManyTextures(LimitError):
+    """One fragment would read more textures than the profile has units."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One part of a tensor, before it has a texture."""
+
+    layout: Layout
+    part: int
+    values: Array | None
+    """Of the whole tensor, if it is a constant."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    layer: str
+    description: str
+    template: Template
+    target: int
+    region: Region
+    blend: bool
+
+
+class Builder:
+    def __init__(self, profile: Profile, tuning: Tuning) -> None:
+        self.profile = profile
+        self.sheets: list[Sheet] = []
+        self.draws: list[Draw] = []
+        self.schedules: dict[str, tuple[Schedule, ...]] = {}
+        self.layer = ""
+        self.format = profile.storage
+        """Of the current layer's result."""
+        self._tuning = tuning
+        self._familiar: set[tuple[str, Schedule]] = set()
+
+    def layout(
+        self,
+        shape: Sequence[int],
+        lanes: Sequence[int],
+        *,
+        block: Sequence[int] | None = None,
+        order: Sequence[int] | None = None,
+        align: int = 1,
+    ) -> Layout:
+        size = self.profile.max_texture_size
+        return Layout.of(shape, lanes, self.format, size, block=block, order=order, align=align)
+
+    def layout_like(self, guide: Layout | None, shape: Shape) -> Layout:
+        """A layout for `shape` with the lanes and order of `guide`, if that has the same rank."""
+        if guide is None or len(guide.shape) != len(shape):
+            return self.layout(shape, default_lanes(shape))
+        return self.layout(shape, guide.lanes, order=guide.order)
+
+    def choose(self, job: str, costs: Mapping[Schedule, float]) -> Schedule:
+        """The schedule for a job, whose text starts with the kernel's name."""
+        kernel = job.partition(" ")[0]
+        tuned = self._tuning.schedules.get(job)
+
+        def rank(schedule: Schedule) -> tuple[bool, float]:
+            is_familiar = (kernel, schedule) in self._familiar
+            return schedule != tuned, costs[schedule] * (_FAMILIAR if is_familiar else 1)
+
+        ranked = self.schedules.get(job) or tuple(sorted(costs, key=rank))
+        self.schedules[job] = ranked
+        self._familiar.add((kernel, ranked[0]))
+        return ranked[0]
+
+    def allocate(self, layout: Layout, role: str = "x", values: Array | None = None) -> Stored:
+        check_texture_bytes(layout.nbytes, f"a tensor of shape {layout.shape}")
+        first = len(self.sheets)
+        self.sheets += [Sheet(layout, part, values) for part in range(layout.parts)]
+        return Stored(layout, Textures(tuple(range(first, len(self.sheets)))), role)
+
+    def store(self, operand: Operand, layout: Layout, role: str, exactly: bool = False) -> Stored:
+        """`operand` in textures with the lanes of `layout`, by the cheapest way.
+
+        With `exactly`, the host is asked for that very layout even if the lanes fit already.
+        """
+
+        def fits(stored: Stored | None) -> bool:
+            have = stored.layout if stored else None
+            return have is not None and (have.shape, have.lanes) == (layout.shape, layout.lanes)
+
+        found = next(filter(fits, (operand.resolve(), *operand.copies)), None)
+        if found is None or (exactly and found.layout != layout.with_format(found.layout.format)):
+            found = operand.place(layout) or found
+        if found is None:
+            wanted = layout.with_format(self.profile.format(wide=operand.is_wide))
+            found = self.copy(operand, wanted, "repack")
+            operand.copies.append(found)
+        found.textures.is_used = True
+        return Stored(found.layout, found.textures, role)
+
+    def copy(self, operand: Operand, layout: Layout, label: str) -> Stored:
+        """Draw the values of `operand` in `layout`, whose shape may be a reshape of theirs."""
+        source, target = operand.reshape(layout.shape), self.allocate(layout)
+
+        def body(shader: Shader, texels: Sequence[Coordinates]) -> list[str]:
+            return [source.read(shader, addressing.points_of(layout, texel)) for texel in texels]
+
+        self.draw(target, f"{label} {format_shape(operand.shape)}", body)
+        return target
+
+    def draw(self, target: Stored, description: str, body: Body, blend: bool = False) -> None:
+        """Fill `target`. `description` becomes a comment, so it must hold no user's text."""
+        layout, tallest = target.layout, self.profile.max_texture_size // 2
+        for part, sheet in enumerate(target.textures.ids):
+            rows = ceil_div(layout.cells_in(part), layout.width)
+            bands = range(0, rows, tallest)
+            pending = [Region(0, top, layout.width, min(tallest, rows - top)) for top in bands][
+                ::-1
+            ]
+            while pending:
+                region = pending.pop()
+                if region.y * layout.width + region.x >= layout.cells_in(part):
+                    continue
+                template = self._generate(layout, part, region, body)
+                if self._should_split(template, region, rows):
+                    pending += region.halves()[::-1]
+                else:
+                    self.draws.append(Draw(self.layer, description, template, sheet, region, blend))
+                if len(self.draws) > MAX_DRAWS:
+                    raise LimitError(f"the plan needs more than {MAX_DRAWS:,} draws, the limit")
+
+    def _generate(self, layout: Layout, part: int, region: Region, body: Body) -> Template:
+        shader = Shader(self.profile.dialect)
+        texels = addressing.fragment_texels(shader, layout, part, region)
+        for texel, value in zip(texels, body(shader, texels), strict=True):
+            addressing.write(shader, layout, region, texel, value)
+        return shader.finish()
+
+    def _should_split(self, template: Template, region: Region, rows: int) -> bool:
+        """A smaller region reads fewer parts of a split tensor, and each part costs a fetch."""
+        sheets = template.samplers.values()
+        if len(sheets) <= self.profile.texture_units:
+            tensors = {sheet - self.sheets[sheet].part for sheet in sheets}
+            return len(tensors) < len(sheets) and region.height > max(rows // 16, 32)
+        if region.width * region.height == 1:
+            raise TooManyTextures(
+                f"layer {self.layer!r} reads {len(sheets)} textures at once, and profile "
+                f"{self.profile.name} has {self.profile.texture_units} texture units"
+            )
+        return True

@@ -1,0 +1,116 @@
+"""The cost model that ranks schedules. Its unit is one scalar multiply-add by one fragment."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from glconv.arrays import Shape
+from glconv.boxes import ceil_div, cover
+from glconv.graph.nodes import Window
+from glconv.kernels import taps
+from glconv.tuning import Schedule
+
+_FETCH = 23
+_ADDRESS = 3  # more for a fetch whose layer and cell are not known while generating
+_STORE = 45
+_LOOP = 12
+_FRAGMENT = 60
+_WAVE = 256  # fewer fragments than this take just as long
+_MAX_TURN = 2600  # the cost of a loop's body, which compile time follows
+_COMPILE = 1 / 20_000  # what a unit of that is worth, as a fraction of the run time
+_MAX_UNROLL = 11
+
+
+class Turn(NamedTuple):
+    """What one turn of a kernel's innermost loop does."""
+
+    fetches: float
+    multiplies: float
+    addresses: float = 0
+
+    @property
+    def cost(self) -> float:
+        return self.fetches * _FETCH + self.multiplies + self.addresses * _ADDRESS + _LOOP
+
+
+def estimate(turn: Turn, turns: int, texels: Shape, block: Shape, split: int = 1) -> float:
+    fragments = ceil_div(math.prod(cover(texels, block)) * split, _WAVE) * _WAVE
+    each = ceil_div(turns, split) * turn.cost + math.prod(block) * _STORE + _FRAGMENT
+    return fragments * each * (1 + turn.cost * _COMPILE)
+
+
+def blocks(texels: Shape, axes: Sequence[int], limit: int) -> Iterator[Shape]:
+    """The blocks of at most `limit` texels, along the last three of `axes` that have any length."""
+    axes = [axis for axis in axes if texels[axis] > 1][-3:]
+    for sizes in itertools.product(*(range(1, min(limit, texels[a]) + 1) for a in axes)):
+        if math.prod(sizes) <= limit:
+            chosen = dict(zip(axes, sizes, strict=True))
+            yield tuple(chosen.get(axis, 1) for axis in range(len(texels)))
+
+
+def _unrolls(steps: Shape) -> list[Shape]:
+    """None of the axes written out, the last one, or the last two."""
+    longest = [ceil_div(count, ceil_div(count, _MAX_UNROLL)) for count in steps]
+    rolled = range(max(len(steps) - 2, 0), len(steps) + 1)
+    return list(dict.fromkeys((*[1] * count, *longest[count:]) for count in rolled))
+
+
+def _reuse(window: Window, axis: int, block: int, unroll: int) -> tuple[int, int, int]:
+    """Along one axis of one turn: the distinct inputs, the distinct weights, and their products."""
+    stride, dilation = window.stride[axis], window.dilation[axis]
+    if not window.transposed:
+        reached = {j * stride + t * dilation for j in range(block) for t in range(unroll)}
+        return len(reached), unroll, block * unroll
+    if block % stride:
+        return (block * unroll,) * 3
+    offsets = range(min(window.kernel[axis], unroll * taps.period(window, axis)))
+    pairs = [(j + window.before[axis] - k * dilation, k) for j in range(block) for k in offsets]
+    pairs = [pair for pair in pairs if pair[0] % stride == 0]
+    return len({source for source, _ in pairs}), len({k for _, k in pairs}), len(pairs)
+
+
+class Sliding(NamedTuple):
+    """A job for a kernel that slides a window."""
+
+    texels: Shape
+    """Of the output. The window is on the last axes."""
+    shared: Shape
+    """The axes along which outputs have the same weights."""
+    window: Window
+    depth: int
+    """Turns for each tap."""
+    weight_fetches: int
+    multiplies: int
+    """For each tap, as is `weight_fetches`."""
+    input_block: Shape
+
+
+@lru_cache(maxsize=256)
+def sliding_costs(job: Sliding, max_block: int) -> dict[Schedule, float]:
+    window, first = job.window, len(job.texels) - job.window.rank
+    steps, costs = taps.steps(window), {}
+    for block in blocks(job.texels, job.shared, max_block):
+        strides = [1] * first + [1 if window.transposed else s for s in window.stride]
+        is_aligned = not any(
+            size * stride % theirs and size < extent
+            for size, stride, theirs, extent in zip(
+                block, strides, job.input_block, job.texels, strict=True
+            )
+        )
+        for unroll in _unrolls(steps):
+            counts = [_reuse(window, a, block[first + a], unroll[a]) for a in range(window.rank)]
+            rows = math.prod(block[:first])
+            inputs, weights, products = map(math.prod, zip((rows, 1, rows), *counts, strict=True))
+            turn = Turn(
+                inputs + weights * job.weight_fetches,
+                products * job.multiplies,
+                0 if is_aligned else inputs,
+            )
+            if turn.cost <= _MAX_TURN:
+                turns = job.depth * math.prod(cover(steps, unroll))
+                costs[Schedule(block, unroll)] = estimate(turn, turns, job.texels, block)
+    return costs

@@ -1,0 +1,104 @@
+"""The gradient of a filter: for each weight, input times output gradient, summed over all pixels.
+
+A fragment computes a block of weights that share their gradient texel. There are few weights and
+many pixels, so the rows are split between fragments, whose sums a reduction then adds.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from glconv.arrays import Shape
+from glconv.boxes import ceil_div, cover, format_shape, on_axis
+from glconv.graph.nodes import Window
+from glconv.kernels import cost, taps
+from glconv.kernels.accumulate import Sum, accumulate
+from glconv.kernels.builder import Builder
+from glconv.kernels.channelwise import repeat_channels
+from glconv.kernels.direct import CHANNEL_AXIS, grouped
+from glconv.kernels.elementwise import Epilogue
+from glconv.kernels.operands import Operand, Stored
+from glconv.kernels.reduce import reduce
+from glconv.layout import addressing
+from glconv.layout.addressing import Coordinates
+from glconv.tuning import Schedule
+from glsl import ZERO, Shader
+
+_FRAGMENTS = 2048
+_LANES = on_axis(6, 2, 4)  # of (split, groups, outputs, inputs, kernel rows, kernel columns)
+
+
+def _costs(shape: Shape, window: Window, gradient: Stored, max_block: int) -> dict[Schedule, float]:
+    texels, (batch, *_, height, width) = cover((1, *shape), _LANES), gradient.shape
+    costs = {}
+    for block in cost.blocks(texels, (3, 4, 5), max_block):
+        channels, rows, columns = block[3:]
+        if channels % 4 and 1 < channels < shape[2]:
+            continue  # its lanes would not be known while generating
+        for unroll in {1, min(width, 4), min(width, 7), min(width, 8)}:
+            stride, dilation = window.stride[1], window.dilation[1]
+            reached = {i * stride + j * dilation for i in range(unroll) for j in range(columns)}
+            fetches = unroll + ceil_div(channels, 4) * rows * len(reached)
+            is_aligned = unroll % gradient.layout.block[-1] == 0
+            turn = cost.Turn(fetches, 4 * unroll * math.prod(block), fetches * (2 - is_aligned))
+            turns = batch * height * ceil_div(width, unroll)
+            wanted = ceil_div(_FRAGMENTS, math.prod(cover(texels, block)))
+            for split in {1, ceil_div(height, ceil_div(height, wanted))}:
+                adding = cost.estimate(cost.Turn(1, 4), split, texels, (1,) * 6) if split > 1 else 0
+                estimate = cost.estimate(turn, turns, texels, block, split) + adding
+                costs[Schedule(block, (unroll,), split)] = estimate
+    return costs
+
+
+def filter_gradient(
+    builder: Builder, window: Window, x: Operand, gradient: Operand, epilogue: Epilogue
+) -> Stored:
+    shape = epilogue.shape
+    is_depthwise = shape[2] == 1 and shape[0] > 1
+    if is_depthwise:
+        x = repeat_channels(builder, x, shape[1])
+        shape = (1, shape[0] * shape[1], *shape[2:])
+
+    def by_group(operand: Operand, role: str) -> Stored:
+        own = grouped(operand.shape, shape[0])
+        layout = builder.layout(own, on_axis(5, CHANNEL_AXIS, 4), order=(0, 3, 4, 1, 2))
+        return builder.store(operand.reshape(own), layout, role)
+
+    inputs, gradients = by_group(x, "x"), by_group(gradient, "gradient")
+    images, *_, height, width = gradients.shape
+    job = f"filter-gradient {format_shape(x.shape)} to {format_shape(gradient.shape)}, "
+    job += f"{shape[0]} groups, {taps.describe(window)}" + ", depthwise" * is_depthwise
+    schedule = builder.choose(job, _costs(shape, window, gradients, builder.profile.max_block))
+    rows, (unroll,) = ceil_div(height, schedule.split), schedule.unroll
+
+    def terms(shader: Shader, texels: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:
+        sums = [shader.declare("vec4", "sum", shader.splat(0)) for _ in texels]
+        split, group, slice = texels[0][:3]
+        with shader.loops(["image", "y", "x"], spans) as (image, y, run):
+            for extra in range(unroll):
+                pixel = (split * rows + y, run * unroll + extra)
+                is_pixel = addressing.inside(shader, pixel, (height, width))
+                change = gradients.fetch(shader, (image, group, slice, *pixel))
+                change = shader.select(is_pixel, change, shader.splat(0))
+                for total, (*_, channel, row, column) in zip(sums, texels, strict=True):
+                    source = [
+                        taps.source_of(shader, window, axis, pixel[axis], offset)[0]
+                        for axis, offset in enumerate((row, column))
+                    ]
+                    exists = shader.all([is_pixel, addressing.inside(shader, source, x.shape[2:])])
+                    own, lane = (slice, ZERO) if is_depthwise else shader.divide(channel, 4)
+                    value = inputs.fetch(shader, (image, group, own, *source))
+                    value = shader.select(exists, value, shader.splat(0))
+                    if not is_depthwise:
+                        value = addressing.gather_lanes(shader, [(value, lane)] * 4)
+                    shader.do(f"{total} += {change} * {value};")
+        return sums
+
+    work = Sum(f"{job}, {schedule}", (images, rows, ceil_div(width, unroll)), terms)
+    layout = builder.layout((schedule.split, *shape), _LANES, block=schedule.block)
+    if schedule.split == 1:
+        return accumulate(builder, work, layout, epilogue)
+    wide = layout.with_format(builder.profile.wide)
+    partial = accumulate(builder, work, wide, Epilogue(layout.shape))
+    return reduce(builder, partial, (1, *shape), "sum", epilogue)

@@ -1,0 +1,165 @@
+"""The GLSL half of a layout: the only code that does texture arithmetic."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from glconv.arrays import Shape
+from glconv.boxes import inverse
+from glconv.layout.descriptor import Layout
+from glsl import ZERO, Condition, Index, Shader
+
+Coordinates = tuple[Index, ...]
+Points = tuple[Coordinates, ...]
+"""The coordinates of four values, one for each lane of a vec4."""
+
+
+class Region(NamedTuple):
+    """A rectangle of cells in a sheet."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def pixels(self, layout: Layout) -> tuple[int, int, int, int]:
+        spread = layout.format.spread
+        return self.x * spread, self.y, self.width * spread, self.height
+
+    def halves(self) -> tuple[Region, Region]:
+        x, y, width, height = self
+        if height > 1:
+            top = height // 2
+            return Region(x, y, width, top), Region(x, y + top, width, height - top)
+        return Region(x, y, width // 2, 1), Region(x + width // 2, y, width - width // 2, 1)
+
+
+@cache
+def _offsets(extents: Shape, order: Shape) -> list[Shape]:
+    """Every position in a small box, counted along `order`."""
+    counted = itertools.product(*(range(extents[axis]) for axis in order))
+    return [tuple(position[place] for place in inverse(order)) for position in counted]
+
+
+def _expand(start: Coordinates, extents: Shape, order: Shape) -> Iterator[Coordinates]:
+    scaled = [coordinate * extent for coordinate, extent in zip(start, extents, strict=True)]
+    for offsets in _offsets(extents, order):
+        yield tuple(c + offset for c, offset in zip(scaled, offsets, strict=True))
+
+
+def points_of(layout: Layout, texel: Coordinates) -> Points:
+    """The values that a texel holds. Unused lanes repeat the last."""
+    points = list(_expand(texel, layout.lanes, layout.order))
+    return (*points, *points[-1:] * (4 - len(points)))
+
+
+def _split(
+    shader: Shader, layout: Layout, coordinates: Coordinates, steps: Shape
+) -> tuple[Coordinates, Index]:
+    """Which box of size `steps` holds `coordinates`, and their position in it."""
+    pairs = [shader.divide(c, step) for c, step in zip(coordinates, steps, strict=True)]
+    position = ZERO
+    for axis in layout.order:
+        if steps[axis] > 1:
+            position = position * steps[axis] + pairs[axis][1]
+    return tuple(outer for outer, _ in pairs), position
+
+
+def inside(shader: Shader, coordinates: Sequence[Index], extents: Sequence[int]) -> Condition:
+    return shader.all(
+        shader.within(coordinate, 0, extent)
+        for coordinate, extent in zip(coordinates, extents, strict=True)
+        if coordinate.low < 0 or coordinate.high >= extent
+    )
+
+
+def fetch(
+    shader: Shader, layout: Layout, textures: Sequence[int], texel: Coordinates, stem: str
+) -> str:
+    """One texel. Outside the tensor it is arbitrary."""
+    cell, layer = _split(shader, layout, texel, layout.block)
+    part = position = ZERO
+    for axis in layout.order:
+        outer, inner = ZERO, cell[axis]
+        if layout.part_grid[axis] > 1:
+            outer, inner = shader.divide(inner, layout.part_cells[axis], ("part", "local"))
+        part = part * layout.part_grid[axis] + outer
+        position = position * layout.part_cells[axis] + inner
+
+    run, step = shader.divide(position, layout.align)
+    row, column = shader.divide_plainly(run, layout.width // layout.align, ("row", "column"))
+    column = column * layout.align + step
+
+    def from_part(number: int) -> str:
+        format, is_array = layout.format, layout.layers > 1
+        kind = f"{format.sampler_prefix}sampler2D{'Array' * is_array}"
+        columns = [column * format.spread + lane for lane in range(format.spread)]
+        texture, depth = textures[number], layer if is_array else None
+        pixels = [shader.sample(texture, kind, stem, c, row, depth) for c in columns]
+        values = ", ".join(format.decode.format(pixel) for pixel in pixels)
+        return shader.let("vec4", stem, f"vec4({values})" if pixels[1:] else values, len(pixels))
+
+    first, last = (min(max(bound, 0), layout.parts - 1) for bound in (part.low, part.high))
+    value = from_part(first)
+    for number in range(first + 1, last + 1):
+        value = shader.select(shader.within(part, number, None), from_part(number), value)
+    return value
+
+
+def split_lanes(shader: Shader, layout: Layout, point: Coordinates) -> tuple[Coordinates, Index]:
+    """The texel and the lane that hold a value."""
+    return _split(shader, layout, point, layout.lanes)
+
+
+def gather_lanes(shader: Shader, sources: Sequence[tuple[str, Index]]) -> str:
+    """A vec4 from four (texel, lane) pairs."""
+    if len({texel for texel, _ in sources}) == 1 and all(lane.is_constant for _, lane in sources):
+        swizzle = "".join("xyzw"[lane.offset] for _, lane in sources)
+        return sources[0][0] + ("" if swizzle == "xyzw" else f".{swizzle}")
+    values = [
+        f"{texel}.{'xyzw'[lane.offset]}"
+        if lane.is_constant
+        else shader.let("float", "value", f"lane_of({texel}, {shader.name(lane, 'lane')})")
+        for texel, lane in sources
+    ]
+    return shader.let("vec4", "values", f"vec4({', '.join(values)})")
+
+
+def _axis_names(rank: int) -> list[str]:
+    usual = {3: "nci", 4: "ncyx", 5: "ngcyx"}.get(rank)
+    return [f"cell_{usual[axis] if usual else axis}" for axis in range(rank)]
+
+
+def fragment_texels(shader: Shader, layout: Layout, part: int, region: Region) -> list[Coordinates]:
+    """The texels that this fragment writes, in the order of their layers."""
+    pixel, spread = shader.pixel(region.pixels(layout)), layout.format.spread
+    column = f"{pixel}.x" if spread == 1 else f"floor({pixel}.x / {spread}.0)"
+    first = region.y * layout.width + region.x
+    last = first + (region.height - 1) * layout.width + region.width - 1
+    position = shader.index(
+        "position",
+        f"{pixel}.y * {shader.number(layout.width)} + {column}",
+        first,
+        max(first, min(last, layout.cells_in(part) - 1)),
+    )
+    names = _axis_names(len(layout.shape))
+    local = shader.unravel(
+        position, layout.in_order(layout.part_cells), [names[axis] for axis in layout.order]
+    )
+    origin = layout.part_origin(part)
+    cell = tuple(local[place] + origin[axis] for axis, place in enumerate(inverse(layout.order)))
+    return list(_expand(cell, layout.block, layout.order))
+
+
+def write(shader: Shader, layout: Layout, region: Region, texel: Coordinates, value: str) -> None:
+    """Store the fragment's next texel, with zeros wherever it reaches past the tensor."""
+    points = _expand(texel, layout.lanes, layout.order)
+    filled = [inside(shader, point, layout.shape) for point in points]
+    value = shader.select_lanes(filled + [False] * (4 - len(filled)), value, shader.splat(0))
+    if (spread := layout.format.spread) > 1:
+        column = f"{shader.pixel(region.pixels(layout))}.x"
+        value = f"lane_of({value}, {column} - {spread}.0 * floor({column} / {spread}.0))"
+    shader.write(layout.format.output_type, layout.format.encode.format(value))

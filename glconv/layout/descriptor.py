@@ -1,0 +1,266 @@
+"""The layout of a tensor, and its NumPy half: packing and unpacking."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from glconv.arrays import Array, Shape
+from glconv.boxes import ceil_div, cover, format_shape, inverse, largest_box, matching_axes
+from glconv.errors import ArgumentError
+from glconv.extras import Displayable
+from glconv.formats import Format
+
+# llvmpipe gives each thread a 64-pixel tile, so a narrower sheet would leave all but one idle.
+_SHEET_WIDTH = 128
+_MAX_CELLS = 2**23  # positions in a sheet stay exact in a float
+_MAX_TEXELS = 2**25  # 512 MiB: drivers refuse much larger textures
+
+
+class Place(NamedTuple):
+    """Where one value of a tensor lies."""
+
+    part: int
+    layer: int
+    row: int
+    column: int
+    lane: int
+
+
+@dataclass(frozen=True, repr=False)
+class Layout(Displayable):
+    """How a tensor lies in textures.
+
+    Values are grouped into *texels* of up to four lanes, and texels into *cells*: what one fragment
+    writes, a texel to each layer of an array texture. The cells, in `order`, fill a *sheet* row by
+    row. A tensor too large for one sheet is split into *parts*, a texture each. Lanes and layers
+    past the tensor's edge hold zeros.
+    """
+
+    shape: Shape
+    lanes: Shape
+    """Values a texel, along each axis."""
+    block: Shape
+    """Texels a cell, along each axis."""
+    order: Shape
+    """The axes, slowest first. It orders cells, layers and lanes alike."""
+    format: Format
+    max_size: int
+    """The longest side of a texture."""
+    align: int = 1
+    """The fastest axis is padded to a multiple of this, so that such runs share a row."""
+
+    @classmethod
+    def of(
+        cls,
+        shape: Sequence[int],
+        lanes: Sequence[int],
+        format: Format,
+        max_size: int,
+        *,
+        block: Sequence[int] | None = None,
+        order: Sequence[int] | None = None,
+        align: int = 1,
+    ) -> Layout:
+        """A layout in normal form, so that equal packings compare equal."""
+        axes = range(len(shape))
+        lanes = tuple(lanes[a] if shape[a] > 1 else 1 for a in axes)
+        block = tuple(block[a] if block and shape[a] > lanes[a] else 1 for a in axes)
+        order = sorted(axes, key=lambda a: lanes[a] > 1) if order is None else order
+        order = (*(a for a in axes if shape[a] == 1), *(a for a in order if shape[a] != 1))
+        return cls(tuple(shape), lanes, block, order, format, max_size, align)
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.shape, self.lanes, self.block, self.order))
+
+    def __hash__(self) -> int:
+        return self._hash  # every call of an op looks its plan up by layouts
+
+    def in_order(self, per_axis: Sequence[int]) -> Shape:
+        return tuple(per_axis[axis] for axis in self.order)
+
+    @cached_property
+    def texels(self) -> Shape:
+        return cover(self.shape, self.lanes)
+
+    @cached_property
+    def cells(self) -> Shape:
+        cells = list(cover(self.texels, self.block))
+        if self.align > 1:
+            cells[self.order[-1]] += -cells[self.order[-1]] % self.align
+        return tuple(cells)
+
+    @cached_property
+    def layers(self) -> int:
+        return math.prod(self.block)
+
+    @cached_property
+    def _max_width(self) -> int:
+        # A draw's viewport is twice its size, and may be no larger than a texture.
+        return 1 << ((self.max_size // (2 * self.format.spread)).bit_length() - 1)
+
+    @cached_property
+    def part_cells(self) -> Shape:
+        """Cells in one part, along each axis."""
+        limit = min(_MAX_CELLS, _MAX_TEXELS // self.layers, self._max_width * self.max_size)
+        runs = list(self.in_order(self.cells))
+        if self.align > 1:
+            runs[-1] //= self.align
+        steps = list(largest_box(runs, limit // self.align))
+        if self.align > 1:
+            steps[-1] *= self.align
+        return tuple(steps[place] for place in inverse(self.order))
+
+    @cached_property
+    def part_grid(self) -> Shape:
+        return cover(self.cells, self.part_cells)
+
+    @cached_property
+    def parts(self) -> int:
+        return math.prod(self.part_grid)
+
+    @cached_property
+    def width(self) -> int:
+        """Cells in a row of the sheet."""
+        count = math.prod(self.part_cells)
+        # Rasterisers shade two rows at a time, so a small tensor is spread over two.
+        width = min(_SHEET_WIDTH, self._max_width, 4 * ceil_div(count, 8))
+        while ceil_div(count, width) > self.max_size // 2 and width < self._max_width:
+            width *= 2
+        return width
+
+    @cached_property
+    def height(self) -> int:
+        return ceil_div(math.prod(self.part_cells), self.width)
+
+    @cached_property
+    def nbytes(self) -> int:
+        return self.parts * self.layers * self.height * self.width * self.format.texel_bytes
+
+    @cached_property
+    def is_row_major(self) -> bool:
+        """Whether packing keeps the values in order, and so is as fast as a copy."""
+        long_axes = [axis for axis in self.order if self.shape[axis] > 1]
+        in_order = long_axes == sorted(long_axes) and self.layers == 1
+        return in_order and all(self.lanes[axis] == 4 for axis in long_axes[-1:])
+
+    def part_origin(self, part: int) -> Shape:
+        """The first cell of a part."""
+        place = np.unravel_index(part, self.in_order(self.part_grid))
+        return tuple(int(place[p]) * self.part_cells[a] for a, p in enumerate(inverse(self.order)))
+
+    def cells_in(self, part: int) -> int:
+        """How many cells of a part are in use. They come first in its sheet."""
+        spans = zip(self.part_origin(part), self.part_cells, self.cells, strict=True)
+        return math.prod(min(step, extent - start) for start, step, extent in spans)
+
+    def with_format(self, format: Format) -> Layout:
+        return dataclasses.replace(self, format=format)
+
+    def transposed(self, permutation: Sequence[int]) -> Layout:
+        """The same texels, seen as `tensor.transpose(permutation)`."""
+        shape, lanes, block = (
+            [values[a] for a in permutation] for values in (self.shape, self.lanes, self.block)
+        )
+        order = [inverse(permutation)[axis] for axis in self.order]
+        return Layout.of(
+            shape, lanes, self.format, self.max_size, block=block, order=order, align=self.align
+        )
+
+    def reshaped(self, shape: Shape) -> Layout | None:
+        """The same texels, seen as `tensor.reshape(shape)`, or None if values must move."""
+        if not self.parts:
+            return Layout.of(shape, [1] * len(shape), self.format, self.max_size)
+        lanes, block, runs = [1] * len(shape), [1] * len(shape), {}
+        for old, new in matching_axes(self.shape, shape):
+            start, unit = self.order.index(old[0]), self.lanes[old[-1]] * self.block[old[-1]]
+            if len(old) + len(new) > 2 and (
+                self.parts > 1
+                or self.align > 1
+                or list(self.order[start : start + len(old)]) != old
+                or any(self.lanes[axis] * self.block[axis] > 1 for axis in old[:-1])
+                or self.shape[old[-1]] % unit
+                or shape[new[-1]] % unit
+            ):
+                return None
+            lanes[new[-1]], block[new[-1]] = self.lanes[old[-1]], self.block[old[-1]]
+            runs[start] = new
+        order = [axis for start in sorted(runs) for axis in runs[start]]
+        return Layout.of(
+            shape, lanes, self.format, self.max_size, block=block, order=order, align=self.align
+        )
+
+    @cached_property
+    def _digits(self) -> list[list[tuple[int, int]]]:
+        """For each axis, the (extent, stride in values) of its part, cell, layer and lane."""
+        sheet = self.height * self.width * 4
+        digits: list[list[tuple[int, int]]] = [[] for _ in self.shape]
+        levels = (self.part_grid, self.part_cells, self.block, self.lanes)
+        for extents, stride in zip(levels, (sheet * self.layers, 4, sheet, 1), strict=True):
+            for axis in reversed(self.order):
+                digits[axis].append((extents[axis], stride))
+                stride *= extents[axis]
+        return digits
+
+    @cached_property
+    def _padded_shape(self) -> Shape:
+        return tuple(math.prod(extent for extent, _ in digits) for digits in self._digits)
+
+    @property
+    def packed_shape(self) -> Shape:
+        return (self.parts, self.layers, self.height, self.width, 4)
+
+    def _by_digit(self, packed: Array) -> Array:
+        """A view of `packed` whose row-major order is that of the padded tensor."""
+        digits = [digit for axis in self._digits for digit in axis if digit[0] != 1]
+        strides = [stride * packed.itemsize for _, stride in digits]
+        return as_strided(packed, [extent for extent, _ in digits], strides)
+
+    def pack(self, values: Array) -> Array:
+        """The textures' contents, as (part, layer, row, column, lane)."""
+        if values.size != math.prod(self.shape):
+            raise ArgumentError(f"cannot pack shape {values.shape} in a layout of {self.shape}")
+        packed = np.zeros(self.packed_shape, self.format.dtype)
+        values = values.reshape(self.shape)
+        if self._padded_shape != self.shape:
+            padded = np.zeros(self._padded_shape, packed.dtype)
+            padded[tuple(map(slice, self.shape))] = values
+            values = padded
+        target = self._by_digit(packed)
+        target[...] = values.reshape(target.shape)
+        return packed
+
+    def unpack(self, packed: Array) -> Array:
+        """The inverse of `pack`, as float32. The result may share memory with `packed`."""
+        if packed.shape != self.packed_shape:
+            raise ArgumentError(f"expected texels of shape {self.packed_shape}, not {packed.shape}")
+        padded = self._by_digit(np.ascontiguousarray(packed)).reshape(self._padded_shape)
+        return np.asarray(padded[tuple(map(slice, self.shape))], np.float32, order="C")
+
+    def locate(self, index: Sequence[int]) -> Place:
+        """Where the value at `index` lies."""
+        if len(index) != len(self.shape) or not all(
+            0 <= i < extent for i, extent in zip(index, self.shape, strict=True)
+        ):
+            raise ArgumentError(f"index {tuple(index)} is outside shape {self.shape}")
+        offset = 0
+        for coordinate, digits in zip(index, self._digits, strict=True):
+            for extent, stride in reversed(digits):
+                coordinate, digit = divmod(coordinate, extent)
+                offset += digit * stride
+        return Place(*map(int, np.unravel_index(offset, self.packed_shape)))
+
+    def __repr__(self) -> str:
+        sheet = format_shape((self.width * self.format.spread, self.height, self.layers))
+        return (
+            f"Layout({format_shape(self.shape)}, lanes {format_shape(self.lanes)}, "
+            f"block {format_shape(self.block)}, {self.parts} {self.format.name} of {sheet})"
+        )

@@ -1,0 +1,33 @@
+"""What glconv refuses on any device, before it allocates anything."""
+
+from __future__ import annotations
+
+import math
+
+from glconv.errors import LimitError
+
+MAX_ELEMENTS = 2**29
+"""Values in one tensor: a 4K frame with 64 channels."""
+MAX_RANK = 12
+MAX_NODES = 100_000
+MAX_DRAWS = 200_000
+MAX_TEXTURE_BYTES = 8 * 2**30
+"""All the textures of one plan."""
+
+
+def check_shape(shape: tuple[int, ...], what: str) -> None:
+    if len(shape) > MAX_RANK:
+        raise LimitError(f"{what} has shape {shape}, of rank {len(shape)}; the limit is {MAX_RANK}")
+    if (size := math.prod(shape)) > MAX_ELEMENTS:
+        raise LimitError(
+            f"{what} has shape {shape}, too large to hold: {size:,} values, "
+            f"and the limit is {MAX_ELEMENTS:,}"
+        )
+
+
+def check_texture_bytes(size: int, what: str) -> None:
+    if size > MAX_TEXTURE_BYTES:
+        raise LimitError(
+            f"{what} is too large to hold: it needs {size / 2**30:.1f} GiB of textures, "
+            f"and the limit is {MAX_TEXTURE_BYTES // 2**30} GiB"
+        )

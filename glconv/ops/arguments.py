@@ -1,0 +1,88 @@
+"""Checks of the options that several ops share."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from glconv.arrays import Shape
+from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.graph import Value, build
+
+Ints = int | Sequence[int]
+
+_CHANNELS_FIRST = ("NCHW", "NCW", "NCL", "NCDHW")
+_CHANNELS_LAST = ("NHWC", "NWC", "NLC", "NDHWC")
+
+
+def is_sequence(value: object) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
+def integer(name: str, value: Any, least: int | None = None) -> int:
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool):
+        raise ArgumentTypeError(f"{name} takes whole numbers, not {value!r}")
+    if least is not None and int(value) < least:
+        raise ArgumentError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+def integers(name: str, value: Any, count: int | None = None, least: int | None = None) -> Shape:
+    """A tuple of whole numbers. A single one stands for `count` of them."""
+    values = tuple(value) if is_sequence(value) else (value,) * (count or 1)
+    if count is not None and len(values) != count:
+        raise ArgumentError(f"{name} takes one number or {count}, not {value!r}")
+    return tuple(integer(name, item, least) for item in values)
+
+
+def real(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not np.isfinite(float(value)):
+        raise ArgumentTypeError(f"{name} must be a finite number, not {value!r}")
+    return float(value)
+
+
+def choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ArgumentError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+def axis_of(name: str, value: Any, shape: Shape) -> int:
+    if not -len(shape) <= (axis := integer(name, value)) < len(shape):
+        raise ArgumentError(f"{name} is {axis}, which is no axis of shape {shape}")
+    return axis % len(shape)
+
+
+class DataFormat:
+    """Where the channels are. The graph always has them second."""
+
+    def __init__(self, name: str) -> None:
+        self.name = choice("data_format", name, _CHANNELS_FIRST + _CHANNELS_LAST)
+        self.channels_last = name in _CHANNELS_LAST
+
+    def to_graph(self, x: Value, name: str, image_rank: int) -> Value:
+        self.shape_to_graph(x.shape, name, image_rank)
+        last = x.ndim - 1
+        return build.transpose(x, (0, last, *range(1, last))) if self.channels_last else x
+
+    def from_graph(self, y: Value) -> Value:
+        return build.transpose(y, (0, *range(2, y.ndim), 1)) if self.channels_last else y
+
+    def shape_to_graph(self, shape: Shape, name: str, image_rank: int) -> Shape:
+        if len(shape) != image_rank + 2:
+            raise ArgumentError(
+                f"{name} must have {image_rank + 2} dimensions (a batch, channels and "
+                f"{image_rank} of the image), but has shape {shape}"
+            )
+        return (shape[0], shape[-1], *shape[1:-1]) if self.channels_last else shape
+
+    def shape_from_graph(self, shape: Shape) -> Shape:
+        return (shape[0], *shape[2:], shape[1]) if self.channels_last else shape
+
+
+def per_channel(x: Value, rank: int) -> Value:
+    """A scalar or a vector, shaped to broadcast along the second of `rank` axes."""
+    return build.reshape(x, (*x.shape, *[1] * (rank - 2))) if x.ndim else x

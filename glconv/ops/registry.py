@@ -1,0 +1,88 @@
+"""Declares an op, and sorts a call's arguments into tensors and options."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from glconv.arrays import Shape, as_array
+from glconv.errors import ArgumentTypeError
+from glconv.graph import Graph, Value, build
+from glconv.graph.value import OPERATORS
+
+OPS = OPERATORS
+
+
+class Signature:
+    """Knows which parameters of an op are tensors: those that are annotated with `Value`."""
+
+    def __init__(self, function: Callable[..., Value]) -> None:
+        self.function = function
+        self.signature = inspect.signature(function)
+        parameters = self.signature.parameters.values()
+        self._positional = [p.name for p in parameters if p.kind is not p.KEYWORD_ONLY]
+        annotations = {p.name: str(p.annotation) for p in parameters}
+        self._tensors = {name for name, text in annotations.items() if text.startswith("Value")}
+        self._lists = {name for name, text in annotations.items() if text == "Sequence[Value]"}
+
+    def split(
+        self, arguments: Sequence[Any], keywords: dict[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A call's tensors and its options, by name. Items of a list are named `list[i]`."""
+        given = dict(zip(self._positional, arguments, strict=False))
+        if len(given) < len(arguments) or not given.keys().isdisjoint(keywords):
+            self._bind(*arguments, **keywords)
+        given.update(keywords)
+        tensors, options = {}, {}
+        for name, value in given.items():
+            if name in self._tensors and value is not None:
+                tensors[name] = value
+            elif name in self._lists:
+                if not isinstance(value, list | tuple) or not value:
+                    raise ArgumentTypeError(f"{name} must be a list of one or more tensors")
+                tensors.update({f"{name}[{i}]": item for i, item in enumerate(value)})
+            elif name not in self._tensors:
+                options[name] = value
+        return tensors, options
+
+    def _bind(self, *arguments: Any, **keywords: Any) -> None:
+        try:
+            self.signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            raise ArgumentTypeError(f"{self.function.__name__}: {error}") from None
+
+    def build(self, tensors: dict[str, Any], options: dict[str, Any]) -> Value:
+        """Add the op to a graph. Tensors that are not in it yet become constants."""
+        keywords = dict(options)
+        for name, tensor in tensors.items():
+            if not isinstance(tensor, Value):
+                array = as_array(tensor, name)
+                tensor = build.constant(array.astype(np.float32 if array.ndim else np.float64))
+            if name in self._tensors:
+                keywords[name] = tensor
+            else:
+                keywords.setdefault(name.partition("[")[0], []).append(tensor)
+        self._bind(**keywords)
+        return self.function(**keywords)
+
+    def trace(self, shapes: dict[str, Shape], options: dict[str, Any]) -> Graph:
+        """The op as a graph of its own, with every tensor an input."""
+        inputs = {name: build.placeholder(name, shape) for name, shape in shapes.items()}
+        outputs = {self.function.__name__: self.build(inputs, options)}
+        return Graph(list(inputs.values()), outputs).name_values()
+
+
+def op(function: Callable[..., Value]) -> Callable[..., Value]:
+    """Declare a public op. The result takes arrays and numbers as well as graph values."""
+    signature = Signature(function)
+
+    @functools.wraps(function)
+    def add_to_graph(*arguments: Any, **keywords: Any) -> Value:
+        return signature.build(*signature.split(arguments, keywords))
+
+    OPS[function.__name__] = add_to_graph
+    return add_to_graph

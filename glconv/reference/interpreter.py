@@ -1,0 +1,100 @@
+"""Evaluates a graph in float64 NumPy. It shares no arithmetic with the kernels."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from glconv.arrays import Array
+from glconv.errors import ArgumentError
+from glconv.graph import Graph, Value, nodes
+from glconv.reference import windows
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "copy": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0),
+    "if_negative": lambda x, negative: np.where(x < 0, negative, x),
+    "sigmoid": lambda x: np.exp(-np.logaddexp(0, -x)),
+    "softplus": lambda x: np.logaddexp(0, x),
+    "erf": np.frompyfunc(math.erf, 1, 1),
+    "where": lambda condition, a, b: np.where(condition != 0, a, b),
+}
+"""Those that NumPy does not have under the same name."""
+_COMBINE = {"sum": np.add, "max": np.maximum, "min": np.minimum}
+
+
+def evaluate(graph: Graph, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, Array]]:
+    """Every value of the graph, in order. Each is dropped after its last use."""
+    waiting = Counter(source for value in graph.values for source in value.inputs)
+    known: dict[Value, Array] = {}
+    for value in graph.values:
+        if isinstance(value.op, nodes.Input):
+            known[value] = feeds[value.name].astype(np.float64)
+        else:
+            known[value] = compute(value, [known[source] for source in value.inputs])
+        yield value, known[value]
+        waiting.subtract(value.inputs)
+        for source in {value, *value.inputs}:
+            if not waiting[source]:
+                del known[source]
+
+
+def outputs(graph: Graph, feeds: Mapping[str, Array]) -> list[Array]:
+    wanted = set(graph.outputs.values())
+    results = {value: array for value, array in evaluate(graph, feeds) if value in wanted}
+    return [np.array(results[value], np.float64, order="C") for value in graph.outputs.values()]
+
+
+def compute(value: Value, inputs: Sequence[Array]) -> Array:
+    """One node. Nodes that only move values keep their type."""
+    match value.op:
+        case nodes.Constant(array):
+            return array
+        case nodes.Reshape():
+            return inputs[0].reshape(value.shape)
+        case nodes.Transpose(permutation):
+            return inputs[0].transpose(permutation)
+        case nodes.Concat(axis):
+            return np.concatenate(inputs, axis)
+    with np.errstate(all="ignore"):
+        result = _arithmetic(value, [np.asarray(x, np.float64) for x in inputs])
+    return np.broadcast_to(np.asarray(result, np.float64), value.shape)
+
+
+def _arithmetic(value: Value, inputs: Sequence[Array]) -> Any:
+    x = inputs[0]
+    match value.op:
+        case nodes.Map(function):
+            return (_FUNCTIONS.get(function) or getattr(np, function))(*inputs)
+        case nodes.Conv(window):
+            return windows.convolve(x, inputs[1], window, value.shape)
+        case nodes.FilterGradient(window):
+            return windows.filter_gradient(x, inputs[1], window, value.shape)
+        case nodes.Pool(window, combine):
+            return windows.pool(x, window, value.shape, _COMBINE[combine], nodes.IDENTITY[combine])
+        case nodes.MatMul():
+            return x @ inputs[1]
+        case nodes.Reduce(combine):
+            axes = tuple(axis for axis, extent in enumerate(value.shape) if extent == 1)
+            return _COMBINE[combine].reduce(x, axes, keepdims=True, initial=nodes.IDENTITY[combine])
+        case nodes.Gather(axis, indices, fill):
+            extent = x.shape[axis]
+            extended = np.insert(x, extent, fill, axis)
+            return extended.take(
+                np.where((indices < 0) | (indices > extent), extent, indices), axis
+            )
+        case nodes.Custom(name=name, reference=reference):
+            if reference is None:
+                raise ArgumentError(
+                    f"kernel {name} has nothing to compare with: give it reference="
+                )
+            if (shape := np.shape(result := reference(*inputs))) != value.shape:
+                raise ArgumentError(
+                    f"the reference of {name} gives shape {shape}, not {value.shape}"
+                )
+            return result
+    raise NotImplementedError(value.op)

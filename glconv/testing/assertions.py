@@ -1,0 +1,30 @@
+"""Assertions on whole models."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import glsl
+from glconv.compare import Report
+from glconv.errors import ShaderError
+from glconv.model import Model
+from glconv.plan import Plan
+
+
+def assert_matches_reference(model: Model, *inputs: Any, tolerance: float | None = None) -> Report:
+    """Fail, naming the first layer that diverges, unless `model` agrees with the reference."""
+    __tracebackhide__ = True
+    report = model.compare(*inputs, tolerance=tolerance)
+    if not report.ok:
+        raise AssertionError(str(report))
+    return report
+
+
+def validate_shaders(plan: Plan) -> None:
+    """Run a plan's shaders through glslangValidator, with WebGL1's limits where they apply."""
+    for source in plan.programs:
+        try:
+            glsl.validate([source])
+        except glsl.InvalidShader as error:
+            step = next(step for step in plan.passes if step.source == source)
+            raise ShaderError(f"layer {step.layer!r} ({step.description}): {error}") from None

@@ -1,0 +1,88 @@
+"""Schedules, and the file that records the best ones found by measuring."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from glconv.arrays import Shape
+from glconv.boxes import format_shape
+from glconv.errors import ArgumentError, ArgumentTypeError
+
+FORMAT_VERSION = 1
+_KIND = "glconv-tuning"
+
+
+class Schedule(NamedTuple):
+    """How a kernel divides its work. Every schedule gives the same result, up to rounding."""
+
+    block: Shape
+    """Texels that a fragment computes, along each axis of the output."""
+    unroll: Shape
+    """Steps written out in each turn of a loop, along each axis of the window."""
+    split: int = 1
+    """Fragments that share one sum, for outputs too small to fill the device."""
+
+    def __str__(self) -> str:
+        block = format_shape([extent for extent in self.block if extent > 1] or [1])
+        unroll = f", unroll {format_shape(self.unroll)}" if self.unroll else ""
+        return f"block {block}{unroll}" + (f", split {self.split}" if self.split > 1 else "")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Schedules that overrule the cost model. Those that fit no job of a plan are ignored."""
+
+    schedules: Mapping[str, Schedule] = field(default_factory=dict)
+    """By job, as in `Plan.schedules`."""
+    renderer: str = ""
+    """Where they were measured."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        schedules = {job: schedule._asdict() for job, schedule in self.schedules.items()}
+        header = {"format": _KIND, "version": FORMAT_VERSION, "renderer": self.renderer}
+        partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
+        try:
+            partial.write_text(json.dumps({**header, "schedules": schedules}, indent=1) + "\n")
+            partial.replace(path)
+        except OSError as error:
+            if partial.exists():
+                partial.unlink()
+            raise ArgumentError(f"cannot write the tuning file {path}: {error.strerror}") from error
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Tuning:
+        try:
+            saved = json.loads(Path(path).read_bytes())
+        except (OSError, ValueError) as error:
+            raise ArgumentError(f"cannot read the tuning file {path}: {error}") from error
+        if not isinstance(saved, dict) or saved.get("format") != _KIND:
+            raise ArgumentError(f"{path} is not a tuning file: `glconv bench --tune` writes one")
+        if saved.get("version") != FORMAT_VERSION:
+            raise ArgumentError(
+                f"the tuning file {path} has format version {saved.get('version')}, "
+                f"and this glconv reads version {FORMAT_VERSION}"
+            )
+        try:
+            schedules = {
+                job: Schedule(tuple(fields["block"]), tuple(fields["unroll"]), fields["split"])
+                for job, fields in saved["schedules"].items()
+            }
+            return cls(schedules, saved["renderer"])
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ArgumentError(f"the tuning file {path} is damaged: {error!r}") from error
+
+
+TuningLike = Tuning | str | os.PathLike[str] | None
+
+
+def as_tuning(tuning: TuningLike) -> Tuning:
+    if isinstance(tuning, str | os.PathLike):
+        return Tuning.load(tuning)
+    if tuning is not None and not isinstance(tuning, Tuning):
+        raise ArgumentTypeError(f"tuning is a Tuning or a path, not {type(tuning).__name__}")
+    return tuning or Tuning()

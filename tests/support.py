@@ -1,0 +1,31 @@
+"""What most tests need: seeded inputs, and one way to compare."""
+
+import zlib
+
+import numpy as np
+
+import glconv
+from glconv.compare import difference
+
+
+def normal(*shape, seed=0):
+    """Seeded by the shape too, so that two tensors of a test differ."""
+    generator = np.random.default_rng([seed, zlib.crc32(repr(shape).encode())])
+    return generator.standard_normal(shape, np.float32)
+
+
+def assert_close(actual, expected, tolerance=1e-4):
+    """Within `tolerance` of the largest expected value, with NaNs and infinities in place."""
+    __tracebackhide__ = True
+    found = difference(np.asarray(actual), np.asarray(expected), tolerance)
+    assert found.ok, str(found)
+
+
+def check(device, op, *arguments, **options):
+    """Run an op on `device`, and compare what is read back with the reference."""
+    __tracebackhide__ = True
+    actual = getattr(glconv, op)(*arguments, **options, device=device)
+    expected = getattr(glconv.reference, op)(*arguments, **options)
+    assert actual.dtype == np.float32
+    assert_close(actual, expected, device.profile.tolerance)
+    return actual
