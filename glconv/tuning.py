@@ -23,14 +23,17 @@ class Schedule(NamedTuple):
     block: Shape
     """Texels that a fragment computes, along each axis of the output."""
     unroll: Shape
-    """Steps written out in each turn of a loop, along each axis of the window."""
+    """Steps written out in each turn of each loop, outermost first."""
     split: int = 1
     """Fragments that share one sum, for outputs too small to fill the device."""
+    literal: bool = False
+    """Whether the weights are in the shader's text, which saves their fetches."""
 
     def __str__(self) -> str:
         block = format_shape([extent for extent in self.block if extent > 1] or [1])
         unroll = f", unroll {format_shape(self.unroll)}" if self.unroll else ""
-        return f"block {block}{unroll}" + (f", split {self.split}" if self.split > 1 else "")
+        split = f", split {self.split}" if self.split > 1 else ""
+        return f"block {block}{unroll}{split}" + ", literal weights" * self.literal
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,8 @@ class Tuning:
             )
         try:
             schedules = {
-                job: Schedule(tuple(fields["block"]), tuple(fields["unroll"]), fields["split"])
-                for job, fields in saved["schedules"].items()
+                job: Schedule(tuple(s["block"]), tuple(s["unroll"]), s["split"], s["literal"])
+                for job, s in saved["schedules"].items()
             }
             return cls(schedules, saved["renderer"])
         except (KeyError, TypeError, AttributeError) as error:

@@ -2,7 +2,7 @@
 
 from glsl.dialects import DIALECTS, Dialect, to_desktop
 from glsl.index import ZERO, Index, InexactIndex
-from glsl.link import Program, Template, link
+from glsl.link import Program, Template, link, literal
 from glsl.shader import Condition, Shader
 from glsl.validate import InvalidShader, loop_violations, numbered, validate
 
@@ -18,6 +18,7 @@ __all__ = [
     "Shader",
     "Template",
     "link",
+    "literal",
     "loop_violations",
     "numbered",
     "to_desktop",

@@ -103,12 +103,12 @@ def _append_literal(text: str, value: float, following: str) -> str:
     if (is_last_term and value == 0) or (text.endswith(" * ") and value == 1):
         return text[:-3]
     if is_last_term and value < 0:
-        return f"{text[:-3]} - {_literal(-value)}"
-    return text + _literal(value)
+        return f"{text[:-3]} - {literal(-value)}"
+    return text + literal(value)
 
 
-def _literal(value: float) -> str:
-    """The shortest text that reads back as the same float32."""
+def literal(value: float) -> str:
+    """A finite number that stays in the text: the shortest that reads back as the same float32."""
     if value.is_integer() and abs(value) < 1e9:
         return f"{value:.1f}"
     bits = struct.pack("f", value)

@@ -58,7 +58,6 @@ def _slide(
         texels=cover(shape, lanes),
         shared=(0, *range(2, len(shape))),
         window=window,
-        depth=1,
         weight_fetches=int(weights is not None),
         multiplies=4 if combine == "sum" else 16,
         input_block=inputs.layout.block,

@@ -1,11 +1,12 @@
 """The dense fast path, under convolutions and matrix products alike.
 
 A texel of weights holds four outputs for one input channel. A fragment computes a block of
-outputs that share their weights, so each weight and input texel is fetched once for the block.
+outputs, so each weight and each input texel is fetched once for the whole block.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from glconv.arrays import Shape
@@ -16,8 +17,10 @@ from glconv.kernels.accumulate import Sum, accumulate
 from glconv.kernels.builder import Builder
 from glconv.kernels.elementwise import Epilogue
 from glconv.kernels.operands import Operand, Stored
+from glconv.kernels.splits import sum_in_splits
+from glconv.kernels.weights import LiteralWeights, TextureWeights, literal_values
 from glconv.layout.addressing import Coordinates
-from glsl import ZERO, Index, Shader
+from glsl import ZERO, Shader
 
 
 def contract(
@@ -41,68 +44,64 @@ def contract(
     first = rank - window.rank
     shared = tuple(a for a in range(rank) if weight.shape[a] == 1 and a != axis)
     order = (*shared, *(a for a in range(rank) if a not in (*shared, axis)), axis)
-    lanes, inputs_a_texel = on_axis(rank, axis, 4), min(depth, 4)
-
+    lanes = on_axis(rank, axis, 4)
     inputs = builder.store(x, builder.layout(x.shape, lanes, order=order), "x")
-    in_reading_order = builder.layout(
-        weight.shape,
-        on_axis(len(weight.shape), axis, 4),
-        order=(*order, *range(rank + 1, len(weight.shape)), rank),
-        align=4 if depth > 2 else depth,
-    )
-    weights = builder.store(weight, in_reading_order, "weight", exactly=True)
 
     job = f"{name} {format_shape(x.shape)} to {format_shape(shape)}"
     job += f", {taps.describe(window)}" if window.rank else ""
+    job += f", chunks of {chunk}" if chunk else ""
+    is_one_matrix = math.prod(weight.shape[:rank]) == shape[axis] and not window.transposed
+    values = literal_values(weight) if is_one_matrix else None
     sliding = cost.Sliding(
         texels=cover(shape, lanes),
         shared=shared,
         window=window,
-        depth=ceil_div(depth, 4),
-        weight_fetches=inputs_a_texel,
-        multiplies=4 * inputs_a_texel,
         input_block=inputs.layout.block,
+        multiplies=4 * min(depth, 4),
+        weight_fetches=min(depth, 4),
+        mixing=cost.Mixing(axis, ceil_div(depth, 4), chunk is None, values is not None),
     )
     schedule = builder.choose(job, cost.sliding_costs(sliding, builder.profile.max_block))
+    *unroll, slices_a_turn = schedule.unroll
+    slices_a_split = ceil_div(depth, 4) // schedule.split
+    weights = (
+        LiteralWeights(values, axis, rank)
+        if schedule.literal and values is not None
+        else TextureWeights(builder, weight, axis, order)
+    )
 
-    def own(operand: Stored, texel: Coordinates) -> Coordinates:
-        return tuple(ZERO if n == 1 else c for c, n in zip(texel, operand.shape, strict=False))
-
-    def matrix(shader: Shader, texel: Coordinates, slice: Index, offset: Coordinates) -> list[str]:
-        """The weights from one input texel to one output texel, a column for each input."""
-        padded = depth + -depth % weights.layout.align
-        columns = []
-        for channel in (slice * 4 + lane for lane in range(inputs_a_texel)):
-            column = weights.fetch(shader, (*own(weights, texel), channel, *offset))
-            exists = shader.within(channel, None, padded)
-            columns.append(shader.select(exists, column, shader.splat(0)))
-        return columns
-
-    def terms(shader: Shader, texels: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:
-        sums = [shader.declare("vec4", "sum", shader.splat(0)) for _ in texels]
-        with shader.loops([*taps.loop_names(window), "slice"], spans) as (*counters, slice):
-            positions = [texel[first:] for texel in texels]
-            turn = list(
-                taps.taps(shader, window, x.shape[first:], positions, counters, schedule.unroll)
-            )
+    def terms(shader: Shader, cell: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:
+        sums = [shader.declare("vec4", "sum", shader.splat(0)) for _ in cell]
+        start = cell[0][0] * slices_a_split if schedule.split > 1 else ZERO
+        texels = [texel[-rank:] for texel in cell]
+        positions = [texel[first:] for texel in texels]
+        with shader.loops([*taps.loop_names(window), "slice"], spans) as (*counters, turn):
+            products = [
+                (tap, start + turn * slices_a_turn + extra)
+                for tap in taps.taps(shader, window, x.shape[first:], positions, counters, unroll)
+                for extra in range(slices_a_turn)
+            ]
             # All fetches come before all arithmetic: llvmpipe then spills fewest registers.
-            matrices = {
-                offset: matrix(shader, texels[0], slice, offset)
-                for offset in dict.fromkeys(tap.offset for tap in turn)
-            }
-            values = []
-            for tap in turn:
-                at = [*own(inputs, texels[tap.output])[:first], *tap.source]
+            matrices = [
+                weights.matrix(shader, texels[tap.output], slice, tap.offset)
+                for tap, slice in products
+            ]
+            vectors = []
+            for tap, slice in products:
+                own = zip(texels[tap.output][:first], x.shape, strict=False)
+                at = [*(ZERO if extent == 1 else c for c, extent in own), *tap.source]
                 at[axis] = slice
-                value = inputs.fetch(shader, tuple(at))
-                values.append(shader.select(tap.is_real, value, shader.splat(0)))
-            for tap, value in zip(turn, values, strict=True):
-                columns = zip(matrices[tap.offset], "xyzw", strict=False)
-                total = sums[tap.output]
-                products = " + ".join(f"{column} * {value}.{lane}" for column, lane in columns)
-                shader.do(f"{total} = {total} + {products};")
+                vector = inputs.fetch(shader, tuple(at))
+                vectors.append(shader.select(tap.is_real, vector, shader.splat(0)))
+            for (tap, _), matrix, vector in zip(products, matrices, vectors, strict=True):
+                total, columns = sums[tap.output], zip(matrix, "xyzw", strict=False)
+                added = " + ".join(f"{column} * {vector}.{lane}" for column, lane in columns)
+                shader.do(f"{total} = {total} + {added};")
         return sums
 
-    loops = (*cover(taps.steps(window), schedule.unroll), sliding.depth)
+    loops = cover((*taps.steps(window), slices_a_split), schedule.unroll)
+    work = Sum(f"{job}, {schedule}", loops, terms)
     layout = builder.layout(shape, lanes, block=schedule.block, order=order)
-    return accumulate(builder, Sum(f"{job}, {schedule}", loops, terms), layout, epilogue, chunk)
+    if schedule.split > 1:
+        return sum_in_splits(builder, work, layout, schedule.split, epilogue)
+    return accumulate(builder, work, layout, epilogue, chunk)

@@ -23,6 +23,9 @@ _WAVE = 256  # fewer fragments than this take just as long
 _MAX_TURN = 2600  # the cost of a loop's body, which compile time follows
 _COMPILE = 1 / 20_000  # what a unit of that is worth, as a fraction of the run time
 _MAX_UNROLL = 11
+_DRAW = 500_000
+_FULL_DEVICE = 8192
+MAX_LITERALS = 2600
 
 
 class Turn(NamedTuple):
@@ -37,10 +40,13 @@ class Turn(NamedTuple):
         return self.fetches * _FETCH + self.multiplies + self.addresses * _ADDRESS + _LOOP
 
 
-def estimate(turn: Turn, turns: int, texels: Shape, block: Shape, split: int = 1) -> float:
+def estimate(turn: Turn, turns: int, texels: Shape, schedule: Schedule) -> float:
+    """The cost of a draw in which each output takes `turns`, and of adding up its splits."""
+    block, split = schedule.block, schedule.split
     fragments = ceil_div(math.prod(cover(texels, block)) * split, _WAVE) * _WAVE
     each = ceil_div(turns, split) * turn.cost + math.prod(block) * _STORE + _FRAGMENT
-    return fragments * each * (1 + turn.cost * _COMPILE)
+    adding = math.prod(texels) * (split * Turn(1, 4).cost + _STORE + _FRAGMENT) + _DRAW
+    return (fragments * each + adding * (split > 1)) * (1 + turn.cost * _COMPILE)
 
 
 def blocks(texels: Shape, axes: Sequence[int], limit: int) -> Iterator[Shape]:
@@ -73,6 +79,17 @@ def _reuse(window: Window, axis: int, block: int, unroll: int) -> tuple[int, int
     return len({source for source, _ in pairs}), len({k for _, k in pairs}), len(pairs)
 
 
+class Mixing(NamedTuple):
+    """Of a kernel in which each output channel reads all input channels."""
+
+    axis: int
+    slices: int
+    """Input texels a tap."""
+    is_flexible: bool
+    """Whether the loop over them may be unrolled or split."""
+    has_literals: bool
+
+
 class Sliding(NamedTuple):
     """A job for a kernel that slides a window."""
 
@@ -81,36 +98,58 @@ class Sliding(NamedTuple):
     shared: Shape
     """The axes along which outputs have the same weights."""
     window: Window
-    depth: int
-    """Turns for each tap."""
-    weight_fetches: int
-    multiplies: int
-    """For each tap, as is `weight_fetches`."""
     input_block: Shape
+    multiplies: int
+    weight_fetches: int
+    """For each pair of an input and an output texel, as is `multiplies`."""
+    mixing: Mixing | None = None
+
+
+def _schedules(job: Sliding, max_block: int) -> Iterator[Schedule]:
+    steps, mixing = taps.steps(job.window), job.mixing
+    for block in blocks(job.texels, job.shared, max_block):
+        for unroll in _unrolls(steps):
+            if mixing is None:
+                yield Schedule(block, unroll)
+                continue
+            yield Schedule(block, (*unroll, 1))
+            if mixing.is_flexible and mixing.slices % 2 == 0:
+                yield Schedule(block, (*unroll, 2))
+            fragments = math.prod(cover(job.texels, block))
+            for split in (2, 4, 8, 16) if mixing.is_flexible else ():
+                if mixing.slices % split == 0 and fragments * split <= _FULL_DEVICE:
+                    yield Schedule(block, (*unroll, 1), split)
+    if mixing and mixing.has_literals and mixing.is_flexible:
+        slices = job.texels[mixing.axis]
+        for block in blocks(job.texels, job.shared, max_block // slices):
+            whole = (*block[: mixing.axis], slices, *block[mixing.axis + 1 :])
+            yield Schedule(whole, (*steps, mixing.slices), literal=True)
+
+
+def _turn(job: Sliding, schedule: Schedule) -> Turn:
+    window, block, unroll = job.window, schedule.block, schedule.unroll
+    first = len(block) - window.rank
+    counts = [_reuse(window, a, block[first + a], unroll[a]) for a in range(window.rank)]
+    rows = math.prod(block[a] for a in job.shared if a < first)
+    slices = unroll[-1] if job.mixing else 1
+    outputs = block[job.mixing.axis] if job.mixing else 1
+    own = (rows * slices, outputs * slices, rows * outputs * slices)
+    inputs, weights, products = map(math.prod, zip(own, *counts, strict=True))
+    strides = [1] * first + [1 if window.transposed else s for s in window.stride]
+    is_aligned = not any(
+        block[a] * strides[a] % job.input_block[a] and block[a] < job.texels[a] for a in job.shared
+    )
+    fetches = inputs + (0 if schedule.literal else weights * job.weight_fetches)
+    return Turn(fetches, products * job.multiplies, 0 if is_aligned else inputs)
 
 
 @lru_cache(maxsize=256)
 def sliding_costs(job: Sliding, max_block: int) -> dict[Schedule, float]:
-    window, first = job.window, len(job.texels) - job.window.rank
-    steps, costs = taps.steps(window), {}
-    for block in blocks(job.texels, job.shared, max_block):
-        strides = [1] * first + [1 if window.transposed else s for s in window.stride]
-        is_aligned = not any(
-            size * stride % theirs and size < extent
-            for size, stride, theirs, extent in zip(
-                block, strides, job.input_block, job.texels, strict=True
-            )
-        )
-        for unroll in _unrolls(steps):
-            counts = [_reuse(window, a, block[first + a], unroll[a]) for a in range(window.rank)]
-            rows = math.prod(block[:first])
-            inputs, weights, products = map(math.prod, zip((rows, 1, rows), *counts, strict=True))
-            turn = Turn(
-                inputs + weights * job.weight_fetches,
-                products * job.multiplies,
-                0 if is_aligned else inputs,
-            )
-            if turn.cost <= _MAX_TURN:
-                turns = job.depth * math.prod(cover(steps, unroll))
-                costs[Schedule(block, unroll)] = estimate(turn, turns, job.texels, block)
+    loops = (*taps.steps(job.window), *([job.mixing.slices] if job.mixing else []))
+    costs = {}
+    for schedule in _schedules(job, max_block):
+        turn = _turn(job, schedule)
+        if turn.multiplies <= MAX_LITERALS if schedule.literal else turn.cost <= _MAX_TURN:
+            turns = math.prod(cover(loops, schedule.unroll))
+            costs[schedule] = estimate(turn, turns, job.texels, schedule)
     return costs

@@ -19,21 +19,21 @@ from glconv.kernels.channelwise import repeat_channels
 from glconv.kernels.direct import CHANNEL_AXIS, grouped
 from glconv.kernels.elementwise import Epilogue
 from glconv.kernels.operands import Operand, Stored
-from glconv.kernels.reduce import reduce
+from glconv.kernels.splits import sum_in_splits
 from glconv.layout import addressing
 from glconv.layout.addressing import Coordinates
 from glconv.tuning import Schedule
 from glsl import ZERO, Shader
 
 _FRAGMENTS = 2048
-_LANES = on_axis(6, 2, 4)  # of (split, groups, outputs, inputs, kernel rows, kernel columns)
+_LANES = on_axis(5, 1, 4)  # of (groups, outputs, inputs, kernel rows, kernel columns)
 
 
 def _costs(shape: Shape, window: Window, gradient: Stored, max_block: int) -> dict[Schedule, float]:
-    texels, (batch, *_, height, width) = cover((1, *shape), _LANES), gradient.shape
+    texels, (batch, *_, height, width) = cover(shape, _LANES), gradient.shape
     costs = {}
-    for block in cost.blocks(texels, (3, 4, 5), max_block):
-        channels, rows, columns = block[3:]
+    for block in cost.blocks(texels, (2, 3, 4), max_block):
+        channels, rows, columns = block[2:]
         if channels % 4 and 1 < channels < shape[2]:
             continue  # its lanes would not be known while generating
         for unroll in {1, min(width, 4), min(width, 7), min(width, 8)}:
@@ -45,9 +45,8 @@ def _costs(shape: Shape, window: Window, gradient: Stored, max_block: int) -> di
             turns = batch * height * ceil_div(width, unroll)
             wanted = ceil_div(_FRAGMENTS, math.prod(cover(texels, block)))
             for split in {1, ceil_div(height, ceil_div(height, wanted))}:
-                adding = cost.estimate(cost.Turn(1, 4), split, texels, (1,) * 6) if split > 1 else 0
-                estimate = cost.estimate(turn, turns, texels, block, split) + adding
-                costs[Schedule(block, (unroll,), split)] = estimate
+                schedule = Schedule(block, (1, 1, unroll), split)
+                costs[schedule] = cost.estimate(turn, turns, texels, schedule)
     return costs
 
 
@@ -70,11 +69,12 @@ def filter_gradient(
     job = f"filter-gradient {format_shape(x.shape)} to {format_shape(gradient.shape)}, "
     job += f"{shape[0]} groups, {taps.describe(window)}" + ", depthwise" * is_depthwise
     schedule = builder.choose(job, _costs(shape, window, gradients, builder.profile.max_block))
-    rows, (unroll,) = ceil_div(height, schedule.split), schedule.unroll
+    rows, unroll = ceil_div(height, schedule.split), schedule.unroll[-1]
 
     def terms(shader: Shader, texels: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:
         sums = [shader.declare("vec4", "sum", shader.splat(0)) for _ in texels]
-        split, group, slice = texels[0][:3]
+        split = texels[0][0] if schedule.split > 1 else ZERO
+        group, slice = texels[0][-5:-3]
         with shader.loops(["image", "y", "x"], spans) as (image, y, run):
             for extra in range(unroll):
                 pixel = (split * rows + y, run * unroll + extra)
@@ -96,9 +96,7 @@ def filter_gradient(
         return sums
 
     work = Sum(f"{job}, {schedule}", (images, rows, ceil_div(width, unroll)), terms)
-    layout = builder.layout((schedule.split, *shape), _LANES, block=schedule.block)
-    if schedule.split == 1:
-        return accumulate(builder, work, layout, epilogue)
-    wide = layout.with_format(builder.profile.wide)
-    partial = accumulate(builder, work, wide, Epilogue(layout.shape))
-    return reduce(builder, partial, (1, *shape), "sum", epilogue)
+    layout = builder.layout(shape, _LANES, block=schedule.block)
+    if schedule.split > 1:
+        return sum_in_splits(builder, work, layout, schedule.split, epilogue)
+    return accumulate(builder, work, layout, epilogue)

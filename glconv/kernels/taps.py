@@ -90,7 +90,7 @@ def taps(
     image: Shape,
     positions: Sequence[Coordinates],
     counters: Sequence[Index],
-    unroll: Shape,
+    unroll: Sequence[int],
 ) -> Iterator[Tap]:
     """The taps that one turn of the loops `counters` adds to the outputs at `positions`."""
     known: dict[tuple[int, Index, int], tuple[Index, Index, Condition]] = {}
