@@ -18,10 +18,10 @@ from glconv.caches import Recent
 from glconv.calibration import needs_width
 from glconv.compare import Report, compare_layers
 from glconv.compiler import make_plan
-from glconv.errors import ArgumentError, ArgumentTypeError, PrecisionError
-from glconv.graph import Graph
+from glconv.errors import ArgumentError, ArgumentTypeError, LimitError, PrecisionError
+from glconv.graph import Graph, Value, build
 from glconv.limits import check_shape
-from glconv.networks import Network, TensorInfo, shapes_by_name
+from glconv.networks import MAX_INTEGER, Network, TensorInfo, shapes_by_name
 from glconv.ops.arguments import integer
 from glconv.plan import Plan
 from glconv.profiles import Profile, ProfileLike, as_profile
@@ -118,8 +118,9 @@ class Model:
         for info in self._inputs:
             feed = (as_array if info.is_static else as_argument)(given[info.name], repr(info.name))
             info.check(feed.shape)
-            if feed.dtype.kind == "f" and np.dtype(info.dtype).kind != "f":
-                raise ArgumentTypeError(f"input {info.name!r} takes {info.dtype}, not {feed.dtype}")
+            # A Tensor holds floats, whatever it was made from.
+            if np.dtype(info.dtype).kind != "f" and not isinstance(feed, Tensor):
+                info.check_values(feed)
             feeds[info.name] = feed
         return feeds
 
@@ -152,7 +153,7 @@ class Model:
     ) -> Variant:
         def compile() -> Variant:
             graph = self.network.graph(shapes, static)
-            wide = () if profile.float32_targets else self._wide
+            wide = () if profile.float32_targets else self._wide | graph.exact
             return Variant(graph, make_plan(graph, profile, wide=wide, tuning=self.tuning))
 
         values = [(array.shape, array.dtype, array.tobytes()) for array in static.values()]
@@ -173,13 +174,17 @@ class Model:
 
     def _run(self, feeds: Feeds) -> dict[str, Any]:
         loaded, arguments = self.load(feeds)
-        types = {info.name: info.dtype for info in self.network.outputs}
         with loaded.device.current:
             names = [port.name for port in loaded.plan.outputs]
             results = dict(zip(names, run_plan(loaded, arguments), strict=True))
             if any(isinstance(argument, Tensor) for argument in arguments):
                 return results
-            return {name: y.numpy().astype(types[name], copy=False) for name, y in results.items()}
+            arrays = {name: y.numpy() for name, y in results.items()}
+        for info in self.network.outputs:
+            if info.dtype != "float32":
+                value = self.variant_for(feeds).graph.outputs[info.name]
+                arrays[info.name] = _in_own_type(info, value, arrays[info.name])
+        return arrays
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
         """Arrays give arrays, and Tensors give Tensors: a tuple of them for several outputs."""
@@ -247,6 +252,19 @@ class Model:
     def __repr__(self) -> str:
         inputs = ", ".join(f"{info.name}: {info.shape or '?'}" for info in self._inputs)
         return f"Model({inputs}; {self._latest.plan if self._latest else self.profile.name})"
+
+
+def _in_own_type(info: TensorInfo, value: Value, floats: Array) -> Array:
+    """An output in its declared type. A known one, such as a shape, never needs to be rounded."""
+    if (known := build.array_of(value)) is not None:
+        return known.astype(info.dtype)
+    if np.dtype(info.dtype).kind in "iu" and not (np.abs(floats) <= MAX_INTEGER).all():
+        raise LimitError(
+            f"output {info.name!r} is {info.dtype}, but has NaNs or numbers past {MAX_INTEGER:,}, "
+            "which a shader's floats round"
+        )
+    with np.errstate(over="ignore"):
+        return floats.astype(info.dtype)
 
 
 def _as_inputs(sample: Any) -> Sequence[Any]:

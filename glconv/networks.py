@@ -7,12 +7,24 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from glconv.arrays import Array, Shape, as_array
-from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
 from glconv.graph import Graph, Value, build
 from glconv.ops.arguments import is_sequence
 
 _ONNX_TYPES = {"float32": "float", "float64": "double"}
+
+MAX_INTEGER = 2**24 - 1
+"""Shaders hold whole numbers in floats, which tell larger ones apart no more."""
+
+
+def fits_shaders(array: Array) -> bool:
+    """Whether an array has no whole number that a float would round."""
+    if array.dtype.kind not in "iu" or array.itemsize < 4:
+        return True
+    return bool(array.min(initial=0) >= -MAX_INTEGER and array.max(initial=0) <= MAX_INTEGER)
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,21 @@ class TensorInfo:
         ):
             wanted = ", ".join("?" if size is None else str(size) for size in self.shape)
             raise ArgumentError(f"input {self.name!r} must have shape ({wanted}), not {shape}")
+
+    def check_values(self, feed: Array) -> None:
+        """Of an input of whole numbers or booleans: refuse what it would not hold."""
+        if feed.dtype.kind == "f" and feed.size:
+            raise ArgumentTypeError(f"input {self.name!r} takes {self.dtype}, not {feed.dtype}")
+        if feed.dtype != self.dtype and not np.array_equal(feed.astype(self.dtype), feed):
+            raise ArgumentTypeError(
+                f"input {self.name!r} takes {self.dtype}, which does not hold the feed's "
+                f"{feed.dtype} values from {feed.min()} to {feed.max()}"
+            )
+        if not self.is_static and not fits_shaders(feed):
+            raise LimitError(
+                f"input {self.name!r} has whole numbers past {MAX_INTEGER:,}, "
+                "which a shader's floats would round"
+            )
 
 
 class Network(Protocol):

@@ -139,6 +139,8 @@ class Lowering:
                 return channelwise.pool(builder, window, x, combine, epilogue)
             case nodes.Reduce(combine):
                 return reduce(builder, x, anchor.shape, combine, epilogue)
+            case nodes.Take(axis):
+                return gather.take(builder, x, axis, other)
             case nodes.Concat(axis):
                 return gather.concat(builder, operands, axis)
             case nodes.Custom():

@@ -74,6 +74,13 @@ def gather(x: Value, axis: int, indices: ArrayLike, fill: float = 0.0) -> Value:
     return reshape(x, (*before, *table.shape, *after))
 
 
+def take(x: Value, axis: int, indices: Value) -> Value:
+    """As `np.take`, for indices that come only at run time. One outside the axis gives NaN."""
+    before, after, count = x.shape[:axis], x.shape[axis + 1 :], math.prod(indices.shape)
+    taken = Value(nodes.Take(axis), [x, reshape(indices, [count])], (*before, count, *after))
+    return reshape(taken, (*before, *indices.shape, *after))
+
+
 def concat(parts: Sequence[Value], axis: int) -> Value:
     """Checks that the other axes agree."""
     if len({(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) != 1:

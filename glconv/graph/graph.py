@@ -11,12 +11,19 @@ from glconv.graph.value import Value
 from glconv.limits import MAX_NODES
 
 
+def check_nodes(count: int) -> None:
+    if count > MAX_NODES:
+        raise LimitError(f"the graph has more than {MAX_NODES:,} nodes, which is the limit")
+
+
 class Graph:
     def __init__(self, inputs: Sequence[Value], outputs: Mapping[str, Value]) -> None:
         self.inputs = tuple(inputs)
         self.outputs = dict(outputs)
         self.values = _in_order([*inputs, *outputs.values()])
         """Each comes after its inputs."""
+        self.exact: frozenset[str] = frozenset()
+        """The names of the values that are whole numbers, which half floats would round."""
 
     @cached_property
     def users(self) -> Mapping[Value, list[Value | None]]:
@@ -66,6 +73,5 @@ def _in_order(roots: Sequence[Value]) -> list[Value]:
         elif value not in done:
             stack.append((value, True))
             stack += [(source, False) for source in reversed(value.inputs)]
-        if len(done) > MAX_NODES:
-            raise LimitError(f"the graph has more than {MAX_NODES:,} nodes, which is the limit")
+        check_nodes(len(done))
     return list(done)

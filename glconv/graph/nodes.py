@@ -110,6 +110,13 @@ class Gather(Op):
 
 
 @dataclass(frozen=True)
+class Take(Op):
+    """A `Gather` whose positions are its second input, a vector. One outside gives NaN."""
+
+    axis: int
+
+
+@dataclass(frozen=True)
 class Concat(Op):
     axis: int
 

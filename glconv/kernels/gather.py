@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -95,6 +96,22 @@ def gather(builder: Builder, x: Operand, axis: int, indices: Array, fill: float)
 
     shape = (*x.shape[:axis], indices.size, *x.shape[axis + 1 :])
     return Remapped([x, table] if table else [x], shape, mapping, fill)
+
+
+def take(builder: Builder, x: Operand, axis: int, indices: Operand) -> Stored:
+    """Take `indices` along an axis. Negative ones count from its end."""
+    extent = x.shape[axis]
+
+    def mapping(shader: Shader, point: Coordinates) -> tuple[Coordinates, Condition]:
+        given = shader.let("float", "given", f"{indices.read(shader, ((point[axis],),) * 4)}.x")
+        size = shader.number(extent)
+        wrapped = shader.let("float", "wrapped", f"{given} < 0.0 ? {given} + {size} : {given}")
+        valid = f"{wrapped} >= 0.0 && {wrapped} < {size}"
+        source = shader.index("source", f"{valid} ? {wrapped} : -1.0", -1, extent - 1)
+        return (*point[:axis], source, *point[axis + 1 :]), shader.within(source, 0, None)
+
+    shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+    return materialize(builder, Remapped([x, indices], shape, mapping, math.nan), "take")
 
 
 class _Joined(Operand):

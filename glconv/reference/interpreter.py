@@ -65,6 +65,13 @@ def compute(value: Value, inputs: Sequence[Array]) -> Array:
     return np.broadcast_to(np.asarray(result, np.float64), value.shape)
 
 
+def _gather(x: Array, axis: int, indices: Array, fill: float) -> Array:
+    extent = x.shape[axis]
+    if (outside := (indices < 0) | (indices >= extent)).any():
+        x = np.insert(x, extent, fill, axis)
+    return x.take(np.where(outside, extent, indices), axis)
+
+
 def _arithmetic(value: Value, inputs: Sequence[Array]) -> Any:
     x = inputs[0]
     match value.op:
@@ -82,11 +89,10 @@ def _arithmetic(value: Value, inputs: Sequence[Array]) -> Any:
             axes = tuple(axis for axis, extent in enumerate(value.shape) if extent == 1)
             return _COMBINE[combine].reduce(x, axes, keepdims=True, initial=nodes.IDENTITY[combine])
         case nodes.Gather(axis, indices, fill):
-            extent = x.shape[axis]
-            extended = np.insert(x, extent, fill, axis)
-            return extended.take(
-                np.where((indices < 0) | (indices > extent), extent, indices), axis
-            )
+            return _gather(x, axis, indices, fill)
+        case nodes.Take(axis):
+            indices = inputs[1].astype(np.int64)
+            return _gather(x, axis, indices + (indices < 0) * x.shape[axis], math.nan)
         case nodes.Custom(name=name, reference=reference):
             if reference is None:
                 raise ArgumentError(

@@ -1,0 +1,34 @@
+"""The converters, a family of operators a file. Importing one declares its operators."""
+
+from glconv.onnx.operators import (
+    activations,
+    arithmetic,
+    casts,
+    indexing,
+    logic,
+    movement,
+    normalization,
+    products,
+    reductions,
+    resize,
+    shapes,
+    windows,
+)
+from glconv.onnx.registry import OPERATORS
+
+FAMILIES = (
+    windows,
+    products,
+    normalization,
+    activations,
+    arithmetic,
+    logic,
+    reductions,
+    resize,
+    movement,
+    indexing,
+    casts,
+    shapes,
+)
+
+__all__ = ["FAMILIES", "OPERATORS"]

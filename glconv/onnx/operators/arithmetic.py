@@ -1,0 +1,133 @@
+"""Arithmetic."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from glconv.graph import Value, build
+from glconv.graph.build import apply
+from glconv.onnx.registry import Call, operator
+
+_UNARY = {
+    "Abs": "abs",
+    "Ceil": "ceil",
+    "Cos": "cos",
+    "Erf": "erf",
+    "Exp": "exp",
+    "Expm1": "expm1",
+    "Floor": "floor",
+    "Log": "log",
+    "Neg": "negative",
+    "Round": "rint",
+    "Sign": "sign",
+    "Sin": "sin",
+    "Sqrt": "sqrt",
+}
+_BINARY = {"Add": "add", "Sub": "subtract", "Mul": "multiply"}
+_VARIADIC = {"Max": "maximum", "Min": "minimum", "Sum": "add", "Mean": "add"}
+# These are quicker and closer than pow().
+_POWERS: dict[float, Callable[[Value], Value]] = {
+    1: lambda x: x,
+    2: lambda x: x * x,
+    3: lambda x: x * x * x,
+    0.5: lambda x: apply("sqrt", x),
+    -0.5: lambda x: 1 / apply("sqrt", x),
+    -1: lambda x: 1 / x,
+}
+
+
+def scalar_of(value: Value) -> float | None:
+    """The number that `value` is, if it is a single known one."""
+    array = build.array_of(value)
+    return float(array.item()) if array is not None and array.size == 1 else None
+
+
+def truncate(x: Value) -> Value:
+    return apply("where", apply("less", x, 0), apply("ceil", x), apply("floor", x))
+
+
+def floor_divide(a: Value, b: Value | float) -> Value:
+    """Of whole numbers. A shader's division may fall short, so the remainder corrects it."""
+    nearest = apply("rint", a / b)
+    return nearest - apply("less", (a - nearest * b) * b, 0)
+
+
+def wrap(call: Call, x: Value) -> Value:
+    """Whole numbers as they overflow the result's type, if it is a narrow one."""
+    if not call.is_integer or call.dtype.itemsize > 2:
+        return x
+    span = 256**call.dtype.itemsize
+    return x - apply("floor", (x - np.iinfo(call.dtype).min) * (1 / span)) * span
+
+
+def power(x: Value, exponent: float) -> Value:
+    return _POWERS[exponent](x) if exponent in _POWERS else apply("power", x, exponent)
+
+
+def aligned(call: Call, a: Value, b: Value) -> Value:
+    """Before opset 7, an attribute says at which axis of `a` the shape of `b` starts."""
+    if not call.get("broadcast") or call.get("axis") is None:
+        return b
+    return build.reshape(b, b.shape + (1,) * (a.ndim - call.axis(a.shape) - b.ndim))
+
+
+@operator(*_UNARY)
+def unary(call: Call, x: Value) -> Value:
+    return wrap(call, apply(_UNARY[call.operator], x))
+
+
+@operator("Reciprocal")
+def reciprocal(call: Call, x: Value) -> Value:
+    return 1 / x
+
+
+@operator("Tan")
+def tan(call: Call, x: Value) -> Value:
+    return apply("sin", x) / apply("cos", x)
+
+
+@operator(*_BINARY)
+def binary(call: Call, a: Value, b: Value) -> Value:
+    return wrap(call, apply(_BINARY[call.operator], a, aligned(call, a, b)))
+
+
+def _quotient(call: Call, a: Value, b: Value) -> Value:
+    """Rounded toward zero."""
+    if call.is_integer:
+        return floor_divide(apply("abs", a), apply("abs", b)) * apply("sign", a * b)
+    return truncate(a / b)
+
+
+@operator("Div")
+def divide(call: Call, a: Value, b: Value) -> Value:
+    b = aligned(call, a, b)
+    return _quotient(call, a, b) if call.is_integer else a / b
+
+
+@operator("Mod")
+def modulo(call: Call, a: Value, b: Value) -> Value:
+    if call["fmod"]:
+        quotient = _quotient(call, a, b)
+    else:
+        quotient = floor_divide(a, b) if call.is_integer else apply("floor", a / b)
+    return a - quotient * b
+
+
+@operator("Pow")
+def pow_(call: Call, x: Value, y: Value) -> Value:
+    y = aligned(call, x, y)
+    exponent = scalar_of(y)
+    result = apply("power", x, y) if exponent is None else power(x, exponent)
+    if call.is_integer:  # pow() may fall just short of a whole number
+        result = truncate(result * (1 + math.ldexp(1, -21)))
+    return build.broadcast(result, y.shape)
+
+
+@operator(*_VARIADIC)
+def variadic(call: Call, *operands: Value) -> Value:
+    result = functools.reduce(functools.partial(apply, _VARIADIC[call.operator]), operands)
+    return result / len(operands) if call.operator == "Mean" else result

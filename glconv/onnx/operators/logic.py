@@ -1,0 +1,55 @@
+"""Comparisons and logic."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from glconv.graph import Value
+from glconv.graph.build import apply
+from glconv.onnx.operators.arithmetic import aligned
+from glconv.onnx.registry import Call, operator
+
+# A boolean is 0.0 or 1.0.
+_TESTS: dict[str, Callable[[Value, Value], Value]] = {
+    "Equal": lambda a, b: apply("equal", a, b),
+    "Less": lambda a, b: apply("less", a, b),
+    "LessOrEqual": lambda a, b: apply("less_equal", a, b),
+    "Greater": lambda a, b: apply("less", b, a),
+    "GreaterOrEqual": lambda a, b: apply("less_equal", b, a),
+    "And": lambda a, b: a * b,
+    "Or": lambda a, b: apply("maximum", a, b),
+    "Xor": lambda a, b: apply("abs", a - b),
+}
+
+
+@operator(*_TESTS)
+def compare(call: Call, a: Value, b: Value) -> Value:
+    call.dtype = np.dtype(bool)
+    return _TESTS[call.operator](a, aligned(call, a, b))
+
+
+@operator("Not")
+def negate(call: Call, x: Value) -> Value:
+    return 1 - x
+
+
+@operator("IsNaN")
+def is_nan(call: Call, x: Value) -> Value:
+    call.dtype = np.dtype(bool)
+    return 1 - apply("equal", x, x)
+
+
+@operator("IsInf")
+def is_inf(call: Call, x: Value) -> Value:
+    call.dtype = np.dtype(bool)
+    above = apply("equal", x, math.inf) * call["detect_positive"]
+    return above + apply("equal", x, -math.inf) * call["detect_negative"]
+
+
+@operator("Where")
+def where(call: Call, condition: Value, a: Value, b: Value) -> Value:
+    call.dtype = call.dtypes[1]
+    return apply("where", condition, a, b)

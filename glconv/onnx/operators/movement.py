@@ -1,0 +1,102 @@
+"""Data movement."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from glconv.errors import ArgumentError
+from glconv.graph import Value, build
+from glconv.onnx.errors import UnsupportedError
+from glconv.onnx.registry import Call, operator
+from glconv.ops import movement
+from glconv.ops.arguments import axis_of, choice
+
+
+@operator("Identity")
+def identity(call: Call, x: Value) -> Value:
+    return x
+
+
+@operator("Dropout", static=["training_mode"], unread=["ratio"], note="not in training mode")
+def dropout(call: Call, x: Value, ratio: Value | None = None) -> list[Value]:
+    if call.get("training_mode"):
+        raise UnsupportedError("training mode is not supported")
+    if call.opset >= 10:
+        call.other_dtypes[1] = np.dtype(bool)
+    return [x, build.constant(np.broadcast_to(True, x.shape))]
+
+
+@operator("Reshape", static=["shape"])
+def reshape(call: Call, x: Value) -> Value:
+    sizes = call.ints("shape")
+    if not call.get("allowzero"):
+        sizes = tuple(size or x.shape[axis] for axis, size in enumerate(sizes))
+    if -1 in sizes and 0 in sizes:  # as an empty batch gives: the other axes settle the size
+        known = -math.prod(filter(None, sizes))
+        sizes = tuple(math.prod(filter(None, x.shape)) // known if s < 0 else s for s in sizes)
+    return movement.reshape(x, sizes)
+
+
+@operator("Flatten")
+def flatten(call: Call, x: Value) -> Value:
+    axis = x.ndim if call["axis"] == x.ndim else call.axis(x.shape)
+    return build.reshape(x, (math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
+
+
+@operator("Squeeze", static=["axes"])
+def squeeze(call: Call, x: Value) -> Value:
+    return build.drop_axes(x, call.axes(x.shape, [a for a, n in enumerate(x.shape) if n == 1]))
+
+
+@operator("Unsqueeze", static=["axes"])
+def unsqueeze(call: Call, x: Value) -> Value:
+    sizes = list(x.shape)
+    for axis in sorted(call.axes(x.shape + (1,) * len(call.ints("axes")))):
+        sizes.insert(axis, 1)
+    return build.reshape(x, sizes)
+
+
+@operator("Transpose")
+def transpose(call: Call, x: Value) -> Value:
+    return build.transpose(x, call.ints("perm", range(x.ndim)[::-1]))
+
+
+@operator("Expand", static=["shape"])
+def expand(call: Call, x: Value) -> Value:
+    if min(sizes := call.ints("shape"), default=0) < 0:
+        raise ArgumentError(f"cannot expand {x.shape} to {sizes}")
+    return build.broadcast(x, sizes)
+
+
+@operator("Concat")
+def concat(call: Call, *parts: Value) -> Value:
+    # Exporters join empty tensors of any shape.
+    filled = [part for part in parts if part.shape != (0,)] or parts
+    return build.concat(filled, axis_of("axis", call.get("axis", 1), filled[0].shape))
+
+
+def _is_depth_first(call: Call) -> bool:
+    return choice("mode", call.get("mode", "DCR"), ("DCR", "CRD")) == "DCR"
+
+
+@operator("DepthToSpace")
+def depth_to_space(call: Call, x: Value) -> Value:
+    size, (batch, channels, height, width) = call["blocksize"], x.shape
+    depth = channels // size**2
+    if _is_depth_first(call):
+        split, order = (size, size, depth), (0, 3, 4, 1, 5, 2)
+    else:
+        split, order = (depth, size, size), (0, 1, 4, 2, 5, 3)
+    blocks = build.transpose(build.reshape(x, (batch, *split, height, width)), order)
+    return build.reshape(blocks, (batch, depth, height * size, width * size))
+
+
+@operator("SpaceToDepth")
+def space_to_depth(call: Call, x: Value) -> Value:
+    size, (batch, channels, height, width) = call["blocksize"], x.shape
+    rows, columns = height // size, width // size
+    order = (0, 3, 5, 1, 2, 4) if _is_depth_first(call) else (0, 1, 3, 5, 2, 4)
+    blocks = build.transpose(build.reshape(x, (batch, channels, rows, size, columns, size)), order)
+    return build.reshape(blocks, (batch, channels * size**2, rows, columns))

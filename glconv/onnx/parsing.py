@@ -1,0 +1,174 @@
+"""Turns a GraphProto into plain nodes and arrays, so that the file's bytes can be dropped."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from glconv.arrays import Array
+from glconv.graph.graph import check_nodes
+from glconv.networks import TensorInfo
+from glconv.onnx.errors import ModelError, UnsupportedError
+
+_STANDARD = ("", "ai.onnx")
+_UNNAMED_SIZES = ("", "?", "-1", "None")
+_CONSTANT_TYPES = {"value_float": "f4", "value_floats": "f4", "value_int": "i8", "value_ints": "i8"}
+
+Guards = tuple[tuple[str, bool], ...]
+
+
+@dataclass(eq=False)
+class Node:
+    operator: str
+    """Outside the standard domain, it starts with the domain."""
+    name: str
+    opset: int
+    inputs: list[str]
+    """One that is left out is an empty name."""
+    outputs: list[str]
+    attributes: dict[str, Any]
+    """With the defaults of the operator's schema."""
+    roles: tuple[str, ...] | None
+    """What the schema calls each input. None if the opset has no such operator."""
+    guards: Guards
+    """For a node in a branch of an If: the conditions, and the values under which it runs."""
+
+    def __str__(self) -> str:
+        return f"{self.operator} node {self.name!r}"
+
+
+@functools.cache
+def _schema(operator: str, opset: int) -> tuple[tuple[str, ...], dict[str, Any]] | None:
+    """The names of an operator's inputs, and its attributes' defaults."""
+    try:
+        schema = onnx.defs.get_schema(operator, opset)
+    except onnx.defs.SchemaError:
+        return None
+    defaults = (attribute.default_value for attribute in schema.attributes.values())
+    return tuple(x.name for x in schema.inputs), {a.name: _attribute(a) for a in defaults if a.type}
+
+
+def _attribute(attribute: onnx.AttributeProto) -> Any:
+    value = helper.get_attribute_value(attribute)
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def describe(value: onnx.ValueInfoProto) -> TensorInfo:
+    """An input or an output of the graph."""
+    tensor = value.type.tensor_type
+    try:
+        dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type or onnx.TensorProto.FLOAT)
+    except KeyError:
+        raise ModelError(f"{value.name!r} has the unknown type {tensor.elem_type}") from None
+    kind = value.type.WhichOneof("value") or "tensor_type"
+    if kind != "tensor_type" or dtype.isbuiltin != 1 or dtype.kind not in "fiub":
+        found = onnx.TensorProto.DataType.Name(tensor.elem_type) if tensor.elem_type else kind
+        raise UnsupportedError(
+            f"{value.name!r} is of {found.lower()}, but inputs and outputs must be tensors "
+            "of floats, integers or booleans"
+        )
+    sizes: list[int | str | None] = [
+        size.dim_value
+        if size.HasField("dim_value") and size.dim_value >= 0
+        else (None if size.dim_param in _UNNAMED_SIZES else size.dim_param)
+        for size in tensor.shape.dim
+    ]
+    return TensorInfo(value.name, sizes if tensor.HasField("shape") else None, dtype.name)
+
+
+class Parsed:
+    """A model's nodes and constants. The branches of an If lie among the other nodes."""
+
+    def __init__(self, model: onnx.ModelProto, folder: Path | None) -> None:
+        self._folder = folder
+        self._opset = max(
+            (o.version for o in model.opset_import if o.domain in _STANDARD), default=0
+        )
+        self._count = 0
+        self.nodes: list[Node] = []
+        self.constants: dict[str, Array] = {}
+        self._add_graph(model.graph, {}, ())
+
+    def _add_graph(self, graph: onnx.GraphProto, names: Mapping[str, str], guards: Guards) -> None:
+        self._count += len(graph.node)
+        check_nodes(self._count)
+        for tensor in graph.initializer:
+            self.constants[names.get(tensor.name, tensor.name)] = self._array(tensor)
+        for proto in graph.node:
+            node = self._node(proto, names, guards)
+            if node.operator == "Constant" and (array := _constant(node)) is not None:
+                self.constants[node.outputs[0]] = array
+                continue
+            if node.operator == "If" and node.inputs:
+                for key, taken in (("then_branch", True), ("else_branch", False)):
+                    branch = node.attributes.pop(key, onnx.GraphProto())
+                    inner = (*guards, (node.inputs[0], taken))
+                    node.inputs += self._add_branch(branch, names, inner)
+            self.nodes.append(node)
+
+    def _add_branch(
+        self, graph: onnx.GraphProto, names: Mapping[str, str], guards: Guards
+    ) -> list[str]:
+        """Two branches may use the same names, so each one's own get a prefix."""
+        own = [*(x.name for x in graph.initializer), *(y for n in graph.node for y in n.output)]
+        names = {**names, **{name: f"branch_{self._count}/{name}" for name in own if name}}
+        self._count += 1
+        self._add_graph(graph, names, guards)
+        return [names.get(output.name, output.name) for output in graph.output]
+
+    def _node(self, proto: onnx.NodeProto, names: Mapping[str, str], guards: Guards) -> Node:
+        is_standard = proto.domain in _STANDARD
+        schema = _schema(proto.op_type, self._opset) if is_standard else None
+        attributes = dict(schema[1]) if schema else {}
+        for attribute in proto.attribute:
+            value = _attribute(attribute)
+            is_tensor = isinstance(value, onnx.TensorProto)
+            attributes[attribute.name] = self._array(value) if is_tensor else value
+        outputs = [names.get(name, name) for name in proto.output] or [""]
+        return Node(
+            operator=proto.op_type if is_standard else f"{proto.domain}.{proto.op_type}",
+            name=proto.name or outputs[0],
+            opset=self._opset,
+            inputs=[names.get(name, name) for name in proto.input],
+            outputs=outputs,
+            attributes=attributes,
+            roles=schema[0] if schema else None,
+            guards=guards,
+        )
+
+    def _array(self, tensor: onnx.TensorProto) -> Array:
+        where = ""
+        if onnx.external_data_helper.uses_external_data(tensor):
+            file = {entry.key: entry.value for entry in tensor.external_data}.get("location", "")
+            where = f" from the external weights file {file!r}"
+            if self._folder is None:
+                raise ModelError(
+                    f"cannot read tensor {tensor.name!r}{where}: give the model by its path, "
+                    "so that the file can be found beside it"
+                )
+            if not (self._folder / file).exists():
+                raise ModelError(
+                    f"the external weights file {file!r} is missing: "
+                    f"it must lie beside the model, in {self._folder.absolute()}"
+                )
+        try:
+            return numpy_helper.to_array(tensor, str(self._folder or ""))
+        except (OSError, ValueError, TypeError, KeyError, onnx.checker.ValidationError) as error:
+            raise ModelError(
+                f"cannot read tensor {tensor.name!r}{where}, which may be truncated: {error}"
+            ) from error
+
+
+def _constant(node: Node) -> Array | None:
+    """None for the rare kinds, sparse tensors and strings, which fold like any other node."""
+    for key, value in node.attributes.items():
+        if key == "value" or key in _CONSTANT_TYPES:
+            return np.asarray(value, _CONSTANT_TYPES.get(key))
+    return None
