@@ -1,0 +1,112 @@
+/** Anything that WebGL can upload: an image, canvas, video, VideoFrame, ImageBitmap or ImageData. */
+export type Image = TexImageSource;
+
+/** Values in row-major order. */
+export type Values = Float32Array | ArrayLike<number>;
+
+export interface ArrayFeed {
+  data: Values;
+  /** Needed only where two of the bundle's sizes have the same number of values. */
+  shape?: readonly number[];
+}
+
+export interface ImageSettings {
+  /** Which of the bundle's sizes to resize to. By default it is the first. */
+  shape?: readonly number[];
+  /** The model gets `(colour - mean) / std`, with colours from 0 to 1. The export sets defaults. */
+  mean?: number | readonly number[];
+  std?: number | readonly number[];
+  /** The part to use, in pixels from the top left. By default it is the whole image. */
+  crop?: readonly [x: number, y: number, width: number, height: number];
+  /** Whether the first row is the lowest, as in a texture that WebGL rendered. */
+  flipY?: boolean;
+}
+
+export interface ImageFeed extends ImageSettings {
+  data: Image;
+}
+
+/** A complete 2-D texture of the model's context. Its parameters are left as they are. */
+export interface TextureFeed extends ImageSettings {
+  data: WebGLTexture;
+  width: number;
+  height: number;
+}
+
+export type Feed = Values | Image | ArrayFeed | ImageFeed | TextureFeed;
+
+export interface ArrayOutput {
+  data: Float32Array;
+  shape: number[];
+}
+
+/** An RGBA8 texture, top row first. The model owns it, and its next run draws to it again. */
+export interface TextureOutput {
+  data: WebGLTexture;
+  width: number;
+  height: number;
+}
+
+export interface ArrayOptions {
+  to?: "array";
+  /** The only output to give. By default all are given. */
+  output?: string;
+}
+
+export interface PictureOptions {
+  /** Both give the outputs that are images as textures; "canvas" also draws the first. */
+  to: "texture" | "canvas";
+  output?: string;
+  /** The values that are black and white. The export sets the default. */
+  range?: readonly [black: number, white: number];
+}
+
+export interface Port {
+  readonly name: string;
+  readonly shape: readonly number[];
+  /** Whether an image can feed it, or it can go to a texture or a canvas. */
+  readonly isImage: boolean;
+}
+
+export interface Model {
+  readonly gl: WebGL2RenderingContext | WebGLRenderingContext;
+  /** The name of the profile that `load` chose. */
+  readonly profile: string;
+  /** One entry for each input size in the bundle. */
+  readonly sizes: readonly { inputs: readonly Port[]; outputs: readonly Port[] }[];
+
+  /**
+   * Reads its inputs and issues all its draws before it returns, so calls may overlap.
+   * It rejects while the context is lost, and works again once that is restored.
+   */
+  run(inputs: Record<string, Feed>, options?: ArrayOptions): Promise<Record<string, ArrayOutput>>;
+  run(inputs: Record<string, Feed>, options: PictureOptions): Promise<Record<string, TextureOutput>>;
+
+  /** Deletes every GL object of the model. Runs that are under way reject. */
+  dispose(): void;
+}
+
+export interface LoadOptions {
+  /**
+   * The page's own context. `load` and `run` set all the state that they need, and restore none.
+   *
+   * They change the framebuffer, program, vertex array, array buffer and pixel buffers; the active
+   * texture unit and the units' textures and samplers; the viewport, scissor box, colour mask and
+   * blending; and `pixelStorei`'s flip, premultiply, colour space, row length, image height and
+   * skips. They turn the scissor test on, and culling, dithering, sample coverage, rasterizer
+   * discard and the depth and stencil tests off.
+   */
+  gl?: WebGL2RenderingContext | WebGLRenderingContext;
+  /** A canvas to make the context on. Drawing to it gives it the size of the output. */
+  canvas?: HTMLCanvasElement | OffscreenCanvas;
+  /** The name of the only profile to try. By default it is the best that the device can run. */
+  profile?: string;
+  /** Called as files arrive and programs compile, with a fraction that ends at 1. */
+  onProgress?: (fraction: number) => void;
+}
+
+/** Gives the contents of one of the bundle's files. */
+export type Reader = (name: string) => BodyInit | Promise<BodyInit>;
+
+/** Opens the bundle in the folder at `source`. It rejects with the capabilities that are missing. */
+export function load(source: string | URL | Reader, options?: LoadOptions): Promise<Model>;

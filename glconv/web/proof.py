@@ -1,0 +1,101 @@
+"""Runs a model's bundle in a real browser, and compares every layer with the reference."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glconv.arrays import Array
+from glconv.compare import Report, compare_layers
+from glconv.errors import DeviceError
+from glconv.extras import requires
+from glconv.model import Model
+from glconv.plan import Layer, Plan
+from glconv.web.browser import chromium, serve
+from glconv.web.bundle import HERE, host_feeds, with_manifest
+from glconv.web.manifest import ImageOptions, describe
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser
+
+
+def compare_in_browser(
+    model: Model, *inputs: Any, tolerance: float | None = None, browser: Browser | None = None
+) -> Report:
+    """As `Model.compare`, but the model's bundle runs in headless Chromium.
+
+    `browser` is one of Playwright's, to use in the place of a new one.
+    """
+    feeds = host_feeds(model, inputs)
+    variant = model.variant_for(feeds)
+    plan = variant.plan
+    files = with_manifest(*describe({plan.profile: [plan]}, ImageOptions()))
+    files["probe.js"] = (HERE / "probe.js").read_bytes()
+    for number, port in enumerate(plan.inputs):
+        files[f"input-{number}"] = np.asarray(feeds[port.name], "<f4").tobytes()
+    ends = {layer: _last_passes(plan, layer) for layer in plan.layers if layer.passes}
+    targets = {str(number): _target(plan, number) for parts in ends.values() for number in parts}
+    job = {"webgl": plan.profile.webgl, "targets": targets}
+
+    def probe_in_new_browser() -> str:
+        with chromium() as started:
+            return _probe(started, files, job)
+
+    if browser is None:
+        # Playwright refuses to start on a thread that runs an event loop, as a notebook's does.
+        with ThreadPoolExecutor(1) as thread:
+            renderer = thread.submit(probe_in_new_browser).result()
+    else:
+        renderer = _probe(browser, files, job)
+
+    return compare_layers(
+        variant.graph,
+        feeds,
+        plan,
+        {layer.name: _unpack(layer, parts, files) for layer, parts in ends.items()},
+        {
+            port.name: np.frombuffer(files[f"output-{number}"], "<f4").reshape(port.shape)
+            for number, port in enumerate(plan.outputs)
+        },
+        renderer=renderer,
+        tolerance=tolerance,
+    )
+
+
+def _last_passes(plan: Plan, layer: Layer) -> list[int]:
+    """For each part of a layer's result, the pass that completes it."""
+    last = {plan.passes[number].target: number for number in layer.passes}
+    return [last[texture] for texture in layer.result.textures]
+
+
+def _target(plan: Plan, number: int) -> dict[str, Any]:
+    layout = plan.passes[number].layout
+    return {
+        "width": layout.width * layout.format.spread,
+        "height": layout.height,
+        "layers": layout.layers,
+        "format": layout.format.name.upper(),
+    }
+
+
+def _unpack(layer: Layer, passes: list[int], files: Mapping[str, bytes]) -> Array:
+    port = layer.result
+    texels = np.frombuffer(b"".join(files[f"pass-{number}"] for number in passes), "<f4")
+    return port.layout.unpack(texels.reshape(port.layout.packed_shape)).reshape(port.shape)
+
+
+def _probe(browser: Browser, files: dict[str, bytes], job: Mapping[str, Any]) -> str:
+    """Run the bundle, which adds its results to `files`. Returns the renderer's name."""
+    with requires("browser"):
+        from playwright.sync_api import Error  # noqa: PLC0415
+
+    with serve(files) as address, browser.new_page() as page:
+        try:
+            page.goto(address)
+            return str(page.evaluate("async job => (await import('./probe.js')).probe(job)", job))
+        except Error as error:
+            reason = error.message.partition("\n    at ")[0].removeprefix("Page.evaluate: ")
+            raise DeviceError(f"the bundle fails in Chromium: {reason}") from error
