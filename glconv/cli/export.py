@@ -1,0 +1,74 @@
+"""`glconv export`."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import click
+
+from glconv.cli import options, terminal
+from glconv.cli.job import Job
+from glconv.errors import ArgumentError
+
+
+def _page_options(job: Job) -> dict[str, Any]:
+    """The page has a mean and a std, but no scale, so that goes into the std."""
+    if job.normalisation.bgr:
+        raise ArgumentError(
+            "a page feeds images as RGB, so --bgr cannot be exported: "
+            "swap the channels in the model, or export without it and feed arrays"
+        )
+    takes_integers = all("int" in info.dtype for info in job.network.inputs)
+    mean, std = job.normalisation.mean_and_divisor(takes_integers)
+    return {"mean": mean, "std": std}
+
+
+@terminal.command
+@options.model()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@options.inputs
+@options.profile(several=True)
+@click.option(
+    "--weights",
+    type=click.Choice(["float32", "float16"]),
+    default="float32",
+    show_default=True,
+    help="How the weights are stored.",
+)
+@options.output_range
+@options.compiling
+def export(
+    folder: Path,
+    weights: str,
+    output_range: tuple[float, float] | None,
+    as_json: bool,
+    **shared: Any,
+) -> None:
+    """Write the bundle that a web page loads, with a demo page.
+
+    Repeat --shape for several sizes. Input files ship in the bundle as the sample of its
+    self-check, which is otherwise noise. Files given as --samples do not ship.
+    """
+    job = Job(**shared)
+    with terminal.progress() as say:
+        say(f"Loading {job.path}")
+        page = _page_options(job)
+        model = job.model(job.profiles[0], several_sizes=True)
+        has_static = any(info.is_static for info in job.network.inputs)
+        say(f"Exporting for {', '.join(profile.name for profile in job.profiles)}")
+        exported = model.export(
+            folder,
+            profiles=job.profiles,
+            shapes=None if has_static else [job.sizes(fixed) for fixed in job.shape_sets],
+            weights=weights,
+            sample=job.feeds if job.given or has_static else None,
+            output_range=output_range or (0, 1),
+            **page,
+        )
+    if as_json:
+        terminal.print_json({**dataclasses.asdict(exported), "folder": str(exported.folder)})
+    else:
+        terminal.print_text(str(exported))
+        terminal.print_text("To see the demo page, run `python -m http.server` in that folder.")

@@ -1,0 +1,137 @@
+"""`glconv info`."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import click
+
+from glconv import __version__
+from glconv.boxes import format_shape
+from glconv.cli import files, options, terminal
+from glconv.cli.job import Job
+from glconv.display.tables import Table, format_bytes
+from glconv.emulation import check_plan
+from glconv.errors import DeviceError, LimitError
+from glconv.networks import TensorInfo
+from glconv.profiles import Profile
+from glconv.runtime import Device
+
+
+def _driver(backend: str | None, index: int) -> dict[str, Any]:
+    try:
+        with Device(backend=backend, index=index) as device:
+            return {"backend": device.backend, **device.driver}
+    except DeviceError as error:
+        return {"error": str(error)}
+
+
+def _fit(job: Job, profile: Profile) -> dict[str, Any]:
+    try:
+        plan = job.plan(profile)
+        check_plan(plan, profile)
+    except LimitError as error:
+        return {"profile": profile.name, "fits": False, "reason": str(error)}
+    return {
+        "profile": profile.name,
+        "fits": True,
+        "draws": len(plan.passes),
+        "programs": len(plan.programs),
+        "texture_bytes": plan.texture_bytes,
+    }
+
+
+def _port(info: TensorInfo) -> dict[str, Any]:
+    return {"name": info.name, "shape": info.shape, "dtype": info.dtype}
+
+
+def _model(job: Job) -> dict[str, Any]:
+    with terminal.progress() as say:
+        say(f"Loading {job.path}")
+        sizes, fits = job.sizes(job.shape_sets[0]), []
+        for profile in job.profiles:
+            say(f"Compiling for {profile.name}")
+            fits.append(_fit(job, profile))
+    return {
+        "inputs": [{**_port(info), "compiled": sizes[info.name]} for info in job.network.inputs],
+        "outputs": [_port(info) for info in job.network.outputs],
+        "profiles": fits,
+    }
+
+
+def _print_model(model: dict[str, Any]) -> None:
+    def shape(sizes: Any) -> str:
+        return "?" if sizes is None else format_shape(["?" if s is None else s for s in sizes])
+
+    ports: list[tuple[object, ...]] = [
+        (kind, p["name"], p["dtype"], shape(p["shape"]), shape(p["compiled"]) if fed else "")
+        for kind, fed in (("input", True), ("output", False))
+        for p in model[f"{kind}s"]
+    ]
+    terminal.print_table(Table(("", "name", "type", "shape", "compiled as"), ports))
+    fits: list[tuple[object, ...]] = [
+        (f["profile"], "yes", f["draws"], f["programs"], format_bytes(f["texture_bytes"]))
+        if f["fits"]
+        else (f["profile"], f"no: {f['reason']}", None, None, None)
+        for f in model["profiles"]
+    ]
+    terminal.print_table(Table(("profile", "fits", "draws", "programs", "texture memory"), fits))
+
+
+def _print_profiles(profiles: list[dict[str, Any]]) -> None:
+    words: dict[object, str] = {"True": "yes", "False": "no"}
+    rows: list[tuple[object, ...]] = [
+        (key.replace("_", " "), *(words.get(str(p[key]), str(p[key])) for p in profiles))
+        for key in [*profiles[0]][1:]
+    ]
+    terminal.print_table(Table(("profile", *(p["name"] for p in profiles)), rows))
+
+
+def _write_capability_page(path: Path, sources: list[Path]) -> None:
+    from glconv.web import CAPABILITY_PAGE  # noqa: PLC0415 - slow to import
+
+    files.check_output(path, [".html"], sources)
+    with files.writing(path) as file:
+        file.write(CAPABILITY_PAGE.read_bytes())
+
+
+@terminal.command
+@options.model(required=False)
+@options.inputs
+@options.profile(several=True, default="all")
+@options.device
+@options.compiling
+@click.option(
+    "--capability-page",
+    type=options.FILE,
+    metavar="FILE.html",
+    help="Write the page that saves a device's capability report, for --profile.",
+)
+def info(path: Path | None, capability_page: Path | None, as_json: bool, **shared: Any) -> None:
+    """Show the driver and the profiles, or how a model fits each profile."""
+    job = path and Job(path, **shared)
+    profiles = options.profiles_named(shared["profile_names"])
+    if capability_page:
+        _write_capability_page(capability_page, job.sources if job else [])
+    driver = _driver(shared["backend"], shared["index"])
+    found: dict[str, Any] = {
+        "version": __version__,
+        "driver": driver,
+        "profiles": [dataclasses.asdict(profile) for profile in profiles],
+        "model": job and _model(job),
+    }
+    if as_json:
+        terminal.print_json(found)
+    else:
+        rows: list[tuple[object, ...]] = [(k.replace("_", " "), str(v)) for k, v in driver.items()]
+        terminal.print_table(Table(("glconv", __version__), rows))
+        if job:
+            _print_model(found["model"])
+        else:
+            _print_profiles(found["profiles"])
+        if capability_page:
+            terminal.print_text(f"Wrote {capability_page}: open it on the device.")
+    if "error" in driver or (job and not all(fit["fits"] for fit in found["model"]["profiles"])):
+        raise SystemExit(1)

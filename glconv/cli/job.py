@@ -1,0 +1,210 @@
+"""What the shared options ask for: a model, its inputs, and the device to run it on."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from glconv.arrays import Array, Shape
+from glconv.boxes import format_shape
+from glconv.cli.files import ARRAY_SUFFIXES, read_arrays, split_name
+from glconv.cli.normalisation import Normalisation
+from glconv.cli.options import profiles_named
+from glconv.errors import ArgumentError
+from glconv.limits import check_shape
+from glconv.model import Model
+from glconv.networks import Network, TensorInfo
+from glconv.plan import Plan
+from glconv.profiles import Profile
+from glconv.runtime import Device
+
+T = TypeVar("T")
+
+
+def _in_sets(pairs: Iterable[tuple[str, T]], option: str) -> list[dict[str, T]]:
+    """Each name's first value, each one's second, and so on. A lone value is in every set."""
+    values: dict[str, list[T]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    counts = {name: len(items) for name, items in values.items()}
+    most = max(counts.values(), default=0)
+    if set(counts.values()) - {1, most}:
+        raise ArgumentError(f"{option} must give each input once or equally often, not {counts}")
+    return [{name: items[n % len(items)] for name, items in values.items()} for n in range(most)]
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    profile_names: Sequence[str]
+    inputs: Sequence[str] = ()
+    shapes: Sequence[tuple[str | None, Shape]] = ()
+    samples: Sequence[str] = ()
+    tuning: Path | None = None
+    backend: str | None = None
+    index: int = 0
+    mean: tuple[float, ...] = (0.0,)
+    std: tuple[float, ...] = (1.0,)
+    scale: float | None = None
+    bgr: bool = False
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        return profiles_named(self.profile_names)
+
+    @property
+    def profile(self) -> Profile:
+        if len(self.profiles) > 1:
+            raise ArgumentError(f"this command takes one --profile, not {len(self.profiles)}")
+        return self.profiles[0]
+
+    @property
+    def normalisation(self) -> Normalisation:
+        return Normalisation(self.mean, self.std, self.scale, self.bgr)
+
+    def device(self, profile: Profile) -> Device:
+        return Device(profile, backend=self.backend, index=self.index)
+
+    @cached_property
+    def network(self) -> Network:
+        from glconv.onnx import load  # noqa: PLC0415 - slow to import, and it needs an extra
+
+        return load(self.path)
+
+    @cached_property
+    def _declared(self) -> dict[str, TensorInfo]:
+        return {info.name: info for info in self.network.inputs}
+
+    @property
+    def sources(self) -> list[Path]:
+        """The files that the command reads."""
+        fed = [split_name(text, self._declared)[1] for text in (*self.inputs, *self.samples)]
+        return [self.path, *fed, *map(Path, self.profile_names), *filter(None, [self.tuning])]
+
+    @cached_property
+    def shape_sets(self) -> list[dict[str, Shape]]:
+        """The sizes that `--shape` gives. Naming an input again starts another set."""
+        infos = self._declared
+        unfixed = [name for name, info in infos.items() if info.fixed_shape is None] or [*infos]
+        pairs = []
+        for given, shape in self.shapes:
+            name = given or (unfixed[0] if len(unfixed) == 1 else None)
+            if name not in infos:
+                raise ArgumentError(f"--shape must name one of the inputs {[*infos]}: NAME=SIZES")
+            infos[name].check(shape)
+            check_shape(shape, f"input {name!r}")
+            pairs.append((name, shape))
+        return _in_sets(pairs, "--shape") or [{}]
+
+    def _info(self, name: str) -> TensorInfo:
+        info, shape = self._declared[name], self.shape_sets[0].get(name)
+        return info if shape is None else dataclasses.replace(info, shape=list(shape))
+
+    def _read(self, text: str, unfed: Sequence[str]) -> dict[str, Array]:
+        """What one `[NAME=]FILE` feeds. Whatever has no name goes to the `unfed`, in order."""
+        name, path = split_name(text, self._declared)
+        inputs = f"the model's inputs are {[*self._declared]}"
+        if not os.path.isfile(path):
+            raise ArgumentError(f"there is no file {path}" + (f"; {inputs}" if "=" in text else ""))
+        names = unfed if name is None else [name]
+        arrays = read_arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else None
+        if arrays and name in arrays:
+            return {name: arrays[name]}
+        if arrays and name is None and arrays.keys() <= self._declared.keys():
+            return arrays
+        if not names:
+            raise ArgumentError(f"no input is left for {path}: {inputs}")
+        if arrays is None:
+            from glconv.cli.images import read_image  # noqa: PLC0415 - slow to import
+
+            return {names[0]: read_image(path, self._info(names[0]), self.normalisation)}
+        is_unnamed = [*arrays] == [f"arr_{n}" for n in range(len(arrays))]
+        if not 0 < len(arrays) <= (len(names) if is_unnamed or len(self._declared) == 1 else 0):
+            raise ArgumentError(f"{path} holds {[*arrays]}, but {inputs}")
+        return dict(zip(names, arrays.values(), strict=False))
+
+    @cached_property
+    def given(self) -> dict[str, Array]:
+        """The inputs that are on the command line."""
+        feeds: dict[str, Array] = {}
+
+        def names_last(text: str) -> tuple[bool, bool]:
+            name, path = split_name(text, self._declared)
+            return name is None, path.suffix.lower() != ".npz"
+
+        for text in sorted(self.inputs, key=names_last):
+            found = self._read(text, [name for name in self._declared if name not in feeds])
+            if twice := [name for name in found if name in feeds]:
+                raise ArgumentError(f"input {twice[0]!r} is given twice")
+            feeds |= found
+        return feeds
+
+    def complete(self, feeds: Mapping[str, Array], where: str = "") -> dict[str, Array]:
+        if missing := [name for name in self._declared if name not in feeds]:
+            raise ArgumentError(f"no file is given for the inputs {missing}: add {where}NAME=FILE")
+        return dict(feeds)
+
+    @cached_property
+    def _samples(self) -> list[dict[str, Array]]:
+        pairs = [
+            item for text in self.samples for item in self._read(text, [*self._declared]).items()
+        ]
+        sets = _in_sets(pairs, "--samples")
+        return [self.complete(self.given | sample, "--samples ") for sample in sets]
+
+    def sizes(self, fixed: Mapping[str, Shape]) -> dict[str, Shape]:
+        """A shape for every input: from `fixed`, its file, the model, a sample, or a batch of 1."""
+        sizes = {}
+        for name, info in self._declared.items():
+            files = (feeds[name].shape for feeds in (self.given, *self._samples) if name in feeds)
+            shape = fixed[name] if name in fixed else next(files, info.fixed_shape)
+            if shape is None and info.shape and len(info.shape) > 1:
+                shape = dataclasses.replace(info, shape=[1, *info.shape[1:]]).fixed_shape
+                shape = None if isinstance(info.shape[0], int) else shape
+            if shape is None:
+                example = format_shape(
+                    [s if isinstance(s, int) else "?" for s in info.shape or "?"]
+                )
+                raise ArgumentError(
+                    f"input {name!r} has open sizes: fill them in, with --shape {name}={example}"
+                )
+            sizes[name] = shape
+        return sizes
+
+    def _missing(self) -> list[tuple[TensorInfo, Shape]]:
+        """The inputs that have no file, each with the shape to make it up in."""
+        sizes = self.sizes(self.shape_sets[0])
+        missing = [info for name, info in self._declared.items() if name not in self.given]
+        if static := [info.name for info in missing if info.is_static]:
+            raise ArgumentError(f"the values of {static} shape the graph: add NAME=FILE for each")
+        return [(info, sizes[info.name]) for info in missing]
+
+    @cached_property
+    def feeds(self) -> dict[str, Array]:
+        """The given inputs, and seeded noise for the others, as from an image of noise."""
+        generator, feeds = np.random.default_rng(0), dict(self.given)
+        for info, shape in self._missing():
+            noise = generator.random(shape, np.float32) * (256 if info.dtype == "uint8" else 1)
+            feeds[info.name] = np.asarray(noise, info.dtype)
+        return feeds
+
+    def model(self, device: Device | Profile, several_sizes: bool = False) -> Model:
+        if len(self.shape_sets) > 1 and not several_sizes:
+            raise ArgumentError("this command takes one --shape for each input")
+        shapes = None if several_sizes else self.shape_sets[0]
+        return Model(
+            self.network, shapes=shapes, device=device, samples=self._samples, tuning=self.tuning
+        )
+
+    def plan(self, profile: Profile) -> Plan:
+        """This needs no GL context."""
+        model = self.model(profile)
+        blanks = {i.name: np.broadcast_to(np.zeros((), i.dtype), s) for i, s in self._missing()}
+        return model.variant_for(model.feeds([self.given | blanks])).plan

@@ -1,0 +1,46 @@
+"""How an image's pixels become a model's input values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glconv.arrays import Array
+from glconv.errors import ArgumentError
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """A pixel, from 0 to 1, becomes (pixel - mean) / std * scale."""
+
+    mean: tuple[float, ...] = (0.0,)
+    std: tuple[float, ...] = (1.0,)
+    scale: float | None = None
+    bgr: bool = False
+
+    def __post_init__(self) -> None:
+        if max(map(abs, self.mean)) > 1 or max(self.std) > 2:
+            raise ArgumentError(
+                "--mean and --std are for pixels from 0 to 1: divide them by 255. "
+                "For a model that takes pixels from 0 to 255, add --scale 255"
+            )
+        if min(self.std) <= 0 or (self.scale is not None and self.scale <= 0):
+            raise ArgumentError("--std and --scale must be above zero")
+
+    def mean_and_divisor(self, for_integers: bool) -> tuple[Array, Array]:
+        scale = self.scale or (255 if for_integers else 1)
+        return np.array(self.mean), np.array(self.std) / scale
+
+    def apply(self, planes: Array, for_integers: bool) -> Array:
+        """`planes` are (channel, row, column), in the model's order of channels."""
+        for option, values in (("--mean", self.mean), ("--std", self.std)):
+            if len(values) not in (1, len(planes)):
+                raise ArgumentError(
+                    f"{option} has {len(values)} numbers, but the input has {len(planes)} channels"
+                )
+        mean, divisor = (
+            values.astype(np.float32).reshape(-1, 1, 1)
+            for values in self.mean_and_divisor(for_integers)
+        )
+        return np.asarray((planes - mean) / divisor)

@@ -1,0 +1,146 @@
+"""The HTML of a Tensor, a Layout, a Plan, a Pass and a Report."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import singledispatch
+
+from glconv.arrays import Array
+from glconv.boxes import format_shape
+from glconv.compare import Difference, Report
+from glconv.display import markup, raster, tables
+from glconv.display.markup import Html, facts, if_installed, join, note, section, tag
+from glconv.display.tables import Table, describe_layout, format_bytes
+from glconv.display.texels import packing
+from glconv.errors import ArgumentTypeError, DeviceError, MissingExtraError
+from glconv.layout import Layout
+from glconv.plan import Pass, Plan
+from glconv.tensors import Tensor
+
+_MOST_VALUES_READ = 2**25  # a 4K frame of four channels
+_MOST_PLANES = 8
+_MOST_PASSES = 300
+_THUMBNAIL = 96
+_MAP_HEIGHT = 48
+
+
+@singledispatch
+def to_html(item: object) -> str:
+    """What Jupyter shows for a Tensor, a Layout, a Plan, a Pass or a Report."""
+    raise ArgumentTypeError(f"glconv has no display for a {type(item).__name__}")
+
+
+def _thumbnails(values: Array) -> Html:
+    stack = raster.planes(values)
+    shown = [raster.thinned(plane, 2 * _THUMBNAIL) for plane in stack[:_MOST_PLANES]]
+    limit = max(map(raster.peak, shown))
+    pngs = [raster.png(raster.signed_colours(plane, limit), _THUMBNAIL) for plane in shown]
+    return join(
+        tag("p", *(join(markup.image(png, f"plane {n}"), " ") for n, png in enumerate(pngs))),
+        note(f"{len(shown)} of {len(stack):,} planes. {raster.SIGNED_LEGEND}"),
+    )
+
+
+@to_html.register
+def _tensor(tensor: Tensor) -> str:
+    about: dict[str, object] = {
+        "Tensor": format_shape(tensor.shape),
+        "device": f"{tensor.device.profile.name} on {tensor.device.renderer}",
+        "layout": describe_layout(tensor.layout),
+    }
+    if tensor.size > _MOST_VALUES_READ:
+        return section(facts(about), note("It is too large to read back for a display."))
+    try:
+        values = tensor.numpy()
+    except DeviceError as error:
+        return section(facts(about), note(f"No values, as {error}."))
+    found = tables.statistics(values)
+    if found["mean"] is not None:
+        about["values"] = "from {min:.4g} to {max:.4g}, with mean {mean:.4g}".format_map(found)
+    if found["not_finite"]:
+        about["NaN or infinite"] = f"{found['not_finite']:,} values"
+    return section(facts(about), if_installed(lambda: _thumbnails(values)) if values.size else "")
+
+
+@to_html.register
+def _layout(layout: Layout) -> str:
+    parts, layers, height, width, _ = layout.packed_shape
+    about = {
+        "Layout": format_shape(layout.shape),
+        "values a texel": format_shape(layout.lanes),
+        "texels a fragment": format_shape(layout.block),
+        "textures": f"{parts} of {format_shape((width, height, layers))} {layout.format.name}",
+        "memory": format_bytes(layout.nbytes),
+    }
+    if not math.prod(layout.shape):
+        return section(facts(about))
+    picture = if_installed(lambda: markup.image(packing(layout).png(), "values in texels"))
+    return section(facts(about), picture)
+
+
+@to_html.register
+def _plan(plan: Plan) -> str:
+    ports = {"input": plan.inputs, "output": plan.outputs}
+    about = {
+        "Plan": f"for {plan.profile.name}",
+        **{
+            f"{kind} {port.name}": format_shape(port.shape)
+            for kind, items in ports.items()
+            for port in items
+        },
+        "draws": len(plan.passes),
+        "programs": len(plan.programs),
+        "textures": f"{len(plan.textures)}, of {format_bytes(plan.texture_bytes)} in all",
+    }
+    shown = range(min(len(plan.passes), _MOST_PASSES))
+    hidden = len(plan.passes) - len(shown)
+    more = note(f"And {hidden:,} more, in plan.passes.") if hidden else ""
+    return section(facts(about), markup.table(tables.passes(plan, shown)), more)
+
+
+@to_html.register
+def _pass(step: Pass) -> str:
+    about = {
+        "Pass": step.description,
+        "layer": step.layer,
+        "reads": ", ".join(name for name, _ in step.samplers) or "nothing",
+        "adds to" if step.blend else "writes": describe_layout(step.layout),
+        "fetches": f"{step.fetches:,} a fragment, {step.fetches_per_output:.4g} per output",
+    }
+    return section(facts(about), markup.glsl(step.source))
+
+
+def _error_map(item: Difference) -> Html:
+    if not item.error_map.size:
+        return Html()
+    colours = raster.error_colours(item)
+    # A vector's map is one row, which is drawn as a strip.
+    colours = colours.repeat(max(colours.shape[1] // (4 * colours.shape[0]), 1), 0)
+    return markup.image(raster.png(colours), f"error map of {item.name}", _MAP_HEIGHT)
+
+
+def _differences(items: Sequence[Difference], kind: str) -> Html:
+    headers, rows = tables.differences(items, kind)
+    try:
+        rows = [(*row, _error_map(item)) for row, item in zip(rows, items, strict=True)]
+    except MissingExtraError:
+        return markup.table(Table(headers, rows))
+    return markup.table(Table((*headers, "error map"), rows))
+
+
+@to_html.register
+def _report(report: Report) -> str:
+    colour = "#1a9641" if report.ok else "#d7191c"
+    style = f"border-left:4px solid {colour};padding-left:.7em;white-space:pre-wrap"
+    return section(
+        tag("p", str(report), style=style),
+        _differences(report.layers, "layer") if report.layers else "",
+        _differences(report.outputs, "output"),
+        note(raster.ERROR_LEGEND),
+    )
+
+
+def report_page(reports: Iterable[Report], title: str = "glconv compare") -> str:
+    """A page of reports that needs no other file."""
+    return markup.page(title, *(join(tag("h2", r.profile), Html(to_html(r))) for r in reports))
