@@ -167,6 +167,12 @@ class Model:
     def load(self, feeds: Feeds) -> tuple[LoadedPlan, list[Argument]]:
         """The plan for `feeds` on the device, and its arguments in order."""
         variant, device = self.variant_for(feeds), self.device
+        for name, size in variant.graph.index_inputs:
+            indices = np.asarray(feeds[name])
+            if (outside := indices[(indices < -size) | (indices >= size)]).size:
+                raise ArgumentError(
+                    f"input {name!r} has the index {outside[0]}, outside an axis of {size}"
+                )
         if variant.loaded is None or variant.loaded.device is not device:
             variant.loaded = LoadedPlan(device, variant.plan)
         self._latest = variant

@@ -46,6 +46,7 @@ def fuse(graph: Graph, max_operands: int) -> list[Group]:
     """The graph's groups, in an order in which they can run."""
     group_of: dict[Value | None, Group] = {}
     groups = []
+    epilogues = _epilogues(graph)
     for value in reversed(graph.values):
         users = graph.users[value]
         group = group_of.get(users[0]) if users else None
@@ -54,12 +55,28 @@ def fuse(graph: Graph, max_operands: int) -> list[Group]:
             or any(group_of.get(user) is not group for user in users)
             or len(group.members) >= _MAX_MEMBERS
             or len(group.operands_with(value)) > max_operands
+            or (group.anchor is not None and value in epilogues)
             or not _joins(group, value, users)
         ):
             groups.append(group := Group(value))
         group.add(value)
         group_of[value] = group
     return groups[::-1]
+
+
+def _epilogues(graph: Graph) -> set[Value]:
+    """The main operations, and the chains of elementwise ones that alone read them.
+
+    Where two such chains meet, as in a residual block, each stays with its own operation.
+    """
+    found = set()
+    for value in graph.values:
+        follows = (
+            x in found and x.shape == value.shape and len(graph.users[x]) == 1 for x in value.inputs
+        )
+        if isinstance(value.op, _ANCHORS) or (isinstance(value.op, nodes.Map) and any(follows)):
+            found.add(value)
+    return found
 
 
 def _joins(group: Group, value: Value, users: list[Value | None]) -> bool:

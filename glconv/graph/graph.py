@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from glconv.errors import LimitError
+from glconv.graph import nodes
 from glconv.graph.value import Value
 from glconv.limits import MAX_NODES
 
@@ -35,6 +36,19 @@ class Graph:
         for value in self.outputs.values():
             users[value].append(None)
         return users
+
+    @cached_property
+    def index_inputs(self) -> list[tuple[str, int]]:
+        """The inputs that hold positions along an axis, each with the size of that axis."""
+        found = []
+        for value in self.values:
+            if isinstance(value.op, nodes.Take):
+                source, indices = value.inputs
+                while isinstance(indices.op, nodes.Reshape):
+                    indices = indices.inputs[0]
+                if isinstance(indices.op, nodes.Input):
+                    found.append((indices.name, source.shape[value.op.axis]))
+        return found
 
     def name_values(self) -> Graph:
         """Give each value a name of its own. Rewrites keep names, which ties layers to nodes."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import onnx
 import onnx.inliner
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped,unused-ignore]
 
 from glconv.graph.graph import check_nodes
 from glconv.onnx.errors import ModelError

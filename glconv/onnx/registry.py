@@ -61,7 +61,7 @@ class Call:
         self.output_count = len(node.outputs)
         self.dtypes = dtypes
         """Of the inputs that are given and not static."""
-        self.dtype = dtypes[0] if dtypes else np.dtype("float32")
+        self.dtype: np.dtype[Any] = dtypes[0] if dtypes else np.dtype("float32")
         """Of the outputs. A converter sets it if that is not the first input's."""
         self.other_dtypes: dict[int, np.dtype[Any]] = {}
         """Of the outputs that have another, by position."""

@@ -9,6 +9,7 @@ from glconv.onnx.operators import (
     movement,
     normalization,
     products,
+    recurrent,
     reductions,
     resize,
     shapes,
@@ -19,6 +20,7 @@ from glconv.onnx.registry import OPERATORS
 FAMILIES = (
     windows,
     products,
+    recurrent,
     normalization,
     activations,
     arithmetic,

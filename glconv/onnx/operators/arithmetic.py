@@ -50,18 +50,19 @@ def truncate(x: Value) -> Value:
     return apply("where", apply("less", x, 0), apply("ceil", x), apply("floor", x))
 
 
-def floor_divide(a: Value, b: Value | float) -> Value:
-    """Of whole numbers. A shader's division may fall short, so the remainder corrects it."""
-    nearest = apply("rint", a / b)
-    return nearest - apply("less", (a - nearest * b) * b, 0)
+def whole_quotient(a: Value, b: Value | float) -> Value:
+    """Rounded toward zero. A shader's division may fall short, so a product checks it."""
+    size, divisor = apply("abs", a), apply("abs", b)
+    nearest = apply("rint", size / divisor)
+    return (nearest - apply("less", size, nearest * divisor)) * apply("sign", a * b)
 
 
 def wrap(call: Call, x: Value) -> Value:
     """Whole numbers as they overflow the result's type, if it is a narrow one."""
     if not call.is_integer or call.dtype.itemsize > 2:
         return x
-    span = 256**call.dtype.itemsize
-    return x - apply("floor", (x - np.iinfo(call.dtype).min) * (1 / span)) * span
+    least, span = np.iinfo(call.dtype).min, 1 << 8 * call.dtype.itemsize
+    return x - apply("floor", (x - least) * (1 / span)) * span
 
 
 def power(x: Value, exponent: float) -> Value:
@@ -95,26 +96,17 @@ def binary(call: Call, a: Value, b: Value) -> Value:
     return wrap(call, apply(_BINARY[call.operator], a, aligned(call, a, b)))
 
 
-def _quotient(call: Call, a: Value, b: Value) -> Value:
-    """Rounded toward zero."""
-    if call.is_integer:
-        return floor_divide(apply("abs", a), apply("abs", b)) * apply("sign", a * b)
-    return truncate(a / b)
-
-
 @operator("Div")
 def divide(call: Call, a: Value, b: Value) -> Value:
     b = aligned(call, a, b)
-    return _quotient(call, a, b) if call.is_integer else a / b
+    return whole_quotient(a, b) if call.is_integer else a / b
 
 
 @operator("Mod")
 def modulo(call: Call, a: Value, b: Value) -> Value:
-    if call["fmod"]:
-        quotient = _quotient(call, a, b)
-    else:
-        quotient = floor_divide(a, b) if call.is_integer else apply("floor", a / b)
-    return a - quotient * b
+    is_small = apply("less", apply("abs", a), apply("abs", b))  # b may be infinite
+    rest = apply("where", is_small, a, a - whole_quotient(a, b) * b)
+    return rest if call["fmod"] else apply("where", apply("less", rest * b, 0), rest + b, rest)
 
 
 @operator("Pow")

@@ -78,10 +78,12 @@ def _padded_indices(x: Value, axis: int, before: int, after: int, mode: str) -> 
         raise ArgumentError(f"mode {mode!r} cannot pad axis {axis}, which is left empty")
     indices -= first
     if mode == "edge":
-        return first + np.clip(indices, 0, kept - 1)
-    if mode == "wrap":
-        return first + indices % kept
-    return first + kept - 1 - np.abs(indices % max(2 * kept - 2, 1) - (kept - 1))
+        indices = np.clip(indices, 0, kept - 1)
+    elif mode == "wrap":
+        indices %= kept
+    else:
+        indices = kept - 1 - np.abs(indices % max(2 * kept - 2, 1) - (kept - 1))
+    return np.asarray(indices + first)
 
 
 @operator("Pad", static=["pads", "axes"])

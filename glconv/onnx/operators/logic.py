@@ -45,8 +45,8 @@ def is_nan(call: Call, x: Value) -> Value:
 @operator("IsInf")
 def is_inf(call: Call, x: Value) -> Value:
     call.dtype = np.dtype(bool)
-    above = apply("equal", x, math.inf) * call["detect_positive"]
-    return above + apply("equal", x, -math.inf) * call["detect_negative"]
+    above = apply("equal", x, math.inf) * int(call["detect_positive"])
+    return above + apply("equal", x, -math.inf) * int(call["detect_negative"])
 
 
 @operator("Where")

@@ -11,7 +11,7 @@ from glconv.boxes import on_axis
 from glconv.errors import ArgumentError
 from glconv.graph import Value, build
 from glconv.graph.build import apply
-from glconv.onnx.operators.arithmetic import floor_divide, truncate
+from glconv.onnx.operators.arithmetic import truncate, whole_quotient
 from glconv.onnx.registry import Call, operator
 from glconv.ops.activations import clip
 from glconv.ops.arguments import axis_of
@@ -58,8 +58,7 @@ def reduction(call: Call, x: Value) -> Value:
     )
     y = _REDUCTIONS[call.operator](x, axes)
     if call.is_integer and call.operator == "ReduceMean":
-        total, count = _sum(x, axes), math.prod(x.shape[axis] for axis in axes)
-        y = floor_divide(apply("abs", total), count) * apply("sign", total)
+        y = whole_quotient(_sum(x, axes), math.prod(x.shape[axis] for axis in axes))
     elif call.is_integer and call.operator.startswith(("ReduceL2", "ReduceLog")):
         y = truncate(y)
     elif call.dtype.kind == "b":  # an empty set gives an infinity

@@ -27,15 +27,18 @@ class _Axis(NamedTuple):
     """Its numbers are float32, as in onnxruntime, so that ties fall the same way."""
 
     size: int
-    count: int
-    """The new size."""
+    new_size: int
     scale: np.float32
     start: np.float32
     end: np.float32
 
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.start == 0 and self.end == 1)
+
 
 def _corners(i: Array, axis: _Axis) -> Array:
-    return i * (axis.size - 1) / max(axis.count - 1, 1)
+    return np.asarray(i * (axis.size - 1) / max(axis.new_size - 1, 1))
 
 
 def _half_pixel(i: Array, axis: _Axis) -> Array:
@@ -43,11 +46,11 @@ def _half_pixel(i: Array, axis: _Axis) -> Array:
 
 
 def _symmetric(i: Array, axis: _Axis) -> Array:
-    return axis.size / 2 * (1 - axis.count / (axis.scale * axis.size)) + _half_pixel(i, axis)
+    return axis.size / 2 * (1 - axis.new_size / (axis.scale * axis.size)) + _half_pixel(i, axis)
 
 
 def _cropped(i: Array, axis: _Axis) -> Array:
-    if axis.count == 1:
+    if axis.new_size == 1:
         return i + 0.5 * (axis.start + axis.end) * (axis.size - 1)
     return axis.start * (axis.size - 1) + _corners(i * (axis.end - axis.start), axis)
 
@@ -57,7 +60,7 @@ _COORDINATES: dict[str, Callable[[Array, _Axis], Array]] = {
     "asymmetric": lambda i, axis: i / axis.scale,
     "half_pixel": _half_pixel,
     "half_pixel_symmetric": _symmetric,
-    "pytorch_half_pixel": lambda i, axis: _half_pixel(i, axis) if axis.count > 1 else i,
+    "pytorch_half_pixel": lambda i, axis: _half_pixel(i, axis) if axis.new_size > 1 else i,
     "tf_crop_and_resize": _cropped,
     "tf_half_pixel_for_nn": lambda i, axis: (i + 0.5) / axis.scale,
 }
@@ -135,10 +138,10 @@ def resize(call: Call, x: Value) -> Value:
     outside = {}
     # Axes that shrink go first, so that what lies between is small.
     for number, axis in sorted(_axes(call, x).items(), key=lambda item: item[1].scale):
-        if axis.count == axis.size and (axis.scale, axis.start, axis.end) == (1, 0, 1):
+        if axis.new_size == axis.size and axis.scale == 1 and axis.is_whole:
             continue
-        centres = to_input(positions(x, number, axis.count).astype(np.float32), axis)
-        if mode == "nearest" or not axis.count:
+        centres = to_input(positions(x, number, axis.new_size).astype(np.float32), axis)
+        if mode == "nearest" or not axis.new_size:
             rounding = call.get("nearest_mode", "ceil" if axis.scale < 1 else "floor")
             nearest = _ROUNDINGS[choice("nearest_mode", rounding, _ROUNDINGS)](centres)
             x = build.gather(x, number, np.clip(nearest, 0, axis.size - 1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 
 from glconv.arrays import Shape
 from glconv.errors import ArgumentError
@@ -82,10 +83,18 @@ def max_pool(call: Call, x: Value) -> Value:
     return pool(x, _sliding(call, x, call.ints("kernel_shape")), "max")
 
 
-@operator("AveragePool")
+@operator(
+    "AveragePool",
+    note="with `count_include_pad`, what `ceil_mode` adds counts only in a dilated window",
+)
 def average_pool(call: Call, x: Value) -> Value:
     geometry = _sliding(call, x, call.ints("kernel_shape"))
-    return average(x, geometry, bool(call.get("count_include_pad")))
+    counts_pads = bool(call.get("count_include_pad"))
+    # What hangs over the pads does not count in PyTorch or onnxruntime. For dilated windows, which
+    # PyTorch lacks, ONNX's conformance tests count it.
+    if counts_pads and max(geometry.window.dilation) > 1:
+        return pool(x, geometry, "sum") / math.prod(geometry.window.kernel)
+    return average(x, geometry, counts_pads)
 
 
 @operator("LpPool")
