@@ -24,7 +24,7 @@ class Picture:
             from matplotlib.backends.backend_agg import FigureCanvasAgg  # noqa: PLC0415
             from matplotlib.figure import Figure  # noqa: PLC0415
 
-        self.figure: Any = Figure((width, height), dpi=_DPI, layout="compressed")
+        self.figure: Any = Figure((width, height), dpi=_DPI, layout="constrained")
         self._canvas: Any = FigureCanvasAgg(self.figure)
         if title:
             self.figure.suptitle(title, fontsize=10, parse_math=False)

@@ -69,12 +69,15 @@ def error_maps(report: Report) -> Picture:
     start = max(min(failed - 2, len(layers) - _PANELS_A_ROW), 0)
     mapped = layers[start : start + _PANELS_A_ROW]
 
-    picture = Picture(9, 4, f"Error against the reference, on {report.profile}")
+    picture = Picture(
+        min(3 + 1.2 * len(mapped), 9), 4, f"Error against the reference, on {report.profile}"
+    )
     grid = picture.figure.add_gridspec(2, len(mapped))
     chart = picture.figure.add_subplot(grid[0, :])
     errors = np.clip([layer.relative for layer in layers], 1e-9, 1e3)
     chart.bar(range(len(layers)), errors, color=[_BLUE if x.ok else _RED for x in layers], log=True)
     chart.axhline(layers[0].tolerance, color="0.3", linestyle="--", linewidth=1, label="tolerance")
+    chart.set_ylim(1e-9, 100 * max(errors.max(), 1))
     chart.set_ylabel("relative error", fontsize=9)
     chart.locator_params(axis="x", integer=True)
     chart.tick_params(labelsize=8)

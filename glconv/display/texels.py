@@ -14,7 +14,7 @@ from glconv.boxes import format_shape
 from glconv.display import raster
 from glconv.display.canvas import Picture, set_title, show_pixels, show_plane
 from glconv.display.probes import Snapshot, footprint
-from glconv.errors import ArgumentError
+from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.layout import Layout
 from glconv.model import Model
 from glconv.tensors import Tensor
@@ -57,6 +57,8 @@ def _write_in_cells(axes: Any, labels: Array) -> None:
 def packing(tensor: Tensor | Layout) -> Picture:
     """How the first values of a tensor lie in RGBA texels, from either side."""
     layout = tensor.layout if isinstance(tensor, Tensor) else tensor
+    if not isinstance(layout, Layout):
+        raise ArgumentTypeError(f"packing takes a Tensor or a Layout, not {type(tensor).__name__}")
     if not math.prod(layout.shape):
         raise ArgumentError(f"a tensor of shape {layout.shape} is empty, and has no texels")
     indices, rows, columns = _corner(layout)
@@ -98,6 +100,10 @@ def packing(tensor: Tensor | Layout) -> Picture:
 
 def texture(source: Tensor | Snapshot, layer: int = 0) -> Picture:
     """The four lanes of a Tensor's first texture, or of the one that a pass drew to."""
+    if not isinstance(source, Tensor | Snapshot):
+        raise ArgumentTypeError(
+            f"texture takes a Tensor or a Snapshot, not {type(source).__name__}"
+        )
     layout, part = (
         (source.layout, 0) if isinstance(source, Tensor) else (source.step.layout, source.step.part)
     )
