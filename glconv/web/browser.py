@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from glconv.errors import DeviceError
 from glconv.extras import requires
@@ -68,7 +69,7 @@ def serve(files: dict[str, bytes]) -> Iterator[str]:
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            name = self.path.removeprefix(root)
+            name = urlsplit(self.path).path.removeprefix(root)
             self.answer(name, files.get(name) if name else b"<!doctype html>")
 
         def do_PUT(self) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -30,6 +29,8 @@ CAPABILITY_PAGE = HERE / "capabilities.html"
 """A page that saves what a device can do, for `glconv.Profile.load`."""
 
 _SHIPPED = ("glconv.js", "glconv.d.ts", "index.html", "demo.js", CAPABILITY_PAGE.name)
+# The self-check allows for the error that the emulator has too, up to this.
+_MOST_EXCUSED = 0.1
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,11 @@ class Exported:
             *map(str, self.variants),
         ]
         for profile, error in self.sample_errors.items():
-            lines.append(f"on {profile}, the sample is off by {error:.2g} of its largest output")
+            line = f"on {profile}, the sample is off by {error:.2g} of its largest output"
+            advice = ": TOO MUCH for the self-check. `compare` names the layer"
+            lines.append(line + advice * (error > _MOST_EXCUSED))
         if self.weight_error is not None:
-            lines.append(f"float16 weights cause {self.weight_error:.2g} of the largest output")
+            lines.append(f"float16 weights cause an error of {self.weight_error:.2g}")
         return "\n  ".join(lines)
 
 
@@ -115,25 +118,26 @@ def export(
     feeds = given or samples.noise(model, _shapes_of(plans[best][0]))
     size = _size_of(feeds, plans[best])
     expected = samples.expected_outputs(model, variants[best][size].graph, exact[best][size], feeds)
-    errors: dict[str, float] = {}
-    weight_errors: dict[Profile, float] = {}
-    for profile, found in plans.items():
-        if plans is not exact or not profile.float32_targets:
-            outputs = _run_sample(model, found[size], feeds)
-            errors[profile.name] = samples.largest_error(outputs, expected)
-            if plans is not exact:
-                unrounded = _run_sample(model, exact[profile][size], feeds)
-                weight_errors[profile] = samples.largest_error(outputs, unrounded)
-    weight_error = max(weight_errors.values(), default=None)
-    if weight_error == math.inf:
-        raise PrecisionError("float16 weights ruin the sample's outputs: export them as float32")
+    emulated = {
+        profile: _run_sample(model, found[size], feeds)
+        for profile, found in plans.items()
+        if weights == "float16" or not profile.float32_targets
+    }
+    errors = {p.name: samples.largest_error(outputs, expected) for p, outputs in emulated.items()}
+    weight_error = None
+    if weights == "float16":
+        # Half-float targets add noise of their own, so they serve only where there are no others.
+        weight_error = max(
+            samples.largest_error(emulated[p], _run_sample(model, exact[p][size], feeds))
+            for p in [p for p in plans if p.float32_targets] or plans
+        )
 
     manifest, files = describe(plans, options)
     arrays = [*(feeds[port.name] for port in plans[best][size].inputs), *expected]
     with np.errstate(over="ignore"):
         contents = b"".join(np.asarray(array, "<f4").tobytes() for array in arrays)
     files[name := named_by_contents("sample", contents)] = contents
-    tolerances = [profile.tolerance + weight_errors.get(profile, 0) for profile in plans]
+    tolerances = [p.tolerance + min(errors.get(p.name, 0), _MOST_EXCUSED) for p in plans]
     manifest["sample"] = {"name": name, "size": size, "tolerances": tolerances}
     files = with_manifest(manifest, files)
     write_folder(Path(folder), files)

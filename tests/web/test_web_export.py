@@ -1,0 +1,223 @@
+"""What `export` writes and refuses. No browser."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import glconv
+from glconv.formats import FLOAT16, FLOAT32
+from glconv.plan import Plan, Texture
+from glconv.web.positions import position_tables
+from glconv.web.weights import with_half_weights
+from tests.support import normal
+from tests.web.site import SHAPE, X, expected, manifest_of, picture_network
+
+
+@pytest.fixture
+def model():
+    return glconv.compile(picture_network, shapes=[SHAPE])
+
+
+def linear(seed=0):
+    return glconv.compile(
+        lambda x: glconv.linear(x, normal(200, 300, seed=seed)), shapes=[(1, 300)]
+    )
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.is_file() and p.read_bytes() for p in folder.rglob("*")}
+
+
+def weight_bytes(exported):
+    return sum(size for name, size in exported.files.items() if name.startswith("weights-"))
+
+
+def stored_sample(folder):
+    return np.fromfile(folder / manifest_of(folder)["sample"]["name"], "<f4")
+
+
+def test_it_reports_what_it_wrote(model, tmp_path):
+    exported = model.export(str(tmp_path / "a b" / "out"), sample=X)
+    assert exported.files == {name: len(data) for name, data in contents(exported.folder).items()}
+    assert {"glconv.js", "glconv.d.ts", "index.html", "capabilities.html"} < exported.files.keys()
+    assert "webgl2, x 1x3x10x14" in str(exported) and exported.weight_error is None
+    manifest = manifest_of(exported.folder)
+    passes = manifest["profiles"][0]["variants"][0]["passes"]
+    sources = [manifest["programs"][step["program"]][1] for step in passes]
+    assert sources == [step.source for step in model.plan.passes]
+    np.testing.assert_allclose(stored_sample(exported.folder), [*X.ravel(), *expected()], atol=1e-5)
+
+
+def test_it_needs_no_extra_and_no_gl_context(tmp_path):
+    script = """import sys
+for name in ("PIL", "onnx", "jinja2", "playwright", "matplotlib", "glcontext"):
+    sys.modules[name] = None
+import glconv, glconv.runtime.contexts
+glconv.runtime.contexts.create = None
+glconv.compile(lambda x: x * 2, shapes=[(1, 3, 4, 4)]).export(sys.argv[1], profiles=["webgl1"])"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+    assert manifest_of(tmp_path)["glconv"] == 1
+
+
+def test_an_open_model_exports_the_size_of_its_latest_run(tmp_path):
+    model = glconv.compile(picture_network)
+    with pytest.raises(glconv.ArgumentError, match="open sizes"):
+        model.export(tmp_path)
+    model(X)
+    assert model.export(tmp_path).variants[0].shapes == {"x": SHAPE}
+
+
+def test_sizes_share_their_weights(tmp_path):
+    weight = normal(64, 64, 3, 3)
+    model = glconv.compile(lambda x: glconv.conv2d(x, weight, padding=1))
+    shapes = [(1, 64, 16, 16), [(1, 64, 16, 20)], {"x": (1, 64, 20, 16)}]
+    exported = model.export(tmp_path, shapes=shapes)
+    assert len(exported.variants) == 3
+    assert weight.nbytes <= weight_bytes(exported) < 1.1 * weight.nbytes
+
+
+def test_float16_halves_the_weights(tmp_path):
+    whole, half = (linear().export(tmp_path / w, weights=w) for w in ("float32", "float16"))
+    assert weight_bytes(half) * 2 == weight_bytes(whole)
+    assert 1e-5 < half.weight_error < 1e-3 and f"{half.weight_error:.2g}" in str(half)
+
+
+@pytest.mark.parametrize(
+    ("values", "format"),
+    [
+        ([0.1, -3, 1e-9, 0], FLOAT16),
+        ([0, 1, 2049, 5], FLOAT32),
+        ([7e4, 0.5, 0, 0], FLOAT32),
+        ([1e-4, 3e-5, 0, 0], FLOAT32),
+        ([np.inf, 0.5, 0, 0], FLOAT32),
+    ],
+)
+def test_constants_that_half_floats_would_ruin_stay_float32(values, format):
+    texture = Texture(1, 1, 1, FLOAT32, np.float32(values).reshape(1, 1, 1, 4), "digest")
+    plan = Plan(glconv.PROFILES["webgl2"], (texture,), (), (), ())
+    assert with_half_weights(plan).textures[0].format == format
+
+
+def test_a_sample_that_overflows_half_floats_stops_the_export(tmp_path):
+    def network(x):
+        return glconv.max_pool2d(x * 1e6, 2)
+
+    with pytest.raises(glconv.PrecisionError, match=r"nothing is exported.*overflows"):
+        glconv.compile(network, shapes=[SHAPE]).export(tmp_path, profiles=["webgl2-mobile"])
+    assert not contents(tmp_path)
+    exported = glconv.compile(network, samples=[X]).export(tmp_path, profiles=["webgl2-mobile"])
+    assert exported.sample_errors["webgl2-mobile"] < 2e-2
+
+
+def test_the_self_check_does_not_excuse_a_ruined_result(tmp_path):
+    model = glconv.compile(lambda x: glconv.max_pool2d(x + 4000, 2) @ np.float32([[1], [-1]]))
+    exported = model.export(tmp_path, profiles=["webgl2-mobile"], shapes=[(1, 2, 4, 4)])
+    assert "TOO MUCH" in str(exported)
+    assert (
+        manifest_of(tmp_path)["sample"]["tolerances"][0] < exported.sample_errors["webgl2-mobile"]
+    )
+
+
+def test_calibration_samples_set_the_scale_but_do_not_ship(tmp_path):
+    private = X * 100
+    glconv.compile(picture_network, samples=[private]).export(tmp_path)
+    shipped = stored_sample(tmp_path)[: X.size]
+    assert 50 < shipped.std() < 200 and np.isin(shipped, private).mean() < 0.05
+
+
+def test_a_kernel_with_no_reference_is_checked_against_the_emulator(tmp_path):
+    double = glconv.kernel("return 2.0 * read_x(i);", inputs=["x"], coordinates=["i"])
+    glconv.compile(double).export(tmp_path, sample=np.arange(3.0))
+    assert stored_sample(tmp_path).tolist() == [0, 1, 2, 0, 2, 4]
+
+
+def test_a_new_export_replaces_the_old_and_keeps_the_users_files(tmp_path):
+    own = {"notes.txt": b"mine", "weights-000000000000.bin": b"mine too"}
+    for name, data in own.items():
+        (tmp_path / name).write_bytes(data)
+    linear().export(tmp_path)
+    second = linear(seed=1).export(tmp_path)
+    assert contents(tmp_path).keys() == {*own, *second.files}
+    assert own.items() <= contents(tmp_path).items()
+
+
+@pytest.mark.parametrize("name", ["index.html", "model.json"])
+@pytest.mark.parametrize("was_exported", [False, True])
+def test_a_users_file_is_never_overwritten(model, tmp_path, name, was_exported):
+    if was_exported:
+        model.export(tmp_path)
+    (tmp_path / name).write_text('{"files": {"mine": 1}}')
+    before = contents(tmp_path)
+    with pytest.raises(glconv.ArgumentError, match=f"{name} is in the way"):
+        model.export(tmp_path)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("method", ["write_bytes", "replace"])
+@pytest.mark.parametrize("failing", [0, 3, 7, 11, 15])
+def test_a_failed_export_leaves_the_folder_as_it_was(tmp_path, monkeypatch, method, failing):
+    linear().export(tmp_path / "old")
+    before, real, calls = contents(tmp_path), getattr(Path, method), []
+
+    def fail_once(*arguments):
+        calls.append(arguments)
+        if len(calls) == 1 + failing % (16 if method == "replace" and folder == "old" else 8):
+            raise OSError(28, os.strerror(28))
+        return real(*arguments)
+
+    monkeypatch.setattr(Path, method, fail_once)
+    for folder in ("old", "new/nested"):
+        calls.clear()
+        with pytest.raises(glconv.ArgumentError, match="No space left"):
+            linear(seed=1).export(tmp_path / folder)
+        assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"weights": "int8"}, "int8"),
+        ({"profiles": "webgl1"}, "must be a list"),
+        ({"profiles": []}, "empty"),
+        ({"profiles": ["webgpu"]}, "unknown profile"),
+        ({"profiles": ["webgl2", glconv.PROFILES["webgl1"].derive(name="webgl2")]}, "names"),
+        ({"shapes": SHAPE}, "shape"),
+        ({"shapes": [(1, 3, 5, 5)]}, "must have shape"),
+        ({"sample": normal(2, 2)}, "must have shape"),
+        ({"mean": (1, 2)}, "mean"),
+        ({"mean": (1, 2, 3, 4)}, "3 channels"),
+        ({"std": 0}, "zero"),
+        ({"output_range": (1, 1)}, "different"),
+        ({"data_format": "CHW"}, "data_format"),
+    ],
+)
+def test_bad_options_are_refused(model, tmp_path, options, cause):
+    with pytest.raises(glconv.Error, match=cause):
+        model.export(tmp_path / "out", **options)
+    assert not contents(tmp_path)
+
+
+def test_a_file_is_no_folder(model, tmp_path):
+    (tmp_path / "out").write_text("mine")
+    with pytest.raises(glconv.ArgumentError, match="cannot export to"):
+        model.export(tmp_path / "out")
+    assert contents(tmp_path) == {"out": b"mine"}
+
+
+@given(st.lists(st.integers(1, 13), min_size=1, max_size=4), st.data())
+def test_position_tables_place_values_as_packing_does(shape, data):
+    axes = range(len(shape))
+    lane_axis, block_axis = data.draw(st.sampled_from(axes)), data.draw(st.sampled_from(axes))
+    lanes = [4 if axis == lane_axis else 1 for axis in axes]
+    block = [3 if axis == block_axis else 1 for axis in axes]
+    order = data.draw(st.permutations(axes))
+    layout = glconv.Layout.of(shape, lanes, FLOAT32, 64, block=block, order=order)
+    values, tables = normal(*shape), position_tables(layout)
+    positions = sum(np.ix_(*tables)).ravel()
+    assert np.array_equal(layout.pack(values).ravel()[positions], values.ravel())

@@ -1,0 +1,147 @@
+"""The demo page, the capability page and the video example, driven as a user would."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+import glconv
+from examples.video import export as video
+from glconv.web import CAPABILITY_PAGE, compare_in_browser
+from tests.support import assert_close
+from tests.web.site import SHAPE, X, expected, manifest_of, picture_network
+
+expect.set_options(timeout=120_000)
+
+RED = (255, 0, 0)
+
+
+def verdict(site, query=""):
+    site.open(f"net/index.html{query}")
+    expect(site.page.locator("#progress")).to_be_hidden()
+    return site.page.locator("#verdict").inner_text()
+
+
+def choose_image(site):
+    Image.new("RGB", (40, 30), RED).save(file := io.BytesIO(), "PNG")
+    upload = {"name": "red.png", "mimeType": "image/png", "buffer": file.getvalue()}
+    site.page.locator("#file").set_input_files(upload)
+
+
+def test_the_self_check_passes_on_each_profile(site, profile):
+    assert "self-check passed" in verdict(site, f"?profile={profile.name}")
+    assert f"Profile\t{profile.name}\n" in site.page.locator("#facts").inner_text()
+
+
+@pytest.mark.parametrize("wrong", [1e3, np.nan])
+def test_the_self_check_fails_on_a_wrong_number(site, bundle, wrong):
+    name = f"net/{manifest_of(bundle)['sample']['name']}"
+    site.files[name] = site.files[name][:-4] + np.float32(wrong).tobytes()
+    assert "self-check failed" in verdict(site)
+
+
+def test_the_demo_shows_why_a_bundle_does_not_load(site, bundle):
+    site.files["net/model.json"] = json.dumps({**manifest_of(bundle), "glconv": 7}).encode()
+    assert "format version 7" in verdict(site)
+
+
+def test_the_demo_draws_the_users_image(site):
+    verdict(site)
+    choose_image(site)
+    expect(site.page.locator("#picture")).to_be_visible()
+    drawn = site.page.evaluate("[...picture.getContext('2d').getImageData(0, 0, 14, 10).data]")
+    red = np.broadcast_to(np.array(RED)[:, None, None] / 255, SHAPE)
+    wanted = expected(red).reshape(SHAPE[1:]).clip(0, 1) * 255
+    assert np.abs(np.reshape(drawn, (10, 14, 4))[..., :3] - wanted.transpose(1, 2, 0)).max() < 1
+
+
+def test_names_stay_text(site, tmp_path):
+    names = ["</script><img src=x>", "\"'`${1}\\\n*/ é", "__proto__"]
+    model = glconv.compile(lambda x: dict.fromkeys(names, glconv.mean(x, (2, 3))), shapes=[SHAPE])
+    site.export(model, tmp_path)
+    assert "self-check passed" in verdict(site)
+    choose_image(site)
+    expect(site.page.locator("#results tr")).to_have_count(3)
+    assert site.page.locator("#results th").all_text_contents() == names
+    assert site.page.locator("#results td").first.inner_text().startswith("#0: 1.000, ")
+    assert site.page.locator("img").count() == 0
+
+
+def saved_report(site, webgl, folder, before=""):
+    page = CAPABILITY_PAGE.read_text().replace("<script>", f"<script>{before}</script><script>")
+    site.files["capabilities.html"] = page.encode()
+    site.open("capabilities.html")
+    with site.page.expect_download() as download:
+        site.page.locator(f"#webgl{webgl} a").click()
+    download.value.save_as(folder / "report.json")
+    return glconv.Profile.load(folder / "report.json")
+
+
+@pytest.mark.parametrize("webgl", [1, 2])
+def test_a_capability_report_is_a_profile_that_runs(site, browser, tmp_path, webgl):
+    profile = saved_report(site, webgl, tmp_path)
+    assert profile.webgl == webgl
+    assert profile.float32_targets and profile.float32_blending and profile.float_readback
+    assert (profile.draw_buffers, profile.attachment_bytes) == ((8, 128) if webgl == 2 else (1, 16))
+    model = glconv.compile(picture_network, device=profile)
+    assert_close(model(X).ravel(), expected())
+    assert compare_in_browser(model, X, browser=browser).ok
+
+
+# A driver that has the extensions, but fails at the work.
+_LIMITED = """const GL = WebGL2RenderingContext.prototype, real = {};
+for (const name of ["enable", "readPixels", "checkFramebufferStatus"]) real[name] = GL[name];
+GL.enable = function (name) { if (name !== this.BLEND) real.enable.call(this, name); };
+GL.readPixels = function (...call) {
+    if (call[5] !== this.FLOAT) real.readPixels.apply(this, call);
+};
+GL.checkFramebufferStatus = function (target) {
+    const hasFifth = this.getParameter(this.DRAW_BUFFER4) !== this.NONE;
+    return hasFifth ? this.FRAMEBUFFER_UNSUPPORTED : real.checkFramebufferStatus.call(this, target);
+};"""
+_HALVES_ONLY = """const GL = WebGL2RenderingContext.prototype, store = GL.texStorage2D;
+GL.texStorage2D = function (target, levels, format, ...size) {
+    store.call(this, target, levels, format === this.RGBA32F ? this.RGBA16F : format, ...size);
+};"""
+
+
+def test_the_capability_page_tries_things_out(site, tmp_path):
+    limited = saved_report(site, 2, tmp_path, _LIMITED)
+    assert limited.float32_targets and not limited.float32_blending and not limited.float_readback
+    assert (limited.draw_buffers, limited.attachment_bytes) == (8, 64)
+    halves = saved_report(site, 2, tmp_path, _HALVES_ONLY)
+    assert not halves.float32_targets and halves.float_readback
+
+
+def test_the_video_example_draws_the_cameras_frames(site, tmp_path):
+    video.export(tmp_path)
+    site.add(tmp_path, "out")
+    site.files["video.html"] = (video.HERE / "index.html").read_bytes()
+    site.open("video.html")
+    site.page.evaluate(
+        """() => {
+        const scene = document.createElement("canvas").getContext("2d");
+        scene.fillStyle = "red";
+        setInterval(() => scene.fillRect(0, 0, 300, 150), 200);
+        navigator.mediaDevices.getUserMedia = async () => scene.canvas.captureStream();
+        const GL = WebGL2RenderingContext.prototype, { drawArrays } = GL;
+        GL.drawArrays = function (...call) {
+            drawArrays.apply(this, call);
+            if (this.getParameter(this.FRAMEBUFFER_BINDING)) return;
+            window.centre = new Uint8Array(4);
+            this.readPixels(240, 180, 1, 1, this.RGBA, this.UNSIGNED_BYTE, centre);
+        };
+    }"""
+    )
+    site.page.locator("#camera").click()
+    site.page.wait_for_function(
+        "parseInt(document.querySelector('#status').innerText.slice(7)) > 1"
+    )
+    centre = site.page.evaluate("[...centre]")
+    site.open("")
+    red = np.broadcast_to(np.array(RED)[:, None, None] / 255, (1, 3, 9, 9))
+    wanted = glconv.compile(video.ink)(red)[0, :, 4, 4] * 255
+    assert np.abs(centre[:3] - wanted).max() < 4
