@@ -136,7 +136,7 @@ class Report(Displayable):
         where = f"{self.profile} on {self.renderer}"
         if self.ok:
             return (
-                f"{where}: all {len(self.layers)} layers agree with the reference; the largest "
+                f"{where}: every layer ({len(self.layers)}) agrees with the reference; the largest "
                 f"error in an output is {self.max_error:.2g} of its largest value"
             )
         first = self.first_divergence

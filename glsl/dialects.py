@@ -18,6 +18,7 @@ class Dialect:
     pixel: str
     """The whole-numbered position of the fragment, given the drawn region."""
     sample: str
+    sample_array: str
     output_declaration: str
     output: str
     constant_loops: bool
@@ -41,6 +42,7 @@ void main() {
     inputs="varying vec2 place;",
     pixel="floor(place * vec2({width}, {height})) + vec2({x}, {y})",
     sample="texture2D({sampler}, {at})",
+    sample_array="",
     output_declaration="",
     output="gl_FragColor",
     constant_loops=True,
@@ -60,6 +62,8 @@ void main() {
     pixel="floor(gl_FragCoord.xy)",
     # texelFetch takes 1.6 times as long on llvmpipe.
     sample="textureLod({sampler}, {at}, 0.0)",
+    # With a level as its fourth operand, a fetch takes twice as long on NVIDIA's GPUs.
+    sample_array="texture({sampler}, vec3({at}, {layer}))",
     output_declaration="layout(location = {index}) out {type} result{index};",
     output="result{index}",
     constant_loops=False,

@@ -23,6 +23,12 @@ def number(value: float) -> str:
     return f"⟨{float(value)!r}⟩"
 
 
+def operand(value: float) -> str:
+    """As `number`, for arithmetic on data. A compiler that saw a zero would drop `x * 0`, and with
+    it a NaN, and would leave `x / 0` undefined."""
+    return number(value) if value else f"⟨!{float(value)!r}⟩"
+
+
 def late_number(key: str) -> str:
     """A number whose value comes only with `link`."""
     return f"⟨@{key}⟩"
@@ -54,22 +60,24 @@ def link(
     max_uniform_vectors: int,
 ) -> list[Program]:
     """A program for each template. `headers` become comments, so they must be trusted text."""
-    groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    groups: dict[tuple[tuple[str, ...], tuple[bool, ...]], list[int]] = defaultdict(list)
     numbers = []
     for position, template in enumerate(templates):
         pieces = _MARKED.split(template.text)
-        groups[tuple(pieces[::2])].append(position)
-        numbers.append([late[n[1:]] if n[0] == "@" else float(n) for n in pieces[1::2]])
+        marks = pieces[1::2]
+        hidden = tuple(mark[0] == "!" for mark in marks)
+        groups[tuple(pieces[::2]), hidden].append(position)
+        numbers.append([late[m[1:]] if m[0] == "@" else float(m.lstrip("!")) for m in marks])
 
     programs: dict[int, Program] = {}
     pending = list(groups.items())
     while pending:
-        fragments, members = pending.pop()
-        body, columns = _fill(fragments, [numbers[member] for member in members])
+        form, members = pending.pop()
+        body, columns = _fill(*form, [numbers[member] for member in members])
         vectors = -(-len(columns) // 4)
         if vectors > max_uniform_vectors and len(members) > 1:
             half = len(members) // 2
-            pending += [(fragments, members[:half]), (fragments, members[half:])]
+            pending += [(form, members[:half]), (form, members[half:])]
             continue
         others = len({headers[member] for member in members}) - 1
         header = headers[members[0]] + (f" (and {others} more, by uniforms)" if others else "")
@@ -82,14 +90,15 @@ def link(
 
 
 def _fill(
-    fragments: Sequence[str], rows: Sequence[Sequence[float]]
+    fragments: Sequence[str], hidden: Sequence[bool], rows: Sequence[Sequence[float]]
 ) -> tuple[str, list[tuple[float, ...]]]:
     """The shared text, and for each uniform component its value in every row."""
     slots: dict[str, tuple[int, tuple[float, ...]]] = {}
     text = [fragments[0]]
-    for column, following in zip(zip(*rows, strict=True), fragments[1:], strict=True):
+    columns = zip(*rows, strict=True)
+    for column, is_hidden, following in zip(columns, hidden, fragments[1:], strict=True):
         # GLSL has no literal for an infinity or a NaN.
-        if len(set(column)) == 1 and math.isfinite(column[0]):
+        if len(set(column)) == 1 and math.isfinite(column[0]) and not is_hidden:
             text[-1] = _append_literal(text[-1], column[0], following)
         else:
             slot, _ = slots.setdefault(repr(column), (len(slots), column))

@@ -9,7 +9,7 @@ from glsl import library
 from glsl.arithmetic import Arithmetic, Condition
 from glsl.dialects import Dialect
 from glsl.index import Index
-from glsl.link import UNIFORMS, Template, late_number, number
+from glsl.link import UNIFORMS, Template, late_number, number, operand
 
 __all__ = ["Condition", "Shader"]
 
@@ -18,6 +18,7 @@ class Shader(Arithmetic):
     """Collects code; `finish` gives a template, and `link` turns templates into programs."""
 
     number = staticmethod(number)
+    operand = staticmethod(operand)
 
     def __init__(self, dialect: Dialect) -> None:
         super().__init__()
@@ -68,15 +69,17 @@ class Shader(Arithmetic):
         name = self._samplers[texture][0]
         across, down = late_number(f"{texture}.x"), late_number(f"{texture}.y")
         texel = self.let("vec2", f"{stem}_texel", f"vec2({across}, {down})")
-        # Neighbours in a row then differ by a single addition.
-        step = 0 if column.is_constant else column.offset
-        centre = f"vec2({self.name(column - step)}, {self.name(row)}) * {texel} + 0.5 * {texel}"
-        at = self.let("vec2", f"{stem}_at", centre)
-        if step:
-            at = f"{at} + vec2({number(step)} * {texel}.x, 0.0)"
-        if layer is not None:
-            at = f"vec3({at}, {self.name(layer, 'layer')})"
-        return self.dialect.sample.format(sampler=name, at=at)
+        # Neighbours then differ by a single addition.
+        steps = [0 if index.is_constant else index.offset for index in (column, row)]
+        corner = f"vec2({self.name(column - steps[0])}, {self.name(row - steps[1])})"
+        at = self.let("vec2", f"{stem}_at", f"{corner} * {texel} + 0.5 * {texel}")
+        if any(steps):
+            at = f"{at} + vec2({number(steps[0])}, {number(steps[1])}) * {texel}"
+        if layer is None:
+            return self.dialect.sample.format(sampler=name, at=at)
+        return self.dialect.sample_array.format(
+            sampler=name, at=at, layer=self.name(layer, "layer")
+        )
 
     def write(self, kind: str, value: str) -> None:
         """Send `value`, of type `kind`, to the next draw buffer."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from glconv.arrays import Array, Shape
-from glconv.boxes import ceil_div, format_shape
+from glconv.boxes import format_shape
 from glconv.errors import LimitError
 from glconv.kernels.operands import Operand, Stored, Textures
 from glconv.layout import Layout, addressing, default_lanes
@@ -66,10 +66,12 @@ class Builder:
         *,
         block: Sequence[int] | None = None,
         order: Sequence[int] | None = None,
-        align: int = 1,
+        is_stacked: bool = False,
     ) -> Layout:
         size = self.profile.max_texture_size
-        return Layout.of(shape, lanes, self.format, size, block=block, order=order, align=align)
+        return Layout.of(
+            shape, lanes, self.format, size, block=block, order=order, is_stacked=is_stacked
+        )
 
     def layout_like(self, guide: Layout | None, shape: Shape) -> Layout:
         """A layout for `shape` with the lanes and order of `guide`, if that has the same rank."""
@@ -130,19 +132,20 @@ class Builder:
     def draw(self, target: Stored, description: str, body: Body, blend: bool = False) -> None:
         """Fill `target`. `description` becomes a comment, so it must hold no user's text."""
         layout, tallest = target.layout, self.profile.max_texture_size // 2
+        tallest -= tallest % layout.strip
         for part, sheet in enumerate(target.textures.ids):
-            rows = ceil_div(layout.cells_in(part), layout.width)
+            rows = layout.rows_for(layout.positions_in(part), layout.width)
             bands = range(0, rows, tallest)
             pending = [Region(0, top, layout.width, min(tallest, rows - top)) for top in bands][
                 ::-1
             ]
             while pending:
                 region = pending.pop()
-                if region.y * layout.width + region.x >= layout.cells_in(part):
+                if not region.positions(layout, part):
                     continue
                 template = self._generate(layout, part, region, body)
-                if self._should_split(template, region, rows):
-                    pending += region.halves()[::-1]
+                if self._should_split(template, region, rows, layout.strip):
+                    pending += region.halves(layout.strip)[::-1]
                 else:
                     self.draws.append(Draw(self.layer, description, template, sheet, region, blend))
                 if len(self.draws) > MAX_DRAWS:
@@ -155,13 +158,13 @@ class Builder:
             addressing.write(shader, layout, region, texel, value)
         return shader.finish()
 
-    def _should_split(self, template: Template, region: Region, rows: int) -> bool:
+    def _should_split(self, template: Template, region: Region, rows: int, strip: int) -> bool:
         """A smaller region reads fewer parts of a split tensor, and each part costs a fetch."""
         sheets = template.samplers.values()
         if len(sheets) <= self.profile.texture_units:
             tensors = {sheet - self.sheets[sheet].part for sheet in sheets}
             return len(tensors) < len(sheets) and region.height > max(rows // 16, 32)
-        if region.width * region.height == 1:
+        if region.width * region.height == strip:
             raise TooManyTextures(
                 f"layer {self.layer!r} reads {len(sheets)} textures at once, and profile "
                 f"{self.profile.name} has {self.profile.texture_units} texture units"

@@ -29,7 +29,8 @@ def depthwise(
     builder: Builder, window: Window, x: Operand, weight: Operand, epilogue: Epilogue
 ) -> Stored:
     shape = (epilogue.shape[1], *window.kernel)
-    layout = builder.layout(shape, on_axis(len(shape), 0, 4), order=range(len(shape)))
+    row = on_axis(len(shape), -1, shape[-1] if shape[-1] <= cost.MAX_UNROLL else 1)
+    layout = builder.layout(shape, on_axis(len(shape), 0, 4), block=row, is_stacked=True)
     weights = builder.store(weight.reshape(shape), layout, "weight", exactly=True)
     x = repeat_channels(builder, x, weight.shape[1])
     return _slide(builder, "depthwise", window, x, weights, "sum", epilogue)

@@ -22,7 +22,7 @@ _FRAGMENT = 60
 _WAVE = 256  # fewer fragments than this take just as long
 _MAX_TURN = 2600  # the cost of a loop's body, which compile time follows
 _COMPILE = 1 / 20_000  # what a unit of that is worth, as a fraction of the run time
-_MAX_UNROLL = 11
+MAX_UNROLL = 11
 _DRAW = 500_000
 _FULL_DEVICE = 8192
 MAX_LITERALS = 2600
@@ -60,7 +60,7 @@ def blocks(texels: Shape, axes: Sequence[int], limit: int) -> Iterator[Shape]:
 
 def _unrolls(steps: Shape) -> list[Shape]:
     """None of the axes written out, the last one, or the last two."""
-    longest = [ceil_div(count, ceil_div(count, _MAX_UNROLL)) for count in steps]
+    longest = [ceil_div(count, ceil_div(count, MAX_UNROLL)) for count in steps]
     rolled = range(max(len(steps) - 2, 0), len(steps) + 1)
     return list(dict.fromkeys((*[1] * count, *longest[count:]) for count in rolled))
 

@@ -79,7 +79,7 @@ def _step(
     dilation = window.dilation[axis] // common
     reach, stray = shader.divide(position + window.before[axis], common)
     source, first = shader.divide(reach * pow(dilation, -1, cycle), cycle, ("source", "phase"))
-    if dilation > 1:
+    if dilation > 1 or cycle == 1:
         source = shader.divide(reach - first * dilation, cycle)[0]
     return source - step * dilation, first + step * cycle, shader.within(stray, 0, 1)
 

@@ -46,7 +46,7 @@ class Known(Upload):
     def _read(self, shader: Shader, points: Points) -> str:
         if self.array.size != 1:
             return super()._read(shader, points)
-        return f"vec4({shader.number(self.array.astype('float32').item())})"
+        return f"vec4({shader.operand(self.array.astype('float32').item())})"
 
 
 class Feed(Upload):

@@ -21,7 +21,8 @@ from glsl import ZERO, Index, Shader, literal
 
 
 class TextureWeights:
-    """Weights in the order of reading, with the four texels of a matrix side by side."""
+    """Weights in the order of reading. The four texels of a matrix are stacked, so one address
+    serves them, and those of neighbouring outputs lie side by side, as their fragments do."""
 
     def __init__(self, builder: Builder, weight: Operand, axis: int, order: Shape) -> None:
         rank = len(order)
@@ -29,8 +30,9 @@ class TextureWeights:
         layout = builder.layout(
             weight.shape,
             on_axis(len(weight.shape), axis, 4),
-            order=(*order, *range(rank + 1, len(weight.shape)), rank),
-            align=4 if self._depth > 2 else self._depth,
+            order=(*range(rank + 1, len(weight.shape)), rank, *order),
+            block=on_axis(len(weight.shape), rank, min(self._depth, 4)),
+            is_stacked=True,
         )
         self._stored = builder.store(weight, layout, "weight", exactly=True)
 
@@ -40,7 +42,7 @@ class TextureWeights:
         """The weights from one input texel to one output texel, a column for each input."""
         stored = self._stored
         own = [ZERO if n == 1 else c for c, n in zip(texel, stored.shape, strict=False)]
-        padded = self._depth + -self._depth % stored.layout.align
+        padded = self._depth + -self._depth % stored.layout.block[len(texel)]
         columns = []
         for channel in (slice * 4 + lane for lane in range(min(self._depth, 4))):
             column = stored.fetch(shader, (*own, channel, *offset))

@@ -18,7 +18,7 @@ Points = tuple[Coordinates, ...]
 
 
 class Region(NamedTuple):
-    """A rectangle of cells in a sheet."""
+    """A rectangle of texels in a sheet. It holds whole strips."""
 
     x: int
     y: int
@@ -29,12 +29,18 @@ class Region(NamedTuple):
         spread = layout.format.spread
         return self.x * spread, self.y, self.width * spread, self.height
 
-    def halves(self) -> tuple[Region, Region]:
+    def positions(self, layout: Layout, part: int) -> range:
+        """From the first position that it holds to the last that is in use."""
+        start = self.y * layout.width + self.x * layout.strip
+        stop = start + (self.height - layout.strip) * layout.width + self.width * layout.strip
+        return range(start, min(stop, layout.positions_in(part)))
+
+    def halves(self, strip: int) -> tuple[Region, Region]:
         x, y, width, height = self
-        if height > 1:
-            top = height // 2
+        if height > strip:
+            top = height // (2 * strip) * strip
             return Region(x, y, width, top), Region(x, y + top, width, height - top)
-        return Region(x, y, width // 2, 1), Region(x + width // 2, y, width - width // 2, 1)
+        return Region(x, y, width // 2, strip), Region(x + width // 2, y, width - width // 2, strip)
 
 
 @cache
@@ -89,9 +95,11 @@ def fetch(
         part = part * layout.part_grid[axis] + outer
         position = position * layout.part_cells[axis] + inner
 
-    run, step = shader.divide(position, layout.align)
-    row, column = shader.divide_plainly(run, layout.width // layout.align, ("row", "column"))
-    column = column * layout.align + step
+    if layout.is_stacked:
+        position = position * layout.strip + layer
+    position, row = shader.divide(position, layout.strip, ("pair", "level"))
+    strip, column = shader.divide_plainly(position, layout.width, ("strip", "column"))
+    row += strip * layout.strip
 
     def from_part(number: int) -> str:
         format, is_array = layout.format, layout.layers > 1
@@ -137,13 +145,14 @@ def fragment_texels(shader: Shader, layout: Layout, part: int, region: Region) -
     """The texels that this fragment writes, in the order of their layers."""
     pixel, spread = shader.pixel(region.pixels(layout)), layout.format.spread
     column = f"{pixel}.x" if spread == 1 else f"floor({pixel}.x / {spread}.0)"
-    first = region.y * layout.width + region.x
-    last = first + (region.height - 1) * layout.width + region.width - 1
-    position = shader.index(
-        "position",
-        f"{pixel}.y * {shader.number(layout.width)} + {column}",
-        first,
-        max(first, min(last, layout.cells_in(part) - 1)),
+    span, strip, row = region.positions(layout, part), layout.strip, f"{pixel}.y"
+    if strip > 1:
+        above = f"floor(({row} + 0.5) / {strip}.0) * {shader.number(strip * (layout.width - 1))}"
+        counted = f"{above} + {row} + {column} * {strip}.0"
+    else:
+        counted = f"{row} * {shader.number(layout.width)} + {column}"
+    position, level = shader.divide(
+        shader.index("position", counted, span[0], span[-1]), layout.stack
     )
     names = _axis_names(len(layout.shape))
     local = shader.unravel(
@@ -151,7 +160,11 @@ def fragment_texels(shader: Shader, layout: Layout, part: int, region: Region) -
     )
     origin = layout.part_origin(part)
     cell = tuple(local[place] + origin[axis] for axis, place in enumerate(inverse(layout.order)))
-    return list(_expand(cell, layout.block, layout.order))
+    if not layout.is_stacked:
+        return list(_expand(cell, layout.block, layout.order))
+    within = shader.unravel(level, layout.in_order(layout.block))
+    places = enumerate(inverse(layout.order))
+    return [tuple(cell[axis] * layout.block[axis] + within[place] for axis, place in places)]
 
 
 def write(shader: Shader, layout: Layout, region: Region, texel: Coordinates, value: str) -> None:

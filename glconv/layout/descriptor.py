@@ -20,7 +20,7 @@ from glconv.formats import Format
 
 # llvmpipe gives each thread a 64-pixel tile, so a narrower sheet would leave all but one idle.
 _SHEET_WIDTH = 128
-_MAX_CELLS = 2**23  # positions in a sheet stay exact in a float
+_MAX_POSITIONS = 2**23  # so that they are exact in a float
 _MAX_TEXELS = 2**25  # 512 MiB: drivers refuse much larger textures
 
 
@@ -39,9 +39,9 @@ class Layout(Displayable):
     """How a tensor lies in textures.
 
     Values are grouped into *texels* of up to four lanes, and texels into *cells*: what one fragment
-    writes, a texel to each layer of an array texture. The cells, in `order`, fill a *sheet* row by
-    row. A tensor too large for one sheet is split into *parts*, a texture each. Lanes and layers
-    past the tensor's edge hold zeros.
+    writes, a texel to each layer of an array texture. The cells, in `order`, fill a *sheet* strip
+    by strip, and each strip of a few rows column by column. A tensor too large for one sheet is
+    split into *parts*, a texture each. Lanes and layers past the tensor's edge hold zeros.
     """
 
     shape: Shape
@@ -54,8 +54,10 @@ class Layout(Displayable):
     format: Format
     max_size: int
     """The longest side of a texture."""
-    align: int = 1
-    """The fastest axis is padded to a multiple of this, so that such runs share a row."""
+    strip: int
+    """Rows a strip. With two, the four pixels that a GPU shades together are consecutive cells."""
+    is_stacked: bool
+    """Whether a cell's texels lie in one column of a strip, rather than in layers."""
 
     @classmethod
     def of(
@@ -67,7 +69,8 @@ class Layout(Displayable):
         *,
         block: Sequence[int] | None = None,
         order: Sequence[int] | None = None,
-        align: int = 1,
+        strip: int = 2,
+        is_stacked: bool = False,
     ) -> Layout:
         """A layout in normal form, so that equal packings compare equal."""
         axes = range(len(shape))
@@ -75,7 +78,9 @@ class Layout(Displayable):
         block = tuple(block[a] if block and shape[a] > lanes[a] else 1 for a in axes)
         order = sorted(axes, key=lambda a: lanes[a] > 1) if order is None else order
         order = (*(a for a in axes if shape[a] == 1), *(a for a in order if shape[a] != 1))
-        return cls(tuple(shape), lanes, block, order, format, max_size, align)
+        is_stacked = is_stacked and math.prod(block) > 1
+        strip = math.prod(block) if is_stacked else strip
+        return cls(tuple(shape), lanes, block, order, format, max_size, strip, is_stacked)
 
     @cached_property
     def _hash(self) -> int:
@@ -93,14 +98,16 @@ class Layout(Displayable):
 
     @cached_property
     def cells(self) -> Shape:
-        cells = list(cover(self.texels, self.block))
-        if self.align > 1:
-            cells[self.order[-1]] += -cells[self.order[-1]] % self.align
-        return tuple(cells)
+        return cover(self.texels, self.block)
+
+    @cached_property
+    def stack(self) -> int:
+        """Positions in the sheet that a cell takes."""
+        return self.strip if self.is_stacked else 1
 
     @cached_property
     def layers(self) -> int:
-        return math.prod(self.block)
+        return math.prod(self.block) // self.stack
 
     @cached_property
     def _max_width(self) -> int:
@@ -110,13 +117,9 @@ class Layout(Displayable):
     @cached_property
     def part_cells(self) -> Shape:
         """Cells in one part, along each axis."""
-        limit = min(_MAX_CELLS, _MAX_TEXELS // self.layers, self._max_width * self.max_size)
-        runs = list(self.in_order(self.cells))
-        if self.align > 1:
-            runs[-1] //= self.align
-        steps = list(largest_box(runs, limit // self.align))
-        if self.align > 1:
-            steps[-1] *= self.align
+        sheet = self._max_width * (self.max_size - self.max_size % self.strip)
+        limit = min(_MAX_POSITIONS, _MAX_TEXELS // self.layers, sheet)
+        steps = largest_box(self.in_order(self.cells), limit // self.stack)
         return tuple(steps[place] for place in inverse(self.order))
 
     @cached_property
@@ -129,17 +132,20 @@ class Layout(Displayable):
 
     @cached_property
     def width(self) -> int:
-        """Cells in a row of the sheet."""
-        count = math.prod(self.part_cells)
+        """Texels in a row of the sheet."""
+        count = math.prod(self.part_cells) * self.stack
         # Rasterisers shade two rows at a time, so a small tensor is spread over two.
-        width = min(_SHEET_WIDTH, self._max_width, 4 * ceil_div(count, 8))
-        while ceil_div(count, width) > self.max_size // 2 and width < self._max_width:
+        width = min(_SHEET_WIDTH, self._max_width, 4 * ceil_div(count, 4 * max(self.strip, 2)))
+        while self.rows_for(count, width) > self.max_size // 2 and width < self._max_width:
             width *= 2
         return width
 
+    def rows_for(self, positions: int, width: int) -> int:
+        return ceil_div(positions, width * self.strip) * self.strip
+
     @cached_property
     def height(self) -> int:
-        return ceil_div(math.prod(self.part_cells), self.width)
+        return self.rows_for(math.prod(self.part_cells) * self.stack, self.width)
 
     @cached_property
     def nbytes(self) -> int:
@@ -149,7 +155,7 @@ class Layout(Displayable):
     def is_row_major(self) -> bool:
         """Whether packing keeps the values in order, and so is as fast as a copy."""
         long_axes = [axis for axis in self.order if self.shape[axis] > 1]
-        in_order = long_axes == sorted(long_axes) and self.layers == 1
+        in_order = long_axes == sorted(long_axes) and self.layers == self.strip == 1
         return in_order and all(self.lanes[axis] == 4 for axis in long_axes[-1:])
 
     def part_origin(self, part: int) -> Shape:
@@ -157,13 +163,27 @@ class Layout(Displayable):
         place = np.unravel_index(part, self.in_order(self.part_grid))
         return tuple(int(place[p]) * self.part_cells[a] for a, p in enumerate(inverse(self.order)))
 
-    def cells_in(self, part: int) -> int:
-        """How many cells of a part are in use. They come first in its sheet."""
+    def positions_in(self, part: int) -> int:
+        """How many positions of a part's sheet are in use. They come first."""
         spans = zip(self.part_origin(part), self.part_cells, self.cells, strict=True)
-        return math.prod(min(step, extent - start) for start, step, extent in spans)
+        return self.stack * math.prod(min(step, extent - start) for start, step, extent in spans)
 
     def with_format(self, format: Format) -> Layout:
         return dataclasses.replace(self, format=format)
+
+    def _relabelled(
+        self, shape: Sequence[int], lanes: Sequence[int], block: Sequence[int], order: Sequence[int]
+    ) -> Layout:
+        return Layout.of(
+            shape,
+            lanes,
+            self.format,
+            self.max_size,
+            block=block,
+            order=order,
+            strip=self.strip,
+            is_stacked=self.is_stacked,
+        )
 
     def transposed(self, permutation: Sequence[int]) -> Layout:
         """The same texels, seen as `tensor.transpose(permutation)`."""
@@ -171,9 +191,7 @@ class Layout(Displayable):
             [values[a] for a in permutation] for values in (self.shape, self.lanes, self.block)
         )
         order = [inverse(permutation)[axis] for axis in self.order]
-        return Layout.of(
-            shape, lanes, self.format, self.max_size, block=block, order=order, align=self.align
-        )
+        return self._relabelled(shape, lanes, block, order)
 
     def reshaped(self, shape: Shape) -> Layout | None:
         """The same texels, seen as `tensor.reshape(shape)`, or None if values must move."""
@@ -184,7 +202,6 @@ class Layout(Displayable):
             start, unit = self.order.index(old[0]), self.lanes[old[-1]] * self.block[old[-1]]
             if len(old) + len(new) > 2 and (
                 self.parts > 1
-                or self.align > 1
                 or list(self.order[start : start + len(old)]) != old
                 or any(self.lanes[axis] * self.block[axis] > 1 for axis in old[:-1])
                 or self.shape[old[-1]] % unit
@@ -194,17 +211,19 @@ class Layout(Displayable):
             lanes[new[-1]], block[new[-1]] = self.lanes[old[-1]], self.block[old[-1]]
             runs[start] = new
         order = [axis for start in sorted(runs) for axis in runs[start]]
-        return Layout.of(
-            shape, lanes, self.format, self.max_size, block=block, order=order, align=self.align
-        )
+        return self._relabelled(shape, lanes, block, order)
 
     @cached_property
     def _digits(self) -> list[list[tuple[int, int]]]:
-        """For each axis, the (extent, stride in values) of its part, cell, layer and lane."""
+        """For each axis, the (extent, stride in values) of its part, cell, layer and lane.
+
+        The strides are those of a sheet with strips of one row.
+        """
         sheet = self.height * self.width * 4
         digits: list[list[tuple[int, int]]] = [[] for _ in self.shape]
         levels = (self.part_grid, self.part_cells, self.block, self.lanes)
-        for extents, stride in zip(levels, (sheet * self.layers, 4, sheet, 1), strict=True):
+        strides = (sheet * self.layers, 4 * self.stack, 4 if self.is_stacked else sheet, 1)
+        for extents, stride in zip(levels, strides, strict=True):
             for axis in reversed(self.order):
                 digits[axis].append((extents[axis], stride))
                 stride *= extents[axis]
@@ -236,13 +255,22 @@ class Layout(Displayable):
             values = padded
         target = self._by_digit(packed)
         target[...] = values.reshape(target.shape)
-        return packed
+        return self._turn_strips(packed, self.width, self.strip)
+
+    def _turn_strips(self, packed: Array, rows: int, columns: int) -> Array:
+        """Transpose each strip, which is now `rows` by `columns` texels."""
+        if self.strip == 1 or not packed.size:
+            return packed
+        texels = packed.view(f"V{4 * packed.itemsize}").reshape(-1, rows, columns)
+        turned = np.ascontiguousarray(texels.swapaxes(1, 2))
+        return turned.view(packed.dtype).reshape(self.packed_shape)
 
     def unpack(self, packed: Array) -> Array:
         """The inverse of `pack`, as float32. The result may share memory with `packed`."""
         if packed.shape != self.packed_shape:
             raise ArgumentError(f"expected texels of shape {self.packed_shape}, not {packed.shape}")
-        padded = self._by_digit(np.ascontiguousarray(packed)).reshape(self._padded_shape)
+        in_line = self._turn_strips(np.ascontiguousarray(packed), self.strip, self.width)
+        padded = self._by_digit(in_line).reshape(self._padded_shape)
         return np.asarray(padded[tuple(map(slice, self.shape))], np.float32, order="C")
 
     def locate(self, index: Sequence[int]) -> Place:
@@ -256,7 +284,9 @@ class Layout(Displayable):
             for extent, stride in reversed(digits):
                 coordinate, digit = divmod(coordinate, extent)
                 offset += digit * stride
-        return Place(*map(int, np.unravel_index(offset, self.packed_shape)))
+        in_line = (self.parts, self.layers, self.height // self.strip, self.width, self.strip, 4)
+        part, layer, strip, column, row, lane = map(int, np.unravel_index(offset, in_line))
+        return Place(part, layer, strip * self.strip + row, column, lane)
 
     def __repr__(self) -> str:
         sheet = format_shape((self.width * self.format.spread, self.height, self.layers))

@@ -49,4 +49,4 @@ def plain_layout(shape: Shape, max_size: int, format: Format = FLOAT32) -> Layou
     first = next(a for a in range(len(shape) + 1) if math.prod(shape[a:]) <= _MAX_PLAIN_ROW)
     first = min(first, max(len(shape) - 1, 0))
     rows = (math.prod(shape[:first]), math.prod(shape[first:]))
-    return Layout.of(rows, (1, 4), format, max_size)
+    return Layout.of(rows, (1, 4), format, max_size, strip=1)

@@ -27,13 +27,14 @@ uniform vec4 u[3];
 out vec4 result;
 void main() {
     vec4 region = u[0];
-    float layers = u[1].x, first_row = u[1].y, rows = u[1].z, cells = u[1].w, width = u[2].x;
+    float layers = u[1].x, first_row = u[1].y, rows = u[1].z, strip = u[1].w;
+    float whole_rows = u[2].x, left_over = u[2].y;
     vec2 texel = 1.0 / vec2(textureSize(tensor, 0).xy);
     vec4 peak = vec4(0.0), finite = vec4(0.0);
     for (float layer = 0.0; layer < layers; layer += 1.0)
     for (float x = region.x + gl_FragCoord.x; x < region.z; x += 128.0) {
-        // The cells that follow the tensor in its last row hold rubbish.
-        float end = min(region.w, ceil((cells - floor(x)) / width));
+        // What follows the tensor in its last strip is rubbish.
+        float end = min(region.w, whole_rows + clamp(left_over - floor(x) * strip, 0.0, strip));
         for (float y = region.y + gl_FragCoord.y - first_row; y < end; y += rows) {
             vec4 size = abs(textureLod(tensor, AT, 0.0));
             peak = max(peak, size);
@@ -77,8 +78,16 @@ class Survey:
         texture = textures[step.target].texture
         program = self._device.programs.get(_SOURCES[texture.spec[2] > 1], ["tensor"], "the scan")
         bounds = (x, y, x + width, y + height)
-        sizes = (layout.layers, self._next_row, rows, layout.cells_in(step.part), layout.width)
-        program.set_uniforms(np.array([*bounds, *sizes, 0, 0, 0], np.float32).tobytes())
+        strips, left_over = divmod(layout.positions_in(step.part), layout.width * layout.strip)
+        sizes = (
+            layout.layers,
+            self._next_row,
+            rows,
+            layout.strip,
+            strips * layout.strip,
+            left_over,
+        )
+        program.set_uniforms(np.array([*bounds, *sizes, 0, 0], np.float32).tobytes())
         self._framebuffer.viewport = (0, self._next_row, 2 * _WIDTH, 2 * rows)
         self._framebuffer.scissor = (0, self._next_row, _WIDTH, rows)
         self._framebuffer.use()
