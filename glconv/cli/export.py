@@ -20,7 +20,7 @@ def _page_options(job: Job) -> dict[str, Any]:
             "a page feeds images as RGB, so --bgr cannot be exported: "
             "swap the channels in the model, or export without it and feed arrays"
         )
-    takes_integers = all("int" in info.dtype for info in job.network.inputs)
+    takes_integers = any("int" in x.dtype and len(x.shape or ()) > 2 for x in job.network.inputs)
     mean, std = job.normalisation.mean_and_divisor(takes_integers)
     return {"mean": mean, "std": std}
 
@@ -55,7 +55,7 @@ def export(
     with terminal.progress() as say:
         say(f"Loading {job.path}")
         page = _page_options(job)
-        model = job.model(job.profiles[0], several_sizes=True)
+        model = job.model(job.profiles[0], for_export=True)
         has_static = any(info.is_static for info in job.network.inputs)
         say(f"Exporting for {', '.join(profile.name for profile in job.profiles)}")
         exported = model.export(

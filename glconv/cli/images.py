@@ -55,6 +55,7 @@ def read_pixels(path: Path) -> Array:
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
             with Image.open(path) as opened:
                 image = ImageOps.exif_transpose(opened)
+                has_white = (opened.format, opened.mode) != ("TIFF", "I")  # 32 bits, or signed
         if (white := _WHITE.get(image.mode[0])) is None:
             return np.asarray(np.asarray(_in_srgb(image)).transpose(2, 0, 1) / np.float32(255))
     except Image.DecompressionBombError as error:
@@ -64,7 +65,7 @@ def read_pixels(path: Path) -> Array:
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise ArgumentError(f"cannot read the image {path}: {error}") from error
     grey = np.asarray(image, np.float32)
-    if not (grey.min() >= 0 and grey.max() <= white):
+    if not (has_white and grey.min() >= 0 and grey.max() <= white):
         raise ArgumentError(
             f"the pixels of {path} go from {grey.min():g} to {grey.max():g}, so its white is "
             "unknown: save it with 8 or 16 bits, or pass the values as .npy"

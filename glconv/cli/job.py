@@ -195,10 +195,14 @@ class Job:
             feeds[info.name] = np.asarray(noise, info.dtype)
         return feeds
 
-    def model(self, device: Device | Profile, several_sizes: bool = False) -> Model:
-        if len(self.shape_sets) > 1 and not several_sizes:
+    def model(self, device: Device | Profile, for_export: bool = False) -> Model:
+        if len(self.shape_sets) > 1 and not for_export:
             raise ArgumentError("this command takes one --shape for each input")
-        shapes = None if several_sizes else self.shape_sets[0]
+        fed = {Path(text).suffix.lower() for text in (*self.inputs, *self.samples)}
+        is_normalised = Normalisation(self.mean, self.std, self.scale) != Normalisation()
+        if is_normalised and not for_export and fed and fed <= {*ARRAY_SUFFIXES}:
+            raise ArgumentError("--mean, --std and --scale are for images: arrays go in unchanged")
+        shapes = None if for_export else self.shape_sets[0]
         return Model(
             self.network, shapes=shapes, device=device, samples=self._samples, tuning=self.tuning
         )

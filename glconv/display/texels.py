@@ -63,7 +63,7 @@ def packing(tensor: Tensor | Layout) -> Picture:
         raise ArgumentError(f"a tensor of shape {layout.shape} is empty, and has no texels")
     indices, rows, columns = _corner(layout)
     places = [layout.locate(index) for index in indices]
-    texels = sorted({place[:4] for place in places})
+    texels = list(dict.fromkeys(place[:4] for place in places))
     numbers = np.reshape([texels.index(place[:4]) for place in places], (-1, rows, columns))
     lanes = np.reshape([place.lane for place in places], numbers.shape)
 

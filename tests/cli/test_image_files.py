@@ -138,6 +138,7 @@ def test_an_image_comes_back_out(cli, shape, options):
     ("arguments", "cause"),
     [
         ("same.onnx cut.png", "cannot read the image cut.png"),
+        ("same.onnx counts.tif", "its white is unknown"),
         ("same.onnx depth.tif", "its white is unknown"),
         ("same.onnx in.png --mean 123,116,103", "divide them by 255"),
         ("same.onnx in.png --mean 0.5,0.5", "--mean has 2 numbers, but the input has 3 channels"),
@@ -156,6 +157,7 @@ def test_a_mistake_with_images_gets_a_message(cli, arguments, cause):
     save_model("nan.onnx", f"({image} x) => ({image} y) {{ y = Sqrt(x) }}")
     Image.fromarray(COLOURS).save("in.png")
     Image.fromarray(GREYS.astype(np.float32)).save("depth.tif")
+    Image.fromarray(GREYS.astype(np.int32)).save("counts.tif")
     Path("cut.png").write_bytes(Path("in.png").read_bytes()[:150])
     assert cause in cli.error("run", *arguments.split())
     assert not [*Path().glob("out.*")]

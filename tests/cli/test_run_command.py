@@ -88,6 +88,7 @@ def test_values_that_shape_the_graph_come_from_a_file(cli):
         ("net.onnx x.npy --shape 1x3x8x8", "must have shape (1, 3, 8, 8)"),
         ("net.onnx x.npy --shape image=1x3x8x8", "--shape must name one of the inputs"),
         ("net.onnx x.npy --profile webgl3", "unknown profile 'webgl3'"),
+        ("net.onnx x.npy --mean 0.5", "are for images"),
         ("net.onnx x.npy --profile all", "takes one --profile"),
         ("net.onnx x.npy --tuning x.npy", "cannot read the tuning file"),
         ("net.onnx cut.npy", "cannot read arrays from cut.npy"),
