@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.fuse import Group, fuse
 from glconv.kernels import channelwise, gather, matmul
+from glconv.kernels.auto import auto
 from glconv.kernels.builder import Builder
 from glconv.kernels.custom import custom
 from glconv.kernels.direct import direct
@@ -22,6 +23,7 @@ from glconv.layout import Layout
 from glconv.plan import Layer, Port
 
 _CONVOLUTIONS = {
+    "auto": auto,
     "direct": direct,
     "im2col": im2col,
     "matmul": matmul.pointwise,
@@ -125,10 +127,6 @@ class Lowering:
         epilogue = Epilogue(anchor.shape, lambda y: self._expression(group.output, {anchor: y}))
         x, other = operands[0], operands[-1]
         match op := anchor.op:
-            case nodes.Conv(algorithm="auto"):
-                # Both run the same fast path; the other algorithms only add fetches to it.
-                is_product = matmul.keeps_pixels(op, x, epilogue) and other.shape[2] > 1
-                return (matmul.pointwise if is_product else direct)(builder, op, x, other, epilogue)
             case nodes.Conv(algorithm=algorithm):
                 return _CONVOLUTIONS[algorithm](builder, op, x, other, epilogue)
             case nodes.FilterGradient(window):

@@ -35,6 +35,8 @@ def apply(function: str, *operands: Value | float) -> Value:
 
 
 def broadcast_shape(what: str, *shapes: Shape) -> Shape:
+    if len(distinct := set(shapes) - {()}) == 1:
+        return distinct.pop()
     rank = max(map(len, shapes))
     columns = [
         set(c) - {1} for c in zip(*((1,) * (rank - len(s)) + s for s in shapes), strict=True)

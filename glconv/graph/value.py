@@ -10,6 +10,8 @@ from glconv.errors import ArgumentTypeError
 from glconv.graph.nodes import Op
 from glconv.limits import check_shape
 
+_ARITHMETIC = ("add", "subtract", "multiply", "divide")
+
 
 class Operators:
     """Python's operators and NumPy's shape methods, for a class that can call an op by name."""
@@ -80,6 +82,9 @@ class Value(Operators):
         check_shape(self.shape, f"the output of {op.label}")
 
     def _call(self, op: str, *arguments: Any) -> Any:
+        # Binding arguments by name takes longer than making the node, and most nodes come this way.
+        if op in _ARITHMETIC and all(type(x) in (Value, float, int) for x in arguments):
+            return OPERATORS[op].__wrapped__(*arguments)
         return OPERATORS[op](*arguments)
 
     def __array__(self, *arguments: Any, **options: Any) -> NoReturn:

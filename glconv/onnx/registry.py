@@ -33,7 +33,8 @@ class Operator:
 
     def positions(self, node: Node, roles: Collection[str]) -> list[int]:
         """Where the inputs with these roles are, among those that `node` lists."""
-        return [i for i, role in enumerate((node.roles or ())[: len(node.inputs)]) if role in roles]
+        listed = (node.roles or ())[: len(node.inputs)]
+        return [i for i, role in enumerate(listed) if role in roles] if roles else []
 
 
 OPERATORS: dict[str, Operator] = {}
