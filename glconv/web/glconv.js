@@ -18,10 +18,15 @@ const pause = () =>
 const isArray = (data) => Array.isArray(data) || ArrayBuffer.isView(data);
 
 // Where the values of a port lie in its texels.
-const positionsOf = (port) =>
-  (port.positions ??= port.tables.reduce((outer, inner) =>
-    new Int32Array(outer.length * inner.length).map(
-      (_, i) => outer[(i / inner.length) | 0] + inner[i % inner.length])));
+function positionsOf(port) {
+  if (port.positions) return port.positions;
+  const positions = new Int32Array(port.size);
+  let i = 0;
+  for (const [count, distance, shift] of port.runs) {
+    for (const end = i + count; i < end; i++) positions[i] = positions[i - distance] + shift;
+  }
+  return (port.positions = positions);
+}
 
 export async function load(source, options = {}) {
   async function read(name) {
@@ -301,7 +306,7 @@ function choose(variants, feeds) {
   const fitting = variants.filter((variant) => variant.inputs.every((port, i) => {
     const { data, shape = port.shape } = feeds[i];
     return `${shape}` === `${port.shape}` &&
-      (isArray(data) ? data.length === positionsOf(port).length : data && port.image);
+      (isArray(data) ? data.length === port.size : data && port.image);
   }));
   const list = (ports) => ports.map((port) => `${port.name} [${port.shape}]`).join(", ");
   const arrays = fitting.map((variant) =>

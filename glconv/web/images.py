@@ -14,7 +14,6 @@ from glconv.layout import Layout
 from glconv.layout.addressing import Points, Region
 from glconv.plan import Plan, Port, Texture
 from glconv.profiles import Profile
-from glconv.tuning import Tuning
 from glsl import ZERO, Shader
 
 _CHANNELS = (1, 3, 4)
@@ -129,7 +128,7 @@ def from_image(port: Port, axes: ImageAxes, profile: Profile) -> Plan:
 
     Its output stands in for `port`: it has the same layout, in a format that can be drawn to.
     """
-    builder = Builder(profile, Tuning())
+    builder = Builder(profile)
     builder.layer = port.name
     layout = port.layout.with_format(profile.storage)
     result = builder.copy(_Image(port.shape, axes), layout, "resize an image to")
@@ -144,7 +143,7 @@ def to_image(port: Port, axes: ImageAxes, profile: Profile) -> Plan | None:
         or port.layout.parts > profile.texture_units
     ):
         return None
-    builder = Builder(profile, Tuning())
+    builder = Builder(profile)
     stored = builder.allocate(port.layout)
     channels = port.shape[axes.channel]
 

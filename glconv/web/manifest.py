@@ -14,7 +14,7 @@ from glconv.layout import Layout, plain_layout
 from glconv.plan import Pass, Plan, Port, Texture
 from glconv.profiles import Profile
 from glconv.web import images
-from glconv.web.positions import position_tables
+from glconv.web.positions import position_runs
 from glconv.web.weights import in_files, named_by_contents
 
 VERSION = 1
@@ -253,7 +253,8 @@ def _port(port: Port, layout: Layout, textures: list[int]) -> Json:
         "shape": port.shape,
         "textures": textures,
         "length": math.prod(layout.packed_shape),
-        "tables": position_tables(layout),
+        "size": math.prod(port.shape),
+        "runs": position_runs(layout),
     }
 
 

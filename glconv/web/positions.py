@@ -6,38 +6,54 @@ import math
 
 import numpy as np
 
-from glconv.arrays import Array
+from glconv.arrays import Array, Shape
 from glconv.formats import FLOAT32
 from glconv.layout import Layout
 
-_LONGEST_RUN = 4096
+Run = tuple[int, int, int]
+"""(count, distance, shift): each of `count` values lies `shift` past the one `distance` before."""
+
+_MOST_COMPARED = 2**20
 
 
-def position_tables(layout: Layout) -> list[list[int]]:
-    """Short tables whose sums, one entry from each, place the values among the packed texels.
-
-    The sums count in row-major order: the last table is the fastest.
-    """
+def position_runs(layout: Layout) -> list[Run]:
+    """The positions of the values, in row-major order, among the lanes of the packed texels."""
     if not math.prod(layout.shape):
-        return [[]]
-    # Unpacking only moves bits, so it can move each texel lane's own number.
+        return []
+    # Unpacking only moves bits, so it can move each lane's own number.
     numbers = np.arange(math.prod(layout.packed_shape), dtype=np.int32).reshape(layout.packed_shape)
     positions = layout.unpack(numbers.view(FLOAT32.dtype)).view(np.int32).ravel()
-    tables: list[list[int]] = []
-    while length := _shortest_run(positions):
-        tables.insert(0, (positions[:length] - positions[0]).tolist())
-        positions = positions[::length]
-    return [positions.tolist(), *tables]
+    distances = _likely_periods(layout.shape)
+    runs, done = [(1, 0, int(positions[0]))], 1
+    while done < positions.size:
+        runs.append(_longest_run(positions, done, distances[distances <= done]))
+        done += runs[-1][0]
+    return runs
 
 
-def _shortest_run(positions: Array) -> int | None:
-    """The length of a pattern that repeats all along `positions`, from different starts."""
-    for length in range(2, min(positions.size // 2, _LONGEST_RUN) + 1):
-        if positions.size % length == 0:
-            runs = positions.reshape(-1, length)
-            # The first few runs rule most lengths out.
-            if all(
-                (some - some[:, :1] == runs[0] - runs[0, 0]).all() for some in (runs[:64], runs)
-            ):
-                return length
-    return None
+def _likely_periods(shape: Shape) -> Array:
+    """Texels, blocks and sheets repeat after a small multiple of a power of two, on each axis."""
+    return np.unique(
+        [
+            math.prod(shape[axis + 1 :]) * odd << power
+            for axis, extent in enumerate(shape)
+            for odd in (1, 3, 5, 7)
+            for power in range((extent // odd).bit_length())
+        ]
+    )
+
+
+def _longest_run(positions: Array, start: int, distances: Array) -> Run:
+    shifts = positions[start] - positions[start - distances]
+    end, step = start, 16
+    while True:
+        ahead = np.arange(end, min(end + step, positions.size))
+        holds = positions[ahead] - positions[ahead - distances[:, None]] == shifts[:, None]
+        lasting = holds.all(axis=1)
+        counts = np.where(lasting, ahead.size, holds.argmin(axis=1))
+        best = counts.argmax()
+        end += int(counts[best])
+        if end == positions.size or not lasting.any():
+            return end - start, int(distances[best]), int(shifts[best])
+        distances, shifts = distances[lasting], shifts[lasting]
+        step = min(4 * step, _MOST_COMPARED // distances.size)

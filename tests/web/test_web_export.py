@@ -6,14 +6,16 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import glconv
 from glconv.formats import FLOAT16, FLOAT32
+from glconv.layout import default_lanes
 from glconv.plan import Plan, Texture
-from glconv.web.positions import position_tables
+from glconv.web.positions import position_runs
 from glconv.web.weights import with_half_weights
 from tests.support import normal
 from tests.web.site import SHAPE, X, expected, manifest_of, picture_network
@@ -71,6 +73,17 @@ def test_an_open_model_exports_the_size_of_its_latest_run(tmp_path):
         model.export(tmp_path)
     model(X)
     assert model.export(tmp_path).variants[0].shapes == {"x": SHAPE}
+
+
+def test_inputs_that_shape_the_graph_come_from_the_sample(tmp_path):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+        g (float[6] x, int64[2] sizes) => (float[?, ?] y) { y = Reshape(x, sizes) }"""
+    model = glconv.compile(onnx.parser.parse_model(text))
+    with pytest.raises(glconv.ArgumentError, match=r"sizes.*sample="):
+        model.export(tmp_path)
+    model.export(tmp_path, sample={"x": normal(6), "sizes": np.array([3, 2])})
+    (size,) = manifest_of(tmp_path)["profiles"][0]["sizes"]
+    assert [port["shape"] for port in (*size["inputs"], *size["outputs"])] == [[6], [3, 2]]
 
 
 def test_sizes_share_their_weights(tmp_path):
@@ -211,13 +224,22 @@ def test_a_file_is_no_folder(model, tmp_path):
 
 
 @given(st.lists(st.integers(1, 13), min_size=1, max_size=4), st.data())
-def test_position_tables_place_values_as_packing_does(shape, data):
+def test_position_runs_place_values_as_packing_does(shape, data):
     axes = range(len(shape))
     lane_axis, block_axis = data.draw(st.sampled_from(axes)), data.draw(st.sampled_from(axes))
     lanes = [4 if axis == lane_axis else 1 for axis in axes]
     block = [3 if axis == block_axis else 1 for axis in axes]
     order = data.draw(st.permutations(axes))
     layout = glconv.Layout.of(shape, lanes, FLOAT32, 64, block=block, order=order)
-    values, tables = normal(*shape), position_tables(layout)
-    positions = sum(np.ix_(*tables)).ravel()
+    values, positions = normal(*shape), []
+    for count, distance, shift in position_runs(layout):
+        for _ in range(count):
+            positions.append(shift + (positions[-distance] if distance else 0))
     assert np.array_equal(layout.pack(values).ravel()[positions], values.ravel())
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 539, 959), (1, 539, 959, 3), (1_000_003,)])
+def test_the_manifest_stays_small_for_large_odd_shapes(shape):
+    block = [2 if extent > 3 else 1 for extent in shape]
+    layout = glconv.Layout.of(shape, default_lanes(shape), FLOAT32, 8192, block=block)
+    assert len(position_runs(layout)) < np.prod(shape) / 100
