@@ -22,6 +22,9 @@ class Arithmetic(Code):
 
     def __init__(self) -> None:
         super().__init__()
+        self.is_general = False
+        """Whether to do without shortcuts for particular sizes. A cheap pass is then a little
+        slower, and more layers share its program."""
         self._variables: dict[str, Index] = {}
         self._quotients: dict[tuple[Index, int], tuple[Index, Index]] = {}
 
@@ -89,9 +92,8 @@ class Arithmetic(Code):
         self, index: Index, divisor: int, stems: tuple[str, str]
     ) -> tuple[Index, Index]:
         """As `divide`, but the code has one form for all sizes, so that layers can share it."""
-        low, high = index.low // divisor, index.high // divisor
-        if low == high:
-            return Index(low), index - low * divisor
+        if index.is_constant:
+            return Index(index.offset // divisor), Index(index.offset % divisor)
         dividend, size, inverse = self.name(index), number(divisor), number(1 / divisor)
         if index.magnitude <= _SAFE_DIVIDEND:
             floor = f"floor(({dividend} + 0.5) * {inverse})"
@@ -100,9 +102,10 @@ class Arithmetic(Code):
         else:
             guess = self.let("float", "guess", f"floor({dividend} * {inverse})")
             floor = f"{guess} + floor(({dividend} - {guess} * {size} + 0.5) * {inverse})"
-        quotient = self.index(stems[0], floor, low, high)
-        rest = f"{dividend} - {self.name(quotient)} * {size}"
-        return quotient, self.index(stems[1], rest, 0, divisor - 1)
+        whole = self.let("float", stems[0], floor)
+        rest = self.let("float", stems[1], f"{dividend} - {whole} * {size}")
+        quotient = self.named_index(whole, index.low // divisor, index.high // divisor)
+        return quotient, self.named_index(rest, 0, divisor - 1)
 
     def _divide_long(
         self, index: Index, divisor: int, stems: tuple[str, str]
@@ -145,6 +148,7 @@ class Arithmetic(Code):
 
     def within(self, index: Index, start: int | None, stop: int | None) -> Condition:
         """Whether `start <= index < stop`. None leaves a side open."""
+        is_forced = self.is_general and not index.is_constant and None not in (start, stop)
         start = index.low if start is None else start
         stop = index.high + 1 if stop is None else stop
         if index.high < start or index.low >= stop:
@@ -155,7 +159,7 @@ class Arithmetic(Code):
             (index.low < start, ">=", start),
             (index.high >= stop, "<", stop),
         ):
-            if needed:
+            if needed or is_forced:
                 side = self.name(Index(0, tuple((v, f // common) for v, f in index.terms)))
                 tests.append(f"{side} {sign} {number(-((index.offset - bound) // common))}")
         return self.let("bool", "inside", " && ".join(tests)) if tests else True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -10,6 +11,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 IDENTIFIER = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+_DRAFT_NAME = re.compile(r"\b(\w+)ǂ\d+")  # a letter to Python, and none to GLSL
+
+
+def final_names(text: str) -> tuple[str, dict[str, str]]:
+    """Number the names of each stem as they appear, so that dead code leaves no trace in them."""
+    names: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+
+    def rename(found: re.Match[str]) -> str:
+        if found[0] not in names:
+            counts[stem := found[1]] += 1
+            names[found[0]] = stem if counts[stem] == 1 else f"{stem}_{counts[stem]}"
+        return names[found[0]]
+
+    return _DRAFT_NAME.sub(rename, text), names
 
 
 @dataclass
@@ -25,6 +41,7 @@ class _Line:
 class _Block:
     opening: str
     trips: int = 1
+    is_usual: bool = True
     lines: list[_Line | _Block] = field(default_factory=list)
     known: dict[str, str] = field(default_factory=dict)
 
@@ -36,14 +53,12 @@ class Code:
         self._functions: list[_Block] = []
         self._open = [_Block("void main()")]
         self._depths: dict[str, int] = {}
-        self._uses_of_name: Counter[str] = Counter()
+        self._serials = itertools.count()
         self.iterations = 0
         """Of all loops together, as llvmpipe counts them."""
 
     def fresh_name(self, stem: str) -> str:
-        self._uses_of_name[stem] += 1
-        count = self._uses_of_name[stem]
-        return stem if count == 1 else f"{stem}_{count}"
+        return f"{stem}ǂ{next(self._serials)}"
 
     def depth(self, name: str) -> int:
         """How many loops lie round the definition of `name`."""
@@ -71,9 +86,11 @@ class Code:
         self._open[-1].lines.append(_Line(statement, IDENTIFIER.findall(statement)))
 
     @contextmanager
-    def block(self, opening: str, counter: str, trips: int) -> Iterator[None]:
+    def block(
+        self, opening: str, counter: str, trips: int, is_usual: bool = True
+    ) -> Iterator[None]:
         self._depths[counter] = len(self._open)
-        self._open.append(_Block(opening, trips))
+        self._open.append(_Block(opening, trips, is_usual))
         self.iterations += math.prod(block.trips for block in self._open)
         yield
         # Joining its parent only now puts the lines hoisted meanwhile before it.
@@ -102,7 +119,7 @@ class Code:
                     used.update(line.uses)
                     lines += [f"{indent}    {text}" for text in line.text.splitlines()[::-1]]
                     fetches += line.fetches
-            return [*lines, f"{indent}{block.opening} {{"], fetches * block.trips
+            return [*lines, f"{indent}{block.opening} {{"], fetches * block.trips * block.is_usual
 
         rendered = [backwards(function, "") for function in (*self._functions, self._open[0])]
         text = "\n\n".join("\n".join(reversed(lines)) for lines, _ in rendered)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from glsl import library
 from glsl.arithmetic import Arithmetic, Condition
+from glsl.code import final_names
 from glsl.dialects import Dialect
 from glsl.index import Index
 from glsl.link import UNIFORMS, Template, late_number, number, operand
@@ -54,6 +55,12 @@ class Shader(Arithmetic):
             yield counters
 
     @contextmanager
+    def when(self, condition: str) -> Iterator[None]:
+        """Code that few fragments run. Its fetches are not counted."""
+        with self.block(f"if ({condition})", self.fresh_name("branch"), 1, is_usual=False):
+            yield
+
+    @contextmanager
     def function(self, signature: str) -> Iterator[None]:
         callers, self.memo = self.memo, {}
         with super().function(signature):
@@ -98,10 +105,11 @@ class Shader(Arithmetic):
             *self._outputs,
         ]
         sections = ["\n".join(filter(None, declarations)), *library.definitions(used), code]
+        text, names = final_names("\n\n".join(sections) + "\n")
         return Template(
             version=self.dialect.version,
-            text="\n\n".join(sections) + "\n",
-            samplers={name: texture for texture, (name, _) in samplers.items()},
+            text=text,
+            samplers={names[name]: texture for texture, (name, _) in samplers.items()},
             fetches=fetches,
             iterations=self.iterations,
         )

@@ -57,5 +57,5 @@ def assemble(
         inputs=tuple(map(bound, inputs)),
         outputs=tuple(map(bound, outputs)),
         layers=tuple(dataclasses.replace(layer, result=bound(layer.result)) for layer in layers),
-        schedules=builder.schedules,
+        schedules=builder.scheduler.rankings,
     )

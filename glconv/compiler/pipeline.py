@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -9,15 +10,20 @@ from glconv.compiler.assemble import assemble
 from glconv.compiler.fold_constants import fold_constants
 from glconv.compiler.lower import Lowering
 from glconv.errors import LimitError
-from glconv.graph import Graph
+from glconv.graph import Graph, Value, nodes
 from glconv.graph.fold_affine import fold_affine
 from glconv.graph.fold_pads import fold_pads
-from glconv.kernels.builder import Builder
+from glconv.kernels.builder import Allowance, Builder, Rehearsal
+from glconv.kernels.scheduler import Scheduler
 from glconv.layout import Layout
 from glconv.plan import Plan, Port
 from glconv.profiles import Profile
 from glconv.tuning import Tuning
 from glsl import InexactIndex
+
+# Speed may cost this much more memory than weights and tensors need, or fill a small plan up.
+_SPARE_MEMORY = 0.2
+_SMALL_PLAN = 20 * 2**20
 
 
 @contextmanager
@@ -28,6 +34,17 @@ def _exact_indices(builder: Builder) -> Iterator[None]:
         raise LimitError(
             f"layer {builder.layer!r} has an axis too long for a shader's floats to count: {error}"
         ) from error
+
+
+def _allowance(graph: Graph) -> Allowance:
+    def size(*values: Value) -> int:
+        return 4 * sum(math.prod(value.shape) for value in values)
+
+    weights = {value for value in graph.values if isinstance(value.op, nodes.Constant)}
+    products = [value for value in graph.values if isinstance(value.op, nodes.Conv | nodes.Pool)]
+    scratch = max((size(value, value.inputs[0]) for value in products), default=0)
+    needed = size(*weights) + scratch
+    return Allowance(max(needed * _SPARE_MEMORY, _SMALL_PLAN - needed), scratch)
 
 
 def make_plan(
@@ -43,16 +60,22 @@ def make_plan(
     `layouts` are those of inputs that are on the device already, and `wide` names the values that
     must stay out of half floats.
     """
-    builder = Builder(profile, tuning or Tuning())
     graph = fold_pads(fold_affine(fold_constants(graph)))
-    with _exact_indices(builder):
-        lowering = Lowering(builder, graph, layouts or {}, wide)
+
+    def lower(kind: type[Builder], scheduler: Scheduler) -> tuple[Builder, Lowering]:
+        builder = kind(profile, scheduler, _allowance(graph))
+        with _exact_indices(builder):
+            return builder, Lowering(builder, graph, layouts or {}, wide)
+
+    tuned = tuning.schedules if tuning else {}
+    lower(Rehearsal, survey := Scheduler(tuned))
+    builder, lowering = lower(Builder, Scheduler(survey.shared_choices(), tuned))
     return assemble(builder, lowering.inputs, lowering.outputs, lowering.layers)
 
 
 def conversion_plan(source: Layout, target: Layout, profile: Profile) -> Plan:
     """A plan that repacks a tensor. The two shapes may be reshapes of each other."""
-    builder = Builder(profile, Tuning())
+    builder = Builder(profile)
     builder.layer = "conversion"
     given = builder.allocate(source)
     with _exact_indices(builder):

@@ -17,7 +17,7 @@ class Operators:
     """Python's operators and NumPy's shape methods, for a class that can call an op by name."""
 
     __slots__ = ()
-    __array_ufunc__ = None  # so that `array * tensor` comes here
+    __array_priority__ = 100  # so that `array * tensor` comes here
     shape: Shape
 
     def _call(self, op: str, *arguments: Any) -> Self:

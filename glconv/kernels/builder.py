@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
 from glconv.errors import LimitError
 from glconv.kernels.operands import Operand, Stored, Textures
+from glconv.kernels.scheduler import Scheduler
 from glconv.layout import Layout, addressing, default_lanes
 from glconv.layout.addressing import Coordinates, Region
 from glconv.limits import MAX_DRAWS, check_texture_bytes
 from glconv.profiles import Profile
-from glconv.tuning import Schedule, Tuning
 from glsl import Shader, Template
 
 Body = Callable[[Shader, Sequence[Coordinates]], Sequence[str]]
 """Writes the code for one fragment: given its texels' coordinates, it returns their values."""
-
-# A schedule that the plan has already probably shares a program, which is worth this much speed.
-_FAMILIAR = 0.9
 
 
 class TooManyTextures(LimitError):
@@ -47,17 +44,38 @@ class Draw:
     blend: bool
 
 
+@dataclass
+class Allowance:
+    """The texture memory that a plan may still spend on speed."""
+
+    spare_bytes: float
+    scratch_bytes: int
+    """What its largest layer needs anyway, and the others can use for nothing."""
+
+    def take(self, weight_bytes: int, scratch_bytes: int) -> bool:
+        price = weight_bytes + max(0, scratch_bytes - self.scratch_bytes)
+        if price > self.spare_bytes:
+            return False
+        self.spare_bytes -= price
+        self.scratch_bytes = max(self.scratch_bytes, scratch_bytes)
+        return True
+
+
 class Builder:
-    def __init__(self, profile: Profile, tuning: Tuning) -> None:
+    def __init__(
+        self,
+        profile: Profile,
+        scheduler: Scheduler | None = None,
+        allowance: Allowance | None = None,
+    ) -> None:
         self.profile = profile
+        self.scheduler = scheduler or Scheduler({})
+        self.allowance = allowance or Allowance(0, 0)
         self.sheets: list[Sheet] = []
         self.draws: list[Draw] = []
-        self.schedules: dict[str, tuple[Schedule, ...]] = {}
         self.layer = ""
         self.format = profile.storage
         """Of the current layer's result."""
-        self._tuning = tuning
-        self._familiar: set[tuple[str, Schedule]] = set()
 
     def layout(
         self,
@@ -78,20 +96,6 @@ class Builder:
         if guide is None or len(guide.shape) != len(shape):
             return self.layout(shape, default_lanes(shape))
         return self.layout(shape, guide.lanes, order=guide.order)
-
-    def choose(self, job: str, costs: Mapping[Schedule, float]) -> Schedule:
-        """The schedule for a job, whose text starts with the kernel's name."""
-        kernel = job.partition(" ")[0]
-        tuned = self._tuning.schedules.get(job)
-
-        def rank(schedule: Schedule) -> tuple[bool, float]:
-            is_familiar = (kernel, schedule) in self._familiar
-            return schedule != tuned, costs[schedule] * (_FAMILIAR if is_familiar else 1)
-
-        ranked = self.schedules.get(job) or tuple(sorted(costs, key=rank))
-        self.schedules[job] = ranked
-        self._familiar.add((kernel, ranked[0]))
-        return ranked[0]
 
     def allocate(self, layout: Layout, role: str = "x", values: Array | None = None) -> Stored:
         check_texture_bytes(layout.nbytes, f"a tensor of shape {layout.shape}")
@@ -170,3 +174,10 @@ class Builder:
                 f"{self.profile.name} has {self.profile.texture_units} texture units"
             )
         return True
+
+
+class Rehearsal(Builder):
+    """Writes no shaders, so that the scheduler learns of all the jobs at little cost."""
+
+    def draw(self, target: Stored, description: str, body: Body, blend: bool = False) -> None:
+        pass

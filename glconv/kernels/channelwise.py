@@ -63,7 +63,11 @@ def _slide(
         multiplies=4 if combine == "sum" else 16,
         input_block=inputs.layout.block,
     )
-    schedule = builder.choose(job, cost.sliding_costs(sliding, builder.profile.max_block))
+    schedule = builder.scheduler.choose(
+        job,
+        (name, window.kernel, window.stride),
+        cost.sliding_costs(sliding, builder.profile.max_block),
+    )
 
     def terms(shader: Shader, texels: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:
         neutral = shader.splat(IDENTITY[combine])

@@ -61,7 +61,11 @@ def contract(
         weight_fetches=min(depth, 4),
         mixing=cost.Mixing(axis, ceil_div(depth, 4), chunk is None, values is not None),
     )
-    schedule = builder.choose(job, cost.sliding_costs(sliding, builder.profile.max_block))
+    schedule = builder.scheduler.choose(
+        job,
+        (name, window.kernel, window.stride),
+        cost.sliding_costs(sliding, builder.profile.max_block),
+    )
     *unroll, slices_a_turn = schedule.unroll
     slices_a_split = ceil_div(depth, 4) // schedule.split
     weights = (

@@ -12,18 +12,20 @@ from glconv.arrays import Shape
 from glconv.boxes import ceil_div, cover
 from glconv.graph.nodes import Window
 from glconv.kernels import taps
+from glconv.kernels.scheduler import Cost
 from glconv.tuning import Schedule
 
-_FETCH = 23
+_FETCH = 30
 _ADDRESS = 3  # more for a fetch whose layer and cell are not known while generating
-_STORE = 45
-_LOOP = 12
-_FRAGMENT = 60
+_STORE = 90
+_CARRY = 10  # of one sum, from a turn of a loop to the next
+_FRAGMENT = 40
+_REGISTERS = 24  # texels that a turn can hold; each one more slows its arithmetic by a hundredth
 _WAVE = 256  # fewer fragments than this take just as long
-_MAX_TURN = 2600  # the cost of a loop's body, which compile time follows
-_COMPILE = 1 / 20_000  # what a unit of that is worth, as a fraction of the run time
+_MAX_TURN = 3200  # the cost of a loop's body, which compile time follows
+_EMPTY_PROGRAM = 800  # compiling anything at all takes as long as this much of a body
 MAX_UNROLL = 11
-_DRAW = 500_000
+_DRAW = 1_500_000
 _FULL_DEVICE = 8192
 MAX_LITERALS = 2600
 
@@ -37,16 +39,20 @@ class Turn(NamedTuple):
 
     @property
     def cost(self) -> float:
-        return self.fetches * _FETCH + self.multiplies + self.addresses * _ADDRESS + _LOOP
+        return self.fetches * _FETCH + self.multiplies + self.addresses * _ADDRESS
 
 
-def estimate(turn: Turn, turns: int, texels: Shape, schedule: Schedule) -> float:
+def estimate(turn: Turn, turns: int, texels: Shape, schedule: Schedule) -> Cost:
     """The cost of a draw in which each output takes `turns`, and of adding up its splits."""
     block, split = schedule.block, schedule.split
     fragments = ceil_div(math.prod(cover(texels, block)) * split, _WAVE) * _WAVE
-    each = ceil_div(turns, split) * turn.cost + math.prod(block) * _STORE + _FRAGMENT
+    turns = ceil_div(turns, split)
+    spills = turn.multiplies * max(0, turn.fetches - _REGISTERS) / 100 * (turns > 1)
+    carrying = _CARRY * (math.prod(block) + 1) * (turns > 1)
+    each = turns * (turn.cost + spills + carrying) + math.prod(block) * _STORE + _FRAGMENT
     adding = math.prod(texels) * (split * Turn(1, 4).cost + _STORE + _FRAGMENT) + _DRAW
-    return (fragments * each + adding * (split > 1)) * (1 + turn.cost * _COMPILE)
+    programs = 1 + 3 * (split > 1) + turn.cost / _EMPTY_PROGRAM
+    return Cost(fragments * each + adding * (split > 1), programs)
 
 
 def blocks(texels: Shape, axes: Sequence[int], limit: int) -> Iterator[Shape]:
@@ -112,9 +118,9 @@ def _schedules(job: Sliding, max_block: int) -> Iterator[Schedule]:
             if mixing is None:
                 yield Schedule(block, unroll)
                 continue
-            yield Schedule(block, (*unroll, 1))
-            if mixing.is_flexible and mixing.slices % 2 == 0:
-                yield Schedule(block, (*unroll, 2))
+            for slices in (1, 2, 3, 4) if mixing.is_flexible else (1,):
+                if mixing.slices % slices == 0:
+                    yield Schedule(block, (*unroll, slices))
             fragments = math.prod(cover(job.texels, block))
             for split in (2, 4, 8, 16) if mixing.is_flexible else ():
                 if mixing.slices % split == 0 and fragments * split <= _FULL_DEVICE:
@@ -144,7 +150,7 @@ def _turn(job: Sliding, schedule: Schedule) -> Turn:
 
 
 @lru_cache(maxsize=256)
-def sliding_costs(job: Sliding, max_block: int) -> dict[Schedule, float]:
+def sliding_costs(job: Sliding, max_block: int) -> dict[Schedule, Cost]:
     loops = (*taps.steps(job.window), *([job.mixing.slices] if job.mixing else []))
     costs = {}
     for schedule in _schedules(job, max_block):

@@ -19,6 +19,7 @@ from glconv.kernels.channelwise import repeat_channels
 from glconv.kernels.direct import CHANNEL_AXIS, grouped
 from glconv.kernels.elementwise import Epilogue
 from glconv.kernels.operands import Operand, Stored
+from glconv.kernels.scheduler import Cost
 from glconv.kernels.splits import sum_in_splits
 from glconv.layout import addressing
 from glconv.layout.addressing import Coordinates
@@ -29,7 +30,7 @@ _FRAGMENTS = 2048
 _LANES = on_axis(5, 1, 4)  # of (groups, outputs, inputs, kernel rows, kernel columns)
 
 
-def _costs(shape: Shape, window: Window, gradient: Stored, max_block: int) -> dict[Schedule, float]:
+def _costs(shape: Shape, window: Window, gradient: Stored, max_block: int) -> dict[Schedule, Cost]:
     texels, (batch, *_, height, width) = cover(shape, _LANES), gradient.shape
     costs = {}
     for block in cost.blocks(texels, (2, 3, 4), max_block):
@@ -68,7 +69,9 @@ def filter_gradient(
     images, *_, height, width = gradients.shape
     job = f"filter-gradient {format_shape(x.shape)} to {format_shape(gradient.shape)}, "
     job += f"{shape[0]} groups, {taps.describe(window)}" + ", depthwise" * is_depthwise
-    schedule = builder.choose(job, _costs(shape, window, gradients, builder.profile.max_block))
+    schedule = builder.scheduler.choose(
+        job, "filter-gradient", _costs(shape, window, gradients, builder.profile.max_block)
+    )
     rows, unroll = ceil_div(height, schedule.split), schedule.unroll[-1]
 
     def terms(shader: Shader, texels: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:

@@ -15,6 +15,7 @@ from glconv.kernels.accumulate import Sum, accumulate
 from glconv.kernels.builder import Builder
 from glconv.kernels.elementwise import Epilogue
 from glconv.kernels.operands import Operand, Stored
+from glconv.kernels.scheduler import Cost
 from glconv.layout import addressing
 from glconv.layout.addressing import Coordinates
 from glconv.tuning import Schedule
@@ -24,13 +25,15 @@ _MAX_TAPS = 49
 _MAX_ROW = 24
 
 
-def _costs(kernel: tuple[int, ...]) -> dict[Schedule, float]:
+def _costs(kernel: tuple[int, ...]) -> dict[Schedule, Cost]:
     """More written out is faster. Steps of two rows keep the lanes fixed where the rest loops."""
     height, width = kernel
     row = width if width <= _MAX_ROW else 2 * ceil_div(width, 2 * ceil_div(width, _MAX_ROW))
     rows = height if height * width <= _MAX_TAPS else min(height, 2)
     unrolls = [(1, 1), (1, row), (rows, row)]
-    return {Schedule((1, 1, 1, 1), unroll): 1 / (unroll[0] * unroll[1]) for unroll in unrolls}
+    return {
+        Schedule((1, 1, 1, 1), unroll): Cost(1 / (unroll[0] * unroll[1]), 1) for unroll in unrolls
+    }
 
 
 def packed2x2(
@@ -47,7 +50,7 @@ def packed2x2(
     job = (
         f"{op.algorithm} {format_shape(x.shape)} to {format_shape(shape)}, {taps.describe(window)}"
     )
-    schedule = builder.choose(job, _costs(window.kernel))
+    schedule = builder.scheduler.choose(job, op.algorithm, _costs(window.kernel))
 
     def input_at(shader: Shader, point: Coordinates) -> tuple[str, Index]:
         """Spare lanes hold zeros, so padding needs one check for a whole texel."""

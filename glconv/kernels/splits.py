@@ -22,4 +22,5 @@ def sum_in_splits(
     )
     wide = shares.with_format(builder.profile.wide)
     partial = accumulate(builder, work, wide, Epilogue(shares.shape))
-    return reduce(builder, partial, (1, *layout.shape), "sum", epilogue)
+    total = reduce(builder, partial, (1, *layout.shape), "sum", epilogue)
+    return total.seen_as(total.layout.reshaped(layout.shape) or total.layout)

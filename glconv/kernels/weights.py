@@ -67,10 +67,14 @@ class LiteralWeights:
         return [f"vec4({', '.join(map(literal, [*c, 0.0, 0.0, 0.0][:4]))})" for c in columns]
 
 
-def _values(operand: Operand) -> Array | None:
+def known_values(operand: Operand) -> Array | None:
+    """The values of a constant, or of a view that only rearranges one."""
     if isinstance(operand, Known):
         return operand.array
-    if not isinstance(operand, Reshaped | Transposed) or (array := _values(operand.source)) is None:
+    if (
+        not isinstance(operand, Reshaped | Transposed)
+        or (array := known_values(operand.source)) is None
+    ):
         return None
     if isinstance(operand, Transposed):
         return array.transpose(operand.permutation)
@@ -79,7 +83,7 @@ def _values(operand: Operand) -> Array | None:
 
 def literal_values(weight: Operand) -> Array | None:
     """The weights, if they are known and can be literals."""
-    values = _values(weight) if math.prod(weight.shape) <= MAX_LITERALS else None
+    values = known_values(weight) if math.prod(weight.shape) <= MAX_LITERALS else None
     if values is None:
         return None
     # A compiler drops a product with zero, and with it the NaN that the other factor may be.

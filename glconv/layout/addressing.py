@@ -78,7 +78,7 @@ def inside(shader: Shader, coordinates: Sequence[Index], extents: Sequence[int])
     return shader.all(
         shader.within(coordinate, 0, extent)
         for coordinate, extent in zip(coordinates, extents, strict=True)
-        if coordinate.low < 0 or coordinate.high >= extent
+        if shader.is_general or coordinate.low < 0 or coordinate.high >= extent
     )
 
 
@@ -86,7 +86,11 @@ def fetch(
     shader: Shader, layout: Layout, textures: Sequence[int], texel: Coordinates, stem: str
 ) -> str:
     """One texel. Outside the tensor it is arbitrary."""
-    cell, layer = _split(shader, layout, texel, layout.block)
+    if shader.is_general and layout.layers == layout.block[-1] > 1:
+        last, layer = shader.divide_plainly(texel[-1], layout.layers, ("cell", "layer"))
+        cell = (*texel[:-1], last)
+    else:
+        cell, layer = _split(shader, layout, texel, layout.block)
     part = position = ZERO
     for axis in layout.order:
         outer, inner = ZERO, cell[axis]
@@ -175,4 +179,6 @@ def write(shader: Shader, layout: Layout, region: Region, texel: Coordinates, va
     if (spread := layout.format.spread) > 1:
         column = f"{shader.pixel(region.pixels(layout))}.x"
         value = f"lane_of({value}, {column} - {spread}.0 * floor({column} / {spread}.0))"
-    shader.write(layout.format.output_type, layout.format.encode.format(value))
+    shader.write(
+        layout.format.output_type, layout.format.encode.format(value, zero=shader.operand(0))
+    )

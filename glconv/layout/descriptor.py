@@ -135,7 +135,8 @@ class Layout(Displayable):
         """Texels in a row of the sheet."""
         count = math.prod(self.part_cells) * self.stack
         # Rasterisers shade two rows at a time, so a small tensor is spread over two.
-        width = min(_SHEET_WIDTH, self._max_width, 4 * ceil_div(count, 4 * max(self.strip, 2)))
+        columns = ceil_div(count, max(self.strip, 2))
+        width = min(_SHEET_WIDTH, self._max_width, 1 << (columns - 1).bit_length())
         while self.rows_for(count, width) > self.max_size // 2 and width < self._max_width:
             width *= 2
         return width

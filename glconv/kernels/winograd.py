@@ -1,0 +1,182 @@
+"""Winograd's F(4, 3) along image rows: four outputs from six products instead of twelve.
+
+One pass turns each run of six inputs into its values at six points. The dense fast path convolves
+those down the columns, a group for each point. A last pass turns six sums into four outputs.
+
+Transforming the columns as well would halve the products again, but they would be pointwise, which
+runs at under two thirds of the speed, and the weights would grow fourfold instead of twofold.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from glconv.arrays import Array, Shape
+from glconv.boxes import ceil_div, format_shape, on_axis
+from glconv.graph.nodes import Window
+from glconv.kernels import taps
+from glconv.kernels.accumulate import MAX_STEPS
+from glconv.kernels.builder import Builder
+from glconv.kernels.contraction import contract
+from glconv.kernels.elementwise import Epilogue
+from glconv.kernels.operands import Operand, Stored
+from glconv.kernels.uploads import Known
+from glconv.kernels.weights import known_values
+from glconv.layout import addressing
+from glconv.layout.addressing import Coordinates
+from glsl import ZERO, Index, Shader, literal
+
+_TILE, _TAPS = 4, 3
+# In this order the first three points give back the filter's taps, with the fourth's help.
+_POINTS = (0.0, 1.0, math.inf, -1.0, 2.0, -0.5)
+# Below these, the two extra passes cost about what the products save.
+_MIN_CHANNELS = 24
+_MIN_MULTIPLIES = 16_000_000
+_MIN_SAVING = 1.45
+
+
+def _evaluation(terms: int) -> Array:
+    """Takes a polynomial's coefficients to its values. At infinity, that is the leading one."""
+    leading = np.eye(terms)[-1]
+    return np.array([leading if p == math.inf else p ** np.arange(terms) for p in _POINTS])
+
+
+_TO_POINTS = np.linalg.inv(_evaluation(len(_POINTS))).T.round(12)
+_TO_OUTPUTS = _evaluation(_TILE).T
+
+
+def worthwhile(
+    builder: Builder, window: Window, x: Operand, weight: Operand, shape: Shape
+) -> Array | None:
+    """The filter's values, if this algorithm can run the layer, pays, and has the memory."""
+    groups, outputs, inputs, *kernel = weight.shape
+    is_plain = (window.kernel[-1], window.stride[-1], window.dilation[-1]) == (_TAPS, 1, 1)
+    if not is_plain or window.transposed or window.rank != 2 or groups > 1:
+        return None
+    saving = shape[-1] * _TAPS / (ceil_div(shape[-1], _TILE) * len(_POINTS))
+    terms = inputs * math.prod(kernel)
+    if (
+        not builder.profile.float32_targets  # the transforms magnify the rounding of half floats
+        or min(inputs, outputs) < _MIN_CHANNELS
+        or math.prod(shape) * terms < _MIN_MULTIPLIES
+        or saving < _MIN_SAVING
+        or kernel[0] < _TAPS
+        or terms > 4 * MAX_STEPS
+        or (values := known_values(weight)) is None
+        or not np.abs(values).max() < 1e37
+    ):
+        return None
+    scratch = 4 * (math.prod(x.shape) + math.prod(shape)) * len(_POINTS) // _TILE
+    fits = builder.allowance.take(4 * values.size, scratch + 4 * math.prod(x.shape))
+    return values[0] if fits else None
+
+
+def _mix(shader: Shader, matrix: Array, row: Index, values: Sequence[str]) -> str:
+    """Row `row` of `matrix`, times `values`."""
+    result = ""
+    for number in range(max(row.low, 0), min(row.high + 1, len(matrix))):
+        pairs = zip(matrix[number].tolist(), values, strict=True)
+        terms = [value if c == 1 else f"{literal(c)} * {value}" for c, value in pairs if c]
+        mixed = shader.let("vec4", "mixed", " + ".join(terms).replace("+ -", "- "))
+        result = shader.select(shader.within(row, number, None), mixed, result) if result else mixed
+    return result
+
+
+def _padded(
+    shader: Shader, x: Stored, batch: Index, slice: Index, row: Index, column: Index
+) -> str:
+    exists = addressing.inside(shader, (row, column), x.shape[2:])
+    return shader.select(exists, x.fetch(shader, (batch, slice, row, column)), shader.splat(0))
+
+
+def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Stored:
+    """(batch, point, channels, rows, tiles)."""
+    shape = (x.shape[0], len(_POINTS), *x.shape[1:3], tiles)
+    block = on_axis(5, 1, len(_POINTS) if builder.profile.max_block >= len(_POINTS) else 1)
+    layout = builder.layout(shape, on_axis(5, 2, 4), block=block, order=(0, 3, 4, 1, 2))
+
+    def body(shader: Shader, texels: Sequence[Coordinates]) -> list[str]:
+        shader.is_general = True
+        batch, _, slice, row, tile = texels[0]
+        columns = [tile * _TILE + step - window.before[1] for step in range(len(_POINTS))]
+        run = [_padded(shader, x, batch, slice, row, column) for column in columns]
+        return [_mix(shader, _TO_POINTS, texel[1], run) for texel in texels]
+
+    points = builder.allocate(layout)
+    builder.draw(points, f"winograd-in {format_shape(x.shape)}", body)
+    return points
+
+
+def _recompute(
+    shader: Shader,
+    x: Stored,
+    filters: Stored,
+    window: Window,
+    texels: Sequence[Coordinates],
+    sums: Sequence[str],
+) -> None:
+    """Sum directly into `sums`. The transforms spread a NaN over its tile, and make one of Inf."""
+    batch, slice, row, _ = texels[0]
+    for total in sums:
+        shader.do(f"{total} = {shader.splat(0)};")
+    # A short body, as llvmpipe runs it once even where no fragment takes the branch.
+    spans = [range(window.kernel[0]), range(_TAPS), range(x.shape[1])]
+    with shader.loops(["tap_y", "tap_x", "channel"], spans) as (tap_y, tap_x, channel):
+        own, other = (
+            filters.fetch(shader, (ZERO, point, slice, ZERO, ZERO, channel, tap_y, ZERO))
+            for point in (tap_x, Index(_POINTS.index(-1)))
+        )
+        middle = shader.let("vec4", "middle", f"0.5 * ({own} - {other})")
+        weight = shader.select(shader.within(tap_x, 1, 2), middle, own)
+        source_row = taps.source_of(shader, window, 0, row, tap_y)[0]
+        source_slice, lane = shader.divide(channel, 4)
+        for total, texel in zip(sums, texels, strict=True):
+            column = taps.source_of(shader, window, 1, texel[3], tap_x)[0]
+            value = _padded(shader, x, batch, source_slice, source_row, column)
+            shader.do(
+                f"{total} += {weight} * {addressing.gather_lanes(shader, [(value, lane)] * 4)};"
+            )
+
+
+def winograd(
+    builder: Builder, window: Window, x: Operand, values: Array, epilogue: Epilogue
+) -> Stored:
+    shape, lanes = epilogue.shape, on_axis(4, 1, 4)
+    inputs = builder.store(x, builder.layout(x.shape, lanes), "x")
+    tiles, (outputs, channels, rows, _) = ceil_div(shape[3], _TILE), values.shape
+    at_points = _evaluation(_TAPS).astype(np.float32) @ values.reshape(-1, _TAPS).T
+    filters = Known(builder, at_points.reshape(1, len(_POINTS), outputs, 1, 1, channels, rows, 1))
+    summed = (shape[0], len(_POINTS), outputs, shape[2], tiles)
+    products = contract(
+        builder,
+        "winograd-product",
+        _to_points(builder, inputs, window, tiles),
+        filters,
+        shape=summed,
+        axis=2,
+        window=Window((rows, 1), window.stride, window.dilation, (window.before[0], 0)),
+        epilogue=Epilogue(summed),
+    )
+    block = on_axis(4, 3, _TILE if builder.profile.max_block >= _TILE else 1)
+    layout = builder.layout(shape, lanes, block=block)
+
+    def body(shader: Shader, texels: Sequence[Coordinates]) -> list[str]:
+        shader.is_general = True
+        batch, slice, row, _ = texels[0]
+        sums = []
+        for texel in texels:
+            tile, place = shader.divide(texel[3], _TILE, ("tile", "place_in_tile"))
+            at = [(batch, Index(point), slice, row, tile) for point in range(len(_POINTS))]
+            run = [products.fetch(shader, position) for position in at]
+            sums.append(shader.declare("vec4", "sum", _mix(shader, _TO_OUTPUTS, place, run)))
+        assert filters.stored is not None
+        with shader.when(f"any_not_finite({' + '.join(sums)})"):
+            _recompute(shader, inputs, filters.stored, window, texels, sums)
+        return [epilogue.apply(shader, layout, t, v) for t, v in zip(texels, sums, strict=True)]
+
+    result = builder.allocate(layout)
+    builder.draw(result, f"winograd-out {format_shape(shape)}", body)
+    return result

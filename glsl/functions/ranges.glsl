@@ -1,0 +1,11 @@
+// Rounds to a half float's 11 bits. Some drivers store by truncating, a bias that grows with
+// every layer. `zero` is a uniform, so that the compiler cannot cancel the two terms.
+vec4 nearest_half(vec4 x, float zero) {
+    vec4 large = clamp(x * 8192.0, -1.0e9, 1.0e9);
+    return (x + large) - (large + zero);
+}
+
+// A compiler turns "not less than" into "at least", which a NaN is not.
+bool any_not_finite(vec4 x) {
+    return any(notEqual(x, x)) || any(greaterThan(abs(x), vec4(3.0e38)));
+}
