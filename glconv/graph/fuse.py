@@ -11,6 +11,8 @@ from glconv.graph.value import Value
 _ANCHORS = (nodes.Conv, nodes.FilterGradient, nodes.MatMul, nodes.Pool, nodes.Reduce)
 # Browsers refuse very long shaders, and drivers are slow to compile them.
 _MAX_MEMBERS = 48
+# Their results soon overflow half floats, so they are better computed by whoever reads them.
+_SOARING = ("exp", "power")
 
 
 @dataclass(eq=False)
@@ -74,7 +76,8 @@ def _epilogues(graph: Graph) -> set[Value]:
         follows = (
             x in found and x.shape == value.shape and len(graph.users[x]) == 1 for x in value.inputs
         )
-        if isinstance(value.op, _ANCHORS) or (isinstance(value.op, nodes.Map) and any(follows)):
+        may_be_stored = isinstance(value.op, nodes.Map) and value.op.function not in _SOARING
+        if isinstance(value.op, _ANCHORS) or (may_be_stored and any(follows)):
             found.add(value)
     return found
 

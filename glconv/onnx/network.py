@@ -22,8 +22,8 @@ def load(source: Source) -> Network:
 
 class OnnxNetwork:
     def __init__(self, source: Source) -> None:
-        model, folder = read(source)
-        parsed = Parsed(model, folder)
+        model, path = read(source)
+        parsed = Parsed(model, path)
         self._constants = parsed.constants
         # Older files list their weights among the inputs too.
         inputs = [describe(x) for x in model.graph.input if x.name not in parsed.constants]

@@ -86,8 +86,8 @@ def describe(value: onnx.ValueInfoProto) -> TensorInfo:
 class Parsed:
     """A model's nodes and constants. The branches of an If lie among the other nodes."""
 
-    def __init__(self, model: onnx.ModelProto, folder: Path | None) -> None:
-        self._folder = folder
+    def __init__(self, model: onnx.ModelProto, path: Path | None) -> None:
+        self._path = path
         self._opset = max(
             (o.version for o in model.opset_import if o.domain in _STANDARD), default=0
         )
@@ -144,26 +144,37 @@ class Parsed:
         )
 
     def _array(self, tensor: onnx.TensorProto) -> Array:
-        where = ""
+        what, folder = f"tensor {tensor.name!r}", ""
         if onnx.external_data_helper.uses_external_data(tensor):
-            file = {entry.key: entry.value for entry in tensor.external_data}.get("location", "")
-            where = f" from the external weights file {file!r}"
-            if self._folder is None:
-                raise ModelError(
-                    f"cannot read tensor {tensor.name!r}{where}: give the model by its path, "
-                    "so that the file can be found beside it"
-                )
-            if not (self._folder / file).exists():
-                raise ModelError(
-                    f"the external weights file {file!r} is missing: "
-                    f"it must lie beside the model, in {self._folder.absolute()}"
-                )
+            for entry in tensor.external_data:
+                if entry.key == "location":
+                    what += f" from the external weights file {entry.value!r}"
+                    folder, entry.value = self._locate(entry.value)
         try:
-            return numpy_helper.to_array(tensor, str(self._folder or ""))
-        except (OSError, ValueError, TypeError, KeyError, onnx.checker.ValidationError) as error:
+            return numpy_helper.to_array(tensor, folder)
+        except (OSError, onnx.checker.ValidationError) as error:
+            raise ModelError(f"cannot read {what}: {error}") from error
+        except (ValueError, TypeError, KeyError) as error:
+            raise ModelError(f"{what} is truncated or damaged: {error}") from error
+
+    def _locate(self, name: str) -> tuple[str, str]:
+        """The folder of a file of external weights, and its name there."""
+        if self._path is None:
             raise ModelError(
-                f"cannot read tensor {tensor.name!r}{where}, which may be truncated: {error}"
-            ) from error
+                f"the model has external weights in {name!r}: give it by its path, "
+                "so that they can be found beside it"
+            )
+        folder = self._path.parent
+        if not (file := folder / name).exists():
+            raise ModelError(
+                f"the external weights file {name!r} is missing: "
+                f"it must lie beside the model, in {folder.absolute()}"
+            )
+        # onnx follows no link, lest a model read other files. Download caches link both the model
+        # and its weights into one folder, which gives it no more than it could read anyway.
+        if (real := file.resolve()).parent == self._path.resolve().parent:
+            return str(real.parent), real.name
+        return str(folder), name
 
 
 def _constant(node: Node) -> Array | None:

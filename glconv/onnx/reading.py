@@ -27,8 +27,8 @@ _SIGNATURES = {
 
 
 def read(source: Source) -> tuple[onnx.ModelProto, Path | None]:
-    """The model with its local functions inlined, and the folder of its external weights."""
-    folder = None
+    """The model with its local functions inlined, and its path if it has one."""
+    path = None
     if isinstance(source, onnx.ModelProto):
         model = _complete(source, "the ModelProto")
     elif isinstance(source, bytes):
@@ -38,7 +38,7 @@ def read(source: Source) -> tuple[onnx.ModelProto, Path | None]:
             data = Path(source).read_bytes()
         except (OSError, ValueError) as error:
             raise ModelError(f"cannot read the model: {error}") from error
-        model, folder = _parse(data, os.fspath(source)), Path(source).parent
+        model, path = _parse(data, os.fspath(source)), Path(source)
     if model.functions:
         try:
             check_nodes(_count_inlined(model))
@@ -48,7 +48,7 @@ def read(source: Source) -> tuple[onnx.ModelProto, Path | None]:
             model = onnx.inliner.inline_local_functions(model, convert_version=True)
         except (RuntimeError, onnx.checker.ValidationError) as error:
             raise ModelError(f"cannot inline the model's local functions: {error}") from error
-    return model, folder
+    return model, path
 
 
 def _parse(data: bytes, what: str) -> onnx.ModelProto:

@@ -68,6 +68,14 @@ def test_external_weights_that_cannot_be_read_are_named(tmp_path):
         glconv.compile(path)
 
 
+def test_external_weights_outside_the_folder_are_not_read(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    onnx.save(convolution(), folder / "net.onnx", save_as_external_data=True, location="net.data")
+    (folder / "net.data").symlink_to((folder / "net.data").rename(tmp_path / "private"))
+    with pytest.raises(ModelError, match=r"cannot read tensor 'w'.*'net\.data'"):
+        glconv.compile(folder / "net.onnx")
+
+
 def test_one_error_lists_all_unsupported_nodes():
     model = parse("""main (float[1,4,4,4] x) => (a, b, c, i, r, n) {
         [first] a = Det(x)  [second] b = Det(x)  c = com.example.Magic(x)

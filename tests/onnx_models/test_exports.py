@@ -32,6 +32,14 @@ def test_external_weights(tmp_path, device):
     assert_close(glconv.compile(path, device=device)(X), *oracle(convolution(), X))
 
 
+def test_external_weights_linked_from_a_download_cache(tmp_path, device):
+    (blobs := tmp_path / "blobs").mkdir()
+    onnx.save(convolution(), tmp_path / "net.onnx", save_as_external_data=True, location="net.data")
+    for number, name in enumerate(["net.onnx", "net.data"]):
+        (tmp_path / name).symlink_to((tmp_path / name).rename(blobs / str(number)))
+    assert_close(glconv.compile(tmp_path / "net.onnx", device=device)(X), *oracle(convolution(), X))
+
+
 def test_weights_that_are_listed_as_inputs(device):
     model = assert_agrees(convolution("float[1,3,6,7] x, float[16,3,3,3] w"), X, device)
     assert [info.name for info in model.get_inputs()] == ["x"]
@@ -138,6 +146,24 @@ def test_whole_numbers_stay_exact(gl_device):
     x[0, 4097] = x[1, 2049] = 9
     i = np.array([0, 7, -7, 700_001, -6, 16_777_208], np.int32)
     assert_agrees(model, {"x": x, "i": i}, gl_device)
+
+
+def test_whole_powers_are_exact(gl_device):
+    model = parse("main (int32[6] x, int32[6] n) => (y) { y = Pow(x, n) }")
+    feeds = {"x": np.int32([27, -4001, 3, -1, 0, 2]), "n": np.int32([5, 2, 15, 101, 0, -1])}
+    assert_agrees(model, feeds, gl_device)
+
+
+def test_exponentials_are_summed_without_being_stored(gl_device):
+    text = (
+        "main (float[1,3,6,7] x) => (y) { c = Conv(x, w) e = Exp(c) s = ReduceSum(e) y = Log(s) }"
+    )
+    assert_agrees(parse(text, w=normal(8, 3, 3, 3)), X, gl_device)
+
+
+def test_a_resize_that_changes_no_size_is_a_copy(device):
+    text = 'main (float[1,3,6,7] x) => (y) { y = Resize<mode = "linear">(x, "", scales) }'
+    assert_agrees(parse(text, scales=np.float32([1, 1, 1.1, 1.1])), X, device)
 
 
 OLDER = {

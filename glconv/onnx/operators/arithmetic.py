@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
+from glconv.ops.activations import clip
 
 _UNARY = {
     "Abs": "abs",
@@ -109,14 +109,22 @@ def modulo(call: Call, a: Value, b: Value) -> Value:
     return rest if call["fmod"] else apply("where", apply("less", rest * b, 0), rest + b, rest)
 
 
+def _whole_power(x: Value, y: Value, estimate: Value) -> Value:
+    """By squaring, as pow() is not exact. Five bits of exponent reach past what a float counts."""
+    product, left = build.constant(1.0), apply("floor", apply("abs", y))
+    for _ in range(5):
+        half = apply("floor", left * 0.5)
+        product, x, left = apply("where", left - half * 2, product * x, product), x * x, half
+    is_covered = apply("equal", y, clip(apply("floor", y), 0, 31))
+    return apply("where", is_covered, product, truncate(estimate * (1 + 1e-6)))
+
+
 @operator("Pow")
 def pow_(call: Call, x: Value, y: Value) -> Value:
     y = aligned(call, x, y)
     exponent = scalar_of(y)
     result = apply("power", x, y) if exponent is None else power(x, exponent)
-    if call.is_integer:  # pow() may fall just short of a whole number
-        result = truncate(result * (1 + math.ldexp(1, -21)))
-    return build.broadcast(result, y.shape)
+    return build.broadcast(_whole_power(x, y, result) if call.is_integer else result, y.shape)
 
 
 @operator(*_VARIADIC)

@@ -91,7 +91,7 @@ def rms_norm(call: Call, x: Value, scale: Value) -> Value:
 @operator("MeanVarianceNormalization")
 def mean_variance_norm(call: Call, x: Value) -> Value:
     mean, variance = _moments(x, call.axes(x.shape))
-    return (x - mean) / (apply("sqrt", variance) + call.get("epsilon", 1e-9))
+    return (x - mean) / (apply("sqrt", variance) + float(call.get("epsilon", 1e-9)))
 
 
 @operator("LpNormalization")

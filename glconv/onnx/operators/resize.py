@@ -135,9 +135,12 @@ def resize(call: Call, x: Value) -> Value:
     mode = choice("mode", call["mode"], ("nearest", "linear", "bilinear", "cubic"))
     kind = call.get("coordinate_transformation_mode", "asymmetric")
     to_input = _COORDINATES[choice("coordinate_transformation_mode", kind, _COORDINATES)]
-    outside = {}
+    axes, outside = _axes(call, x), {}
+    # onnxruntime ignores scales that are too near 1 to change any size.
+    if all(axis.new_size == axis.size and axis.is_whole for axis in axes.values()):
+        return x
     # Axes that shrink go first, so that what lies between is small.
-    for number, axis in sorted(_axes(call, x).items(), key=lambda item: item[1].scale):
+    for number, axis in sorted(axes.items(), key=lambda item: item[1].scale):
         if axis.new_size == axis.size and axis.scale == 1 and axis.is_whole:
             continue
         centres = to_input(positions(x, number, axis.new_size).astype(np.float32), axis)
