@@ -71,6 +71,8 @@ class Pass(Displayable):
     """Texture reads by one fragment."""
     iterations: int
     """Loop iterations by one fragment."""
+    is_guarded: bool = False
+    """Whether it has a user's loops too, and discards a fragment if the driver cut them short."""
 
     @property
     def fetches_per_output(self) -> float:

@@ -177,7 +177,9 @@ def as_profile(profile: ProfileLike) -> Profile:
         return profile
     if isinstance(profile, str) and profile in PROFILES:
         return PROFILES[profile]
-    if isinstance(profile, os.PathLike) or (isinstance(profile, str) and profile.lower().endswith(".json")):
+    if isinstance(profile, os.PathLike) or (
+        isinstance(profile, str) and profile.lower().endswith(".json")
+    ):
         return Profile.load(profile)
     raise ArgumentError(
         f"unknown profile {profile!r}: use {', '.join(PROFILES)}, a Profile, "

@@ -119,6 +119,7 @@ class Code:
                     used.update(line.uses)
                     lines += [f"{indent}    {text}" for text in line.text.splitlines()[::-1]]
                     fetches += line.fetches
+            used.update(IDENTIFIER.findall(block.opening))
             return [*lines, f"{indent}{block.opening} {{"], fetches * block.trips * block.is_usual
 
         rendered = [backwards(function, "") for function in (*self._functions, self._open[0])]

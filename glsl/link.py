@@ -44,6 +44,7 @@ class Template:
     """Sampler names in order of declaration, and the caller's keys for their textures."""
     fetches: int
     iterations: int
+    is_guarded: bool
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class Shader(Arithmetic):
         """For callers: expressions that they would otherwise build again."""
         self._samplers: dict[int, tuple[str, str]] = {}
         self._outputs: list[str] = []
+        self._is_guarded = False
 
     def splat(self, value: float) -> str:
         return f"vec4({number(value) if value else '0.0'})"
@@ -88,6 +89,16 @@ class Shader(Arithmetic):
             sampler=name, at=at, layer=self.name(layer, "layer")
         )
 
+    def guard_loops(self) -> None:
+        """Discard the fragment if the driver has stopped running its loops, as llvmpipe does."""
+        turns, turn = self.declare("float", "turns", "0.0"), self.fresh_name("turn")
+        self.do(
+            f"for (float {turn} = 0.0; {turn} < 999.0; {turn} += 1.0) {{\n"
+            f"    if ({turn} > {operand(0)} + 1.5) break;\n    {turns} += 1.0;\n}}\n"
+            f"if ({turns} < 1.5) discard;"
+        )
+        self._is_guarded = True
+
     def write(self, kind: str, value: str) -> None:
         """Send `value`, of type `kind`, to the next draw buffer."""
         index = len(self._outputs)
@@ -112,4 +123,5 @@ class Shader(Arithmetic):
             samplers={names[name]: texture for texture, (name, _) in samplers.items()},
             fetches=fetches,
             iterations=self.iterations,
+            is_guarded=self._is_guarded,
         )

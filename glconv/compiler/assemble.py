@@ -43,6 +43,7 @@ def assemble(
             part=sheets[draw.target].part,
             fetches=draw.template.fetches,
             iterations=draw.template.iterations,
+            is_guarded=draw.template.is_guarded,
         )
         for draw, program in zip(draws, programs, strict=True)
     )

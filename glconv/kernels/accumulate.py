@@ -17,9 +17,9 @@ from glconv.layout import Layout
 from glconv.layout.addressing import Coordinates
 from glsl import Shader
 
-# llvmpipe silently ends a fragment after 65,535 iterations, counted over all its loops.
-# This leaves room for the outer loops of any nest.
-MAX_STEPS = 8192
+# llvmpipe silently ends a fragment after 65,535 iterations, counted over all its loops. This many
+# terms leave room for the outer loops of any nest, and keep the rounding of one running sum small.
+MAX_TERMS = 8192
 
 COMBINE: dict[Combine, str] = {"sum": "{} + {}", "max": "max_of({}, {})", "min": "min_of({}, {})"}
 
@@ -34,15 +34,16 @@ class Sum:
     terms: Callable[[Shader, Sequence[Coordinates], Sequence[range]], Sequence[str]]
     """Writes the loops over the given spans, and returns each texel's total."""
     combine: Combine = "sum"
+    terms_a_turn: int = 1
 
 
 def accumulate(
     builder: Builder, work: Sum, layout: Layout, epilogue: Epilogue, chunk: int | None = None
 ) -> Stored:
     """Draw a sum and its epilogue. `chunk` sets the steps a draw of the innermost loop."""
-    steps = largest_box(work.loops, MAX_STEPS)
+    steps = largest_box(work.loops, max(1, MAX_TERMS // work.terms_a_turn))
     if chunk is not None:
-        steps = (*steps[:-1], min(chunk, MAX_STEPS))
+        steps = (*steps[:-1], min(chunk, MAX_TERMS))
     drawn = len(builder.draws)
     while True:
         try:

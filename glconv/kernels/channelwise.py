@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -84,5 +85,11 @@ def _slide(
                 shader.do(f"{total} = {COMBINE[combine].format(total, term)};")
         return totals
 
-    work = Sum(f"{job}, {schedule}", cover(taps.steps(window), schedule.unroll), terms, combine)
+    work = Sum(
+        f"{job}, {schedule}",
+        cover(taps.steps(window), schedule.unroll),
+        terms,
+        combine,
+        math.prod(schedule.unroll),
+    )
     return accumulate(builder, work, builder.layout(shape, lanes, block=schedule.block), epilogue)

@@ -104,7 +104,7 @@ def contract(
         return sums
 
     loops = cover((*taps.steps(window), slices_a_split), schedule.unroll)
-    work = Sum(f"{job}, {schedule}", loops, terms)
+    work = Sum(f"{job}, {schedule}", loops, terms, terms_a_turn=4 * math.prod(schedule.unroll))
     layout = builder.layout(shape, lanes, block=schedule.block, order=order)
     if schedule.split > 1:
         return sum_in_splits(builder, work, layout, schedule.split, epilogue)

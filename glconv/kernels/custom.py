@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from glconv.arrays import Shape
@@ -47,6 +48,8 @@ def custom(builder: Builder, op: Custom, operands: Sequence[Operand], shape: Sha
         for point in addressing.points_of(layout, texels[0]):
             arguments = ", ".join(f"int({shader.name(coordinate)})" for coordinate in point)
             values.append(shader.let("float", "value", f"kernel_value({arguments})"))
+        if re.search(r"\b(for|while)\b", op.body):
+            shader.guard_loops()
         return [shader.let("vec4", "values", f"vec4({', '.join(values)})")]
 
     result = builder.allocate(layout)

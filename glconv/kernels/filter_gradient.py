@@ -98,7 +98,9 @@ def filter_gradient(
                     shader.do(f"{total} += {change} * {value};")
         return sums
 
-    work = Sum(f"{job}, {schedule}", (images, rows, ceil_div(width, unroll)), terms)
+    work = Sum(
+        f"{job}, {schedule}", (images, rows, ceil_div(width, unroll)), terms, terms_a_turn=unroll
+    )
     layout = builder.layout(shape, _LANES, block=schedule.block)
     if schedule.split > 1:
         return sum_in_splits(builder, work, layout, schedule.split, epilogue)

@@ -6,6 +6,7 @@ texel each tap needs is known while generating, so a texel is fetched once for a
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from glconv.boxes import ceil_div, cover, format_shape
@@ -31,9 +32,7 @@ def _costs(kernel: tuple[int, ...]) -> dict[Schedule, Cost]:
     row = width if width <= _MAX_ROW else 2 * ceil_div(width, 2 * ceil_div(width, _MAX_ROW))
     rows = height if height * width <= _MAX_TAPS else min(height, 2)
     unrolls = [(1, 1), (1, row), (rows, row)]
-    return {
-        Schedule((1, 1, 1, 1), unroll): Cost(1 / (unroll[0] * unroll[1]), 1) for unroll in unrolls
-    }
+    return {Schedule((1, 1, 1, 1), unroll): Cost(1 / math.prod(unroll), 0) for unroll in unrolls}
 
 
 def packed2x2(

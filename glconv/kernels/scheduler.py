@@ -10,6 +10,7 @@ from glconv.tuning import Schedule
 
 # A program takes a tenth of a second to compile. One less is worth this share of every run.
 _PROGRAM_PRICE = 0.012
+_LEAST_PRICE = 500_000  # in a tiny plan, which mostly waits for Python and the driver
 
 
 class Cost(NamedTuple):
@@ -25,7 +26,7 @@ class _Job(NamedTuple):
 
     def program(self, schedule: Schedule) -> Hashable:
         """The same for schedules that probably give the same shader."""
-        own_weights = self.name if schedule.literal else None
+        own_weights = id(self) if schedule.literal else None
         return self.family, schedule.block, schedule.unroll, schedule.split > 1, own_weights
 
 
@@ -49,7 +50,8 @@ class Scheduler:
 
     def shared_choices(self) -> dict[str, Schedule]:
         """For the jobs seen so far, the schedules that cost least to compile and run together."""
-        price = _PROGRAM_PRICE * sum(min(job.costs.values()).run for job in self._jobs)
+        fastest = sum(min(job.costs.values()).run for job in self._jobs)
+        price = max(_PROGRAM_PRICE * fastest, _LEAST_PRICE)
         # What each job pays at present. At first it has a program of its own.
         bills, chosen = [], {}
         users: dict[Hashable, dict[int, tuple[Cost, Schedule]]] = defaultdict(dict)

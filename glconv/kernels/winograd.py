@@ -18,7 +18,7 @@ from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div, format_shape, on_axis
 from glconv.graph.nodes import Window
 from glconv.kernels import taps
-from glconv.kernels.accumulate import MAX_STEPS
+from glconv.kernels.accumulate import MAX_TERMS
 from glconv.kernels.builder import Builder
 from glconv.kernels.contraction import contract
 from glconv.kernels.elementwise import Epilogue
@@ -64,7 +64,7 @@ def worthwhile(
         or math.prod(shape) * terms < _MIN_MULTIPLIES
         or saving < _MIN_SAVING
         or kernel[0] < _TAPS
-        or terms > 4 * MAX_STEPS
+        or terms > MAX_TERMS
         or (values := known_values(weight)) is None
         or not np.abs(values).max() < 1e37
     ):

@@ -114,9 +114,9 @@ def fetch(
         values = ", ".join(format.decode.format(pixel) for pixel in pixels)
         return shader.let("vec4", stem, f"vec4({values})" if pixels[1:] else values, len(pixels))
 
-    first, last = (min(max(bound, 0), layout.parts - 1) for bound in (part.low, part.high))
-    value = from_part(first)
-    for number in range(first + 1, last + 1):
+    lowest, highest = (min(max(bound, 0), layout.parts - 1) for bound in (part.low, part.high))
+    value = from_part(lowest)
+    for number in range(lowest + 1, highest + 1):
         value = shader.select(shader.within(part, number, None), from_part(number), value)
     return value
 

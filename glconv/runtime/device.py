@@ -27,18 +27,22 @@ class Stats(NamedTuple):
     """Since the device was made. The emulator's own are not counted."""
 
 
-class _Current:
-    """Within `with`, one thread has the device and its context is current.
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.entered: list[tuple[_Current, contexts.Restore, bool]] = []
+        """Innermost last: who, what was current before, and whether that took a switch."""
 
-    It may nest, but no other device's may come in between.
-    """
+
+_thread = _Thread()
+
+
+class _Current:
+    """Within `with`, one thread has the device and its context is current. It may nest."""
 
     def __init__(self, context: contexts.Context) -> None:
         self.context = context
         self.lock = threading.RLock()
         self.is_closed = False
-        self._depth = 0
-        self._restore: contexts.Restore = None
 
     def __enter__(self) -> None:
         contexts.refuse_if_forked()
@@ -46,18 +50,18 @@ class _Current:
         try:
             if self.is_closed:
                 raise DeviceError("the device is closed, and its tensors are gone")
-            if not self._depth:
-                self._restore = self.context.enter()
-            self._depth += 1
+            entered = _thread.entered
+            switches = not entered or entered[-1][0] is not self
+            entered.append((self, self.context.enter() if switches else None, switches))
         except BaseException:
             self.lock.release()
             raise
 
     def __exit__(self, *exception: object) -> None:
         try:
-            self._depth -= 1
-            if not self._depth:
-                self.context.leave(self._restore)
+            _, restore, switched = _thread.entered.pop()
+            if switched:
+                self.context.leave(restore)
         finally:
             self.lock.release()
 
@@ -97,6 +101,7 @@ class Device:
                 desktop_glsl = sys.platform == "darwin" or not has_es
             self.pool = Pool(context)
             self.programs = Programs(self.gl, desktop_glsl)
+            self.samples = self.gl.query(samples=True)
             self.gl.blend_func = moderngl.ONE, moderngl.ONE
 
     @property
@@ -121,6 +126,8 @@ class Device:
         """Free the context, with all its textures and programs."""
         contexts.refuse_if_forked()
         with self.current.lock:
+            if any(current is self.current for current, _, _ in _thread.entered):
+                raise DeviceError("a device cannot be closed inside `with device.current`")
             self.current.is_closed = True
             self.plans.clear()
             self._release()

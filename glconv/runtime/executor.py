@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
 
-from glconv.emulation import check_plan
+from glconv.emulation import MAX_ITERATIONS, check_plan
+from glconv.errors import LimitError
 from glconv.formats import FLOAT16, FLOAT32
 from glconv.plan import Pass, Plan
 from glconv.runtime.device import Device
@@ -28,7 +30,8 @@ class _Step(NamedTuple):
     layers: int
     viewport: tuple[int, int, int, int]
     scissor: tuple[int, int, int, int]
-    blend: bool
+    render: Callable[[], object] | None
+    """Where the program's own is not enough."""
 
 
 class LoadedPlan:
@@ -54,15 +57,21 @@ class LoadedPlan:
         names = [name for name, _ in step.samplers]
         origin = f"layer {step.layer!r} ({step.description})"
         x, y, width, height = step.region
+        program = self.device.programs.get(step.source, names, origin)
+        render = None
+        if step.blend:
+            render = partial(_render_blended, self.device.gl, program)
+        elif step.is_guarded:
+            render = partial(_render_counted, self.device.samples, program, width * height, origin)
         return _Step(
-            program=self.device.programs.get(step.source, names, origin),
+            program=program,
             uniforms=np.array(step.uniforms, np.float32).tobytes(),
             sources=tuple(enumerate(texture for _, texture in step.samplers)),
             target=step.target,
             layers=step.layout.layers,
             viewport=(x, y, 2 * width, 2 * height),
             scissor=step.region,
-            blend=step.blend,
+            render=render,
         )
 
     def run(
@@ -122,10 +131,7 @@ class LoadedPlan:
             for unit, source in step.sources:
                 textures[source].texture.gl.use(unit)
             step.program.set_uniforms(step.uniforms)
-            if step.blend:
-                _render_blended(gl, step.program)
-            else:
-                step.program.render()
+            (step.render or step.program.render)()
             if observer:
                 observer(number, textures)
         check_errors(gl, "drawing")
@@ -138,3 +144,13 @@ def _render_blended(gl: Any, program: Program) -> None:
         program.render()
     finally:
         gl.disable(moderngl.BLEND)
+
+
+def _render_counted(query: Any, program: Program, fragments: int, origin: str) -> None:
+    with query:
+        program.render()
+    if query.samples != fragments:
+        raise LimitError(
+            f"{origin} loops too long: this driver stops a fragment, which computes four values, "
+            f"after {MAX_ITERATIONS:,} iterations"
+        )

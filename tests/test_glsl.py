@@ -1,0 +1,81 @@
+"""The shader writer, which needs no GL. What its code computes is tested by readback elsewhere."""
+
+import pytest
+
+import glsl
+from glsl import DIALECTS, Index, Shader, link
+
+
+def counting_shader(dialect, steps, factor):
+    shader = Shader(DIALECTS[dialect])
+    start = shader.index("start", f"{shader.pixel((0, 0, 8, 8))}.x", 0, 7)
+    total = shader.declare("vec4", "total", "vec4(0.0)")
+    shader.let("float", "unused", f"{shader.name(start)} * 2.0")
+    with shader.loops(["step"], [range(steps)]) as (step,):
+        for _ in range(2):
+            shader.do(f"{total} += {shader.name(start * factor + step)};")
+    shader.write("vec4", f"relu_of({total})")
+    return shader.finish()
+
+
+def test_code_is_shared_hoisted_and_free_of_dead_lines():
+    (program,) = link([counting_shader("es300", 5, 3)], ["a header"], {}, 16)
+    assert program.source.startswith("#version 300 es\n// a header\n")
+    assert program.source.index("start * 3.0") < program.source.index("for (")
+    assert program.source.count("+ step") == 1
+    assert "unused" not in program.source
+    assert "relu_of(float" in program.source
+    assert "tanh_of" not in program.source
+    assert program.uniforms == ()
+
+
+def test_shaders_that_differ_in_numbers_share_a_program():
+    templates = [counting_shader("es300", 5, 3), counting_shader("es300", 9, 3)]
+    first, second = link(templates, ["one", "two"], {}, 16)
+    assert first.source == second.source
+    assert "start * 3.0" in first.source
+    assert (first.uniforms, second.uniforms) == ((5, 0, 0, 0), (9, 0, 0, 0))
+    assert len({program.source for program in link(templates, ["a", "a"], {}, 0)}) == 2
+
+
+def test_webgl1_loops_keep_constant_bounds():
+    programs = link([counting_shader("es100", n, 3) for n in (5, 9)], ["a", "a"], {}, 16)
+    assert programs[0].source != programs[1].source
+    glsl.validate(program.source for program in programs)
+    glsl.validate(glsl.to_desktop(program.source) for program in programs)
+
+
+def test_what_is_known_while_generating_costs_no_code():
+    shader = Shader(DIALECTS["es300"])
+    block = shader.named_index("block", 0, 6)
+    assert shader.divide(block * 8 + 11, 4) == (block * 2 + 2, Index(3))
+    assert shader.divide(block + 14, 7) == (Index(2), block)
+    assert shader.within(block * 8 + 7, 0, 56) is True
+    assert shader.within(block - 7, 0, 56) is False
+    assert "floor" not in shader.finish().text
+
+
+def test_an_index_that_a_float_cannot_hold_is_never_written():
+    shader = Shader(DIALECTS["es300"])
+    with pytest.raises(glsl.InexactIndex):
+        shader.name(shader.named_index("row", 0, 5000) * 5000)
+
+
+@pytest.mark.parametrize(
+    ("loop", "is_legal"),
+    [
+        ("for (int i = 0; i < 4; i++) {}", True),
+        ("const int n = 3; for (float i = float(n); i > 0.0; i -= 1.0) {}", True),
+        ("int n = int(gl_FragCoord.x); for (int i = 0; i < n; i++) {}", False),
+        ("for (int i = 1; i < 9; i *= 2) {}", False),
+        ("int i = 0; while (i < 4) i++;", False),
+    ],
+)
+def test_the_loop_rules_agree_with_glslang(loop, is_legal):
+    source = f"#version 100\nprecision highp float;\nvoid main() {{\n{loop}\n}}\n"
+    assert (glsl.loop_violations(source) == []) == is_legal
+    if is_legal:
+        glsl.validate([source])
+    else:
+        with pytest.raises(glsl.InvalidShader, match=r"(?s)limitation.*   4 \| "):
+            glsl.validate([source])

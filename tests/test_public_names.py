@@ -1,0 +1,107 @@
+"""Released names stay. To add one, add it here."""
+
+import inspect
+
+import glconv
+
+OPS = [
+    "adaptive_avg_pool2d",
+    "add",
+    "avg_pool2d",
+    "batch_norm",
+    "col2im",
+    "concat",
+    "conv1d",
+    "conv2d",
+    "conv2d_grad_filter",
+    "conv2d_grad_input",
+    "conv3d",
+    "conv_transpose2d",
+    "depthwise_conv2d",
+    "divide",
+    "elu",
+    "flatten",
+    "gelu",
+    "hard_swish",
+    "im2col",
+    "leaky_relu",
+    "linear",
+    "log_softmax",
+    "matmul",
+    "max_pool2d",
+    "mean",
+    "multiply",
+    "prelu",
+    "relu",
+    "relu6",
+    "reshape",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "subtract",
+    "sum",
+    "tanh",
+    "transpose",
+]
+OTHERS = [
+    "ArgumentError",
+    "ArgumentTypeError",
+    "Device",
+    "DeviceError",
+    "Error",
+    "Layout",
+    "LimitError",
+    "MissingExtraError",
+    "Model",
+    "PROFILES",
+    "Plan",
+    "PrecisionError",
+    "Profile",
+    "Report",
+    "ShaderError",
+    "Tensor",
+    "Tuning",
+    "compile",
+    "kernel",
+    "reference",
+    "tensor",
+    "testing",
+]
+MEMBERS = {
+    glconv.Model: "compare device export get_inputs get_outputs plan run to",
+    glconv.Tensor: "device layout numpy reshape shape texels transpose",
+    glconv.Device: "close finish renderer stats",
+    glconv.Report: "first_divergence max_error ok",
+    glconv.Layout: "locate pack unpack",
+    glconv.Profile: "derive load",
+    glconv.Tuning: "load save",
+    glconv.testing: "Implementation assert_matches_reference compare conv_grid validate_shaders",
+}
+
+
+def test_the_names():
+    assert sorted(glconv.__all__) == sorted(OPS + OTHERS)
+    assert list(glconv.PROFILES) == ["webgl2", "webgl1", "webgl2-mobile", "webgl1-mobile"]
+    for owner, names in MEMBERS.items():
+        assert [name for name in names.split() if not hasattr(owner, name)] == []
+
+
+def test_every_op_takes_a_device_and_has_a_twin():
+    assert sorted(glconv.ops.OPS) == OPS
+    for name in OPS:
+        *parameters, last = inspect.signature(getattr(glconv, name)).parameters
+        assert last == "device"
+        assert parameters == list(inspect.signature(getattr(glconv.reference, name)).parameters)
+        assert getattr(glconv, name).__doc__
+
+
+def test_the_arguments_of_a_convolution():
+    parameters = inspect.signature(glconv.conv2d).parameters.values()
+    assert [p.name for p in parameters if p.kind is not p.KEYWORD_ONLY] == ["x", "weight", "bias"]
+    options = "stride padding dilation groups data_format filter_format add_to activation"
+    assert {*options.split(), "prelu_weight", "algorithm", "chunk"} < {p.name for p in parameters}
+
+
+def test_every_error_is_a_glconv_error():
+    errors = [getattr(glconv, name) for name in OTHERS if name.endswith("Error")]
+    assert all(issubclass(error, glconv.Error) for error in errors)
