@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import groupby
 
 from glsl.code import Code
@@ -52,13 +52,13 @@ class Arithmetic(Code):
             parts += [v.name if f == 1 else f"{v.name} * {number(f)}" for v, f in terms]
         return " + ".join([*parts, number(index.offset)])
 
-    def name(self, index: Index, stem: str = "at") -> str:
+    def name(self, index: Index, stem: str = "at", purpose: Hashable = None) -> str:
         """`index` as a single word."""
         if index.is_constant:
             return number(index.offset)
         if index.offset == 0 and len(index.terms) == 1 and index.terms[0][1] == 1:
             return index.terms[0][0].name
-        return self.let("float", stem, self.sum(index))
+        return self.let("float", stem, self.sum(index), purpose=purpose)
 
     def divide(
         self, index: Index, divisor: int, stems: tuple[str, str] = ("whole", "rest")
@@ -88,13 +88,11 @@ class Arithmetic(Code):
         )
         return whole + quotient, remainder
 
-    def divide_plainly(
-        self, index: Index, divisor: int, stems: tuple[str, str]
-    ) -> tuple[Index, Index]:
+    def divide_plainly(self, index: Index, divisor: int, stems: tuple[str, str], purpose: Hashable = None) -> tuple[Index, Index]:
         """As `divide`, but the code has one form for all sizes, so that layers can share it."""
         if index.is_constant:
             return Index(index.offset // divisor), Index(index.offset % divisor)
-        dividend, size, inverse = self.name(index), number(divisor), number(1 / divisor)
+        dividend, size, inverse = self.name(index, "at", purpose), number(divisor), number(1 / divisor)
         if index.magnitude <= _SAFE_DIVIDEND:
             floor = f"floor(({dividend} + 0.5) * {inverse})"
         elif divisor.bit_count() == 1:
@@ -162,7 +160,8 @@ class Arithmetic(Code):
             if needed or is_forced:
                 side = self.name(Index(0, tuple((v, f // common) for v, f in index.terms)))
                 tests.append(f"{side} {sign} {number(-((index.offset - bound) // common))}")
-        return self.let("bool", "inside", " && ".join(tests)) if tests else True
+        purpose = index if is_forced else None
+        return self.let("bool", "inside", " && ".join(tests), purpose=purpose) if tests else True
 
     def all(self, conditions: Iterable[Condition]) -> Condition:
         open_ones = list(dict.fromkeys(c for c in conditions if c is not True))

@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -43,7 +43,7 @@ class _Block:
     trips: int = 1
     is_usual: bool = True
     lines: list[_Line | _Block] = field(default_factory=list)
-    known: dict[str, str] = field(default_factory=dict)
+    known: dict[tuple[str, Hashable], str] = field(default_factory=dict)
 
 
 class Code:
@@ -64,16 +64,19 @@ class Code:
         """How many loops lie round the definition of `name`."""
         return self._depths.get(name, 0)
 
-    def let(self, kind: str, stem: str, expression: str, fetches: int = 0) -> str:
-        """Name a value that never changes: once, and outside every loop that it can leave."""
+    def let(self, kind: str, stem: str, expression: str, fetches: int = 0, purpose: Hashable = None) -> str:
+        """Name a value that never changes: once, and outside every loop that it can leave.
+
+        Equal expressions with another `purpose` stay apart, as they may be equal only by chance.
+        """
         uses = IDENTIFIER.findall(expression)
         depth = max([self._depths.get(use, 0) for use in uses], default=0)
         block = self._open[depth]
-        if expression not in block.known:
-            name = block.known[expression] = self.fresh_name(stem)
+        if (key := (expression, purpose)) not in block.known:
+            name = block.known[key] = self.fresh_name(stem)
             self._depths[name] = depth
             block.lines.append(_Line(f"{kind} {name} = {expression};", uses, name, fetches))
-        return block.known[expression]
+        return block.known[key]
 
     def declare(self, kind: str, stem: str, initial: str) -> str:
         """A variable to assign to. Pass it to `let` only once it has its last value."""

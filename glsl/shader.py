@@ -69,7 +69,7 @@ class Shader(Arithmetic):
         self.memo = callers
 
     def sample(
-        self, texture: int, kind: str, stem: str, column: Index, row: Index, layer: Index | None
+        self, texture: int, kind: str, stem: str, column: Index, row: Index, layer: Index | None, margin: int = 0
     ) -> str:
         """An expression for one texel. `kind` is the sampler's type and `stem` names it."""
         if texture not in self._samplers:
@@ -77,10 +77,11 @@ class Shader(Arithmetic):
         name = self._samplers[texture][0]
         across, down = late_number(f"{texture}.x"), late_number(f"{texture}.y")
         texel = self.let("vec2", f"{stem}_texel", f"vec2({across}, {down})")
+        origin = self.let("vec2", f"{stem}_origin", f"vec2({number(margin + 0.5)}, 0.5) * {texel}")
         # Neighbours then differ by a single addition.
         steps = [0 if index.is_constant else index.offset for index in (column, row)]
         corner = f"vec2({self.name(column - steps[0])}, {self.name(row - steps[1])})"
-        at = self.let("vec2", f"{stem}_at", f"{corner} * {texel} + 0.5 * {texel}")
+        at = self.let("vec2", f"{stem}_at", f"{corner} * {texel} + {origin}")
         if any(steps):
             at = f"{at} + vec2({number(steps[0])}, {number(steps[1])}) * {texel}"
         if layer is None:

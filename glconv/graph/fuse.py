@@ -49,6 +49,7 @@ def fuse(graph: Graph, max_operands: int) -> list[Group]:
     group_of: dict[Value | None, Group] = {}
     groups = []
     epilogues = _epilogues(graph)
+    shortcuts = _shortcuts(graph, epilogues)
     for value in reversed(graph.values):
         users = graph.users[value]
         group = group_of.get(users[0]) if users else None
@@ -58,6 +59,7 @@ def fuse(graph: Graph, max_operands: int) -> list[Group]:
             or len(group.members) >= _MAX_MEMBERS
             or len(group.operands_with(value)) > max_operands
             or (group.anchor is not None and value in epilogues)
+            or value in shortcuts
             or not _joins(group, value, users)
         ):
             groups.append(group := Group(value))
@@ -79,6 +81,22 @@ def _epilogues(graph: Graph) -> set[Value]:
         may_be_stored = isinstance(value.op, nodes.Map) and value.op.function not in _SOARING
         if isinstance(value.op, _ANCHORS) or (may_be_stored and any(follows)):
             found.add(value)
+    return found
+
+
+def _shortcuts(graph: Graph, epilogues: set[Value]) -> set[Value]:
+    """Where chains meet, all but the one on the longest path.
+
+    That one takes what follows, as it does in the residual blocks that have no operation on their
+    shortcut, and so can share their program.
+    """
+    depths: dict[Value, int] = {}
+    found: set[Value] = set()
+    for value in graph.values:
+        depths[value] = isinstance(value.op, _ANCHORS) + max(map(depths.__getitem__, value.inputs), default=0)
+        if isinstance(value.op, nodes.Map):
+            chains = [x for x in value.inputs if x in epilogues and len(graph.users[x]) == 1]
+            found.update(sorted(chains, key=depths.__getitem__)[:-1])
     return found
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from glconv.arrays import Array, Shape
-from glconv.boxes import format_shape
+from glconv.boxes import ceil_div, format_shape
 from glconv.errors import LimitError
 from glconv.kernels.operands import Operand, Stored, Textures
 from glconv.kernels.scheduler import Scheduler
@@ -138,9 +138,9 @@ class Builder:
         layout, tallest = target.layout, self.profile.max_texture_size // 2
         tallest -= tallest % layout.strip
         for part, sheet in enumerate(target.textures.ids):
-            rows = layout.rows_for(layout.positions_in(part), layout.width)
+            rows = ceil_div(layout.positions_in(part), layout.columns * layout.strip) * layout.strip
             bands = range(0, rows, tallest)
-            pending = [Region(0, top, layout.width, min(tallest, rows - top)) for top in bands][
+            pending = [Region(0, top, layout.columns, min(tallest, rows - top)) for top in bands][
                 ::-1
             ]
             while pending:

@@ -18,12 +18,12 @@ from glconv.tuning import Schedule
 _FETCH = 30
 _ADDRESS = 3  # more for a fetch whose layer and cell are not known while generating
 _STORE = 90
-_CARRY = 10  # of one sum, from a turn of a loop to the next
+_CARRY = 16  # of one sum, from a turn of a loop to the next
 _FRAGMENT = 40
 _REGISTERS = 24  # texels that a turn can hold; each one more slows its arithmetic by a hundredth
-_WAVE = 256  # fewer fragments than this take just as long
+_WAVE = 256  # fewer fragments than this gain nothing, as the device is not full
 _MAX_TURN = 3200  # the cost of a loop's body, which compile time follows
-_EMPTY_PROGRAM = 800  # compiling anything at all takes as long as this much of a body
+_EMPTY_PROGRAM = 1400  # compiling anything at all takes as long as this much of a body
 MAX_UNROLL = 11
 _DRAW = 1_500_000
 _FULL_DEVICE = 8192
@@ -45,7 +45,7 @@ class Turn(NamedTuple):
 def estimate(turn: Turn, turns: int, texels: Shape, schedule: Schedule) -> Cost:
     """The cost of a draw in which each output takes `turns`, and of adding up its splits."""
     block, split = schedule.block, schedule.split
-    fragments = ceil_div(math.prod(cover(texels, block)) * split, _WAVE) * _WAVE
+    fragments = max(math.prod(cover(texels, block)) * split, _WAVE)
     turns = ceil_div(turns, split)
     spills = turn.multiplies * max(0, turn.fetches - _REGISTERS) / 100 * (turns > 1)
     carrying = _CARRY * (math.prod(block) + 1) * (turns > 1)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable, Mapping
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
+from glconv.arrays import Shape
 from glconv.tuning import Schedule
 
 # A program takes a tenth of a second to compile. One less is worth this share of every run.
-_PROGRAM_PRICE = 0.012
+_PROGRAM_PRICE = 0.006
 _LEAST_PRICE = 500_000  # in a tiny plan, which mostly waits for Python and the driver
 
 
@@ -20,14 +23,22 @@ class Cost(NamedTuple):
 
 
 class _Job(NamedTuple):
+    number: int
     name: str
     family: Hashable
     costs: Mapping[Schedule, Cost]
 
     def program(self, schedule: Schedule) -> Hashable:
         """The same for schedules that probably give the same shader."""
-        own_weights = id(self) if schedule.literal else None
+        own_weights = self.number if schedule.literal else None
         return self.family, schedule.block, schedule.unroll, schedule.split > 1, own_weights
+
+    def with_block(self, pixels: Shape) -> _Job:
+        """Without the schedules that block its pixels otherwise, if that leaves any."""
+        if not any(_pixels(s) == pixels for s in self.costs):
+            return self
+        kept = {s: cost for s, cost in self.costs.items() if _pixels(s) == pixels or s.literal}
+        return self._replace(costs=kept)
 
 
 class Scheduler:
@@ -39,7 +50,7 @@ class Scheduler:
 
     def choose(self, job: str, family: Hashable, costs: Mapping[Schedule, Cost]) -> Schedule:
         """A schedule for `job`. Jobs of one `family` differ only in their sizes."""
-        self._jobs.append(_Job(job, family, costs))
+        self._jobs.append(_Job(len(self._jobs), job, family, costs))
         wanted = [preference.get(job) for preference in self._preferences]
         ranked = sorted(
             costs, key=lambda s: costs[s].run * (1 + _PROGRAM_PRICE * costs[s].programs)
@@ -50,26 +61,55 @@ class Scheduler:
 
     def shared_choices(self) -> dict[str, Schedule]:
         """For the jobs seen so far, the schedules that cost least to compile and run together."""
-        fastest = sum(min(job.costs.values()).run for job in self._jobs)
-        price = max(_PROGRAM_PRICE * fastest, _LEAST_PRICE)
-        # What each job pays at present. At first it has a program of its own.
-        bills, chosen = [], {}
-        users: dict[Hashable, dict[int, tuple[Cost, Schedule]]] = defaultdict(dict)
-        for number, job in enumerate(self._jobs):
-            alone = {s: cost.run + price * cost.programs for s, cost in job.costs.items()}
-            chosen[job.name] = min(alone, key=alone.__getitem__)
-            bills.append(alone[chosen[job.name]])
-            for schedule, cost in sorted(job.costs.items(), key=lambda item: item[1], reverse=True):
-                if cost.run <= bills[number]:
-                    users[job.program(schedule)][number] = cost, schedule
+        jobs = self._jobs
+        fastest = [min(job.costs, key=job.costs.__getitem__) for job in jobs]
+        total = sum(job.costs[s].run for job, s in zip(jobs, fastest, strict=True))
+        price = max(_PROGRAM_PRICE * total, _LEAST_PRICE)
+        # A shader also depends on the block of its input, so one block for all can be worth more.
+        popular = [_pixels(s) for s in fastest if math.prod(_pixels(s)) > 1 and jobs[1:]]
+        options = [jobs, *([j.with_block(b) for j in jobs] for b, _ in Counter(popular).most_common(3))]
 
-        def saving(program: Hashable) -> float:
-            offers = users[program].items()
-            gain = sum(max(0.0, bills[number] - cost.run) for number, (cost, _) in offers)
-            return gain - price * max(cost.programs for _, (cost, _) in offers)
+        def bill(schedules: list[Schedule]) -> float:
+            programs, run, before = {}, 0.0, None
+            for job, schedule in zip(jobs, schedules, strict=True):
+                programs[job.program(schedule), before] = job.costs[schedule].programs
+                run, before = run + job.costs[schedule].run, _pixels(schedule)
+            return run + price * sum(programs.values())
 
-        while users and saving(best := max(users, key=saving)) > price * 1e-6:
-            for number, (cost, schedule) in users.pop(best).items():
-                if cost.run < bills[number]:
-                    bills[number], chosen[self._jobs[number].name] = cost.run, schedule
-        return chosen
+        best = min((_share(option, price) for option in options), key=bill)
+        return {job.name: schedule for job, schedule in zip(jobs, best, strict=True)}
+
+
+def _pixels(schedule: Schedule) -> Shape:
+    return schedule.block[-2:]
+
+
+def _share(jobs: Sequence[_Job], price: float) -> list[Schedule]:
+    """Start with a program for each job, and add the shared ones that save most, one by one."""
+    bills, chosen = [], []
+    users: dict[Hashable, dict[int, tuple[Cost, Schedule]]] = defaultdict(dict)
+    for number, job in enumerate(jobs):
+        alone = {s: cost.run + price * cost.programs for s, cost in job.costs.items()}
+        chosen.append(min(alone, key=alone.__getitem__))
+        bills.append(alone[chosen[-1]])
+        for schedule, cost in sorted(job.costs.items(), key=lambda item: item[1], reverse=True):
+            if cost.run <= bills[number]:
+                users[job.program(schedule)][number] = cost, schedule
+
+    def saving(program: Hashable) -> float:
+        offers = users[program].items()
+        gain = sum(max(0.0, bills[number] - cost.run) for number, (cost, _) in offers)
+        return gain - price * max(cost.programs for _, (cost, _) in offers)
+
+    # Savings only shrink, so one that is still the largest when worked out again is the best.
+    queue = [(-saving(program), place, program) for place, program in enumerate(users)]
+    heapq.heapify(queue)
+    while queue and -queue[0][0] > price * 1e-6:
+        stale, place, program = heapq.heappop(queue)
+        if (fresh := -saving(program)) > stale:
+            heapq.heappush(queue, (fresh, place, program))
+            continue
+        for number, (cost, schedule) in users[program].items():
+            if cost.run < bills[number]:
+                bills[number], chosen[number] = cost.run, schedule
+    return chosen

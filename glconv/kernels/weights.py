@@ -62,8 +62,8 @@ class LiteralWeights:
         self, shader: Shader, texel: Coordinates, slice: Index, offset: Coordinates
     ) -> list[str]:
         output, channel = 4 * texel[self._axis].offset, 4 * slice.offset
-        tap = [step.offset for step in offset]
-        columns = self._values[output : output + 4, channel : channel + 4, *tap].T.tolist()
+        tap = self._values.T[tuple(step.offset for step in offset[::-1])]
+        columns = tap[channel : channel + 4, output : output + 4].tolist()
         return [f"vec4({', '.join(map(literal, [*c, 0.0, 0.0, 0.0][:4]))})" for c in columns]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -27,12 +28,12 @@ class Region(NamedTuple):
 
     def pixels(self, layout: Layout) -> tuple[int, int, int, int]:
         spread = layout.format.spread
-        return self.x * spread, self.y, self.width * spread, self.height
+        return (layout.margin + self.x) * spread, self.y, self.width * spread, self.height
 
     def positions(self, layout: Layout, part: int) -> range:
         """From the first position that it holds to the last that is in use."""
-        start = self.y * layout.width + self.x * layout.strip
-        stop = start + (self.height - layout.strip) * layout.width + self.width * layout.strip
+        start = self.y * layout.columns + self.x * layout.strip
+        stop = start + (self.height - layout.strip) * layout.columns + self.width * layout.strip
         return range(start, min(stop, layout.positions_in(part)))
 
     def halves(self, strip: int) -> tuple[Region, Region]:
@@ -102,15 +103,16 @@ def fetch(
     if layout.is_stacked:
         position = position * layout.strip + layer
     position, row = shader.divide(position, layout.strip, ("pair", "level"))
-    strip, column = shader.divide_plainly(position, layout.width, ("strip", "column"))
+    strip, column = shader.divide_plainly(position, layout.columns, ("strip", "column"), cell)
     row += strip * layout.strip
 
     def from_part(number: int) -> str:
         format, is_array = layout.format, layout.layers > 1
         kind = f"{format.sampler_prefix}sampler2D{'Array' * is_array}"
         columns = [column * format.spread + lane for lane in range(format.spread)]
+        margin = layout.margin * format.spread
         texture, depth = textures[number], layer if is_array else None
-        pixels = [shader.sample(texture, kind, stem, c, row, depth) for c in columns]
+        pixels = [shader.sample(texture, kind, stem, c, row, depth, margin) for c in columns]
         values = ", ".join(format.decode.format(pixel) for pixel in pixels)
         return shader.let("vec4", stem, f"vec4({values})" if pixels[1:] else values, len(pixels))
 
@@ -151,17 +153,24 @@ def fragment_texels(shader: Shader, layout: Layout, part: int, region: Region) -
     column = f"{pixel}.x" if spread == 1 else f"floor({pixel}.x / {spread}.0)"
     span, strip, row = region.positions(layout, part), layout.strip, f"{pixel}.y"
     if strip > 1:
-        above = f"floor(({row} + 0.5) / {strip}.0) * {shader.number(strip * (layout.width - 1))}"
+        above = f"floor(({row} + 0.5) / {strip}.0) * {shader.number(strip * (layout.columns - 1))}"
         counted = f"{above} + {row} + {column} * {strip}.0"
     else:
-        counted = f"{row} * {shader.number(layout.width)} + {column}"
+        counted = f"{row} * {shader.number(layout.columns)} + {column}"
+    counted += f" + {shader.number(-strip * layout.margin)}"
     position, level = shader.divide(
         shader.index("position", counted, span[0], span[-1]), layout.stack
     )
     names = _axis_names(len(layout.shape))
-    local = shader.unravel(
-        position, layout.in_order(layout.part_cells), [names[axis] for axis in layout.order]
-    )
+    local = [ZERO] * len(names)
+    for place, axis in list(enumerate(layout.order))[::-1]:
+        extent, stems = layout.part_cells[axis], ("outer", names[axis])
+        if math.prod(layout.in_order(layout.part_cells)[:place]) == 1:
+            local[place] = position
+            break
+        # A block that spans its axis keeps the coordinate, to share the program of wider images.
+        divide = shader.divide_plainly if layout.block[axis] > 1 else shader.divide
+        position, local[place] = divide(position, extent, stems)
     origin = layout.part_origin(part)
     cell = tuple(local[place] + origin[axis] for axis, place in enumerate(inverse(layout.order)))
     if not layout.is_stacked:

@@ -132,21 +132,35 @@ class Layout(Displayable):
 
     @cached_property
     def width(self) -> int:
-        """Texels in a row of the sheet."""
-        count = math.prod(self.part_cells) * self.stack
-        # Rasterisers shade two rows at a time, so a small tensor is spread over two.
-        columns = ceil_div(count, max(self.strip, 2))
-        width = min(_SHEET_WIDTH, self._max_width, 1 << (columns - 1).bit_length())
-        while self.rows_for(count, width) > self.max_size // 2 and width < self._max_width:
+        """Texels in a row of the texture."""
+        width = min(_SHEET_WIDTH, self._max_width)
+        while self._rows(width) > self.max_size // 2 and width < self._max_width:
             width *= 2
         return width
 
-    def rows_for(self, positions: int, width: int) -> int:
-        return ceil_div(positions, width * self.strip) * self.strip
+    def _rows(self, columns: int) -> int:
+        return ceil_div(math.prod(self.part_cells) * self.stack, columns * self.strip) * self.strip
+
+    @cached_property
+    def columns(self) -> int:
+        """Those of `width` that the sheet takes: so few that its last strip is nearly full."""
+        if self.strip == 1:
+            return self.width
+        needed = ceil_div(math.prod(self.part_cells) * self.stack, self._rows(self.width))
+        return min(needed + -needed % 8, self.width)
+
+    @cached_property
+    def margin(self) -> int:
+        """Unused columns on either side, so that two threads get equal shares of a small sheet."""
+        return (self.width - self.columns) // 2
 
     @cached_property
     def height(self) -> int:
-        return self.rows_for(math.prod(self.part_cells) * self.stack, self.width)
+        rows = self._rows(self.columns)
+        # llvmpipe compiles a program again for a texture whose height is a power of two.
+        while rows > 2 and rows.bit_count() == 1 and rows + self.strip <= self.max_size:
+            rows += self.strip
+        return rows
 
     @cached_property
     def nbytes(self) -> int:
@@ -218,9 +232,9 @@ class Layout(Displayable):
     def _digits(self) -> list[list[tuple[int, int]]]:
         """For each axis, the (extent, stride in values) of its part, cell, layer and lane.
 
-        The strides are those of a sheet with strips of one row.
+        The strides are those of a sheet with no margins and strips of one row.
         """
-        sheet = self.height * self.width * 4
+        sheet = self.height * self.columns * 4
         digits: list[list[tuple[int, int]]] = [[] for _ in self.shape]
         levels = (self.part_grid, self.part_cells, self.block, self.lanes)
         strides = (sheet * self.layers, 4 * self.stack, 4 if self.is_stacked else sheet, 1)
@@ -248,7 +262,7 @@ class Layout(Displayable):
         """The textures' contents, as (part, layer, row, column, lane)."""
         if values.size != math.prod(self.shape):
             raise ArgumentError(f"cannot pack shape {values.shape} in a layout of {self.shape}")
-        packed = np.zeros(self.packed_shape, self.format.dtype)
+        packed = np.zeros((*self.packed_shape[:3], self.columns, 4), self.format.dtype)
         values = values.reshape(self.shape)
         if self._padded_shape != self.shape:
             padded = np.zeros(self._padded_shape, packed.dtype)
@@ -256,21 +270,23 @@ class Layout(Displayable):
             values = padded
         target = self._by_digit(packed)
         target[...] = values.reshape(target.shape)
-        return self._turn_strips(packed, self.width, self.strip)
-
-    def _turn_strips(self, packed: Array, rows: int, columns: int) -> Array:
-        """Transpose each strip, which is now `rows` by `columns` texels."""
-        if self.strip == 1 or not packed.size:
+        if self.strip == 1:
             return packed
-        texels = packed.view(f"V{4 * packed.itemsize}").reshape(-1, rows, columns)
-        turned = np.ascontiguousarray(texels.swapaxes(1, 2))
-        return turned.view(packed.dtype).reshape(self.packed_shape)
+        texture = np.zeros(self.packed_shape, packed.dtype)
+        strips = self._strips(texture)
+        strips[...] = packed.view(strips.dtype).reshape(strips.shape)
+        return texture
+
+    def _strips(self, packed: Array) -> Array:
+        """A view of the texels without the margins, as (strip, column, row)."""
+        texels = packed.view(f"V{4 * packed.itemsize}").reshape(-1, self.strip, self.width)
+        return texels[..., self.margin : self.margin + self.columns].swapaxes(1, 2)
 
     def unpack(self, packed: Array) -> Array:
         """The inverse of `pack`, as float32. The result may share memory with `packed`."""
         if packed.shape != self.packed_shape:
             raise ArgumentError(f"expected texels of shape {self.packed_shape}, not {packed.shape}")
-        in_line = self._turn_strips(np.ascontiguousarray(packed), self.strip, self.width)
+        in_line = np.ascontiguousarray(self._strips(np.ascontiguousarray(packed))).view(packed.dtype)
         padded = self._by_digit(in_line).reshape(self._padded_shape)
         return np.asarray(padded[tuple(map(slice, self.shape))], np.float32, order="C")
 
@@ -285,9 +301,9 @@ class Layout(Displayable):
             for extent, stride in reversed(digits):
                 coordinate, digit = divmod(coordinate, extent)
                 offset += digit * stride
-        in_line = (self.parts, self.layers, self.height // self.strip, self.width, self.strip, 4)
+        in_line = (self.parts, self.layers, self.height // self.strip, self.columns, self.strip, 4)
         part, layer, strip, column, row, lane = map(int, np.unravel_index(offset, in_line))
-        return Place(part, layer, strip * self.strip + row, column, lane)
+        return Place(part, layer, strip * self.strip + row, self.margin + column, lane)
 
     def __repr__(self) -> str:
         sheet = format_shape((self.width * self.format.spread, self.height, self.layers))

@@ -78,7 +78,8 @@ class Survey:
         texture = textures[step.target].texture
         program = self._device.programs.get(_SOURCES[texture.spec[2] > 1], ["tensor"], "the scan")
         bounds = (x, y, x + width, y + height)
-        strips, left_over = divmod(layout.positions_in(step.part), layout.width * layout.strip)
+        strips, left_over = divmod(layout.positions_in(step.part), layout.columns * layout.strip)
+        left_over += layout.margin * layout.strip
         sizes = (
             layout.layers,
             self._next_row,

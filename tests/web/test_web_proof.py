@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import glconv
-from benchmarks.browser import time_bundle
+from benchmarks.bundle_timing import time_bundle
 from examples.zoo import get_model, sample_feeds
 from glconv.web import compare_in_browser
 from tests.support import assert_close, normal
