@@ -5,12 +5,15 @@ import json
 import math
 import subprocess
 import sys
+from contextlib import ExitStack
+from functools import partial
 from time import perf_counter
 
 import glconv
 from benchmarks.peers import replay
-from benchmarks.timing import time_ms, wake
+from benchmarks.timing import race, wake
 from benchmarks.workloads import LAYER_FILES, Layer, checked, workloads
+from glconv.graph import nodes
 
 
 def run_peers(group, name, *options):
@@ -33,54 +36,65 @@ def _traces(settings, group, name):
 
 def _replay(settings, trace):
     with glconv.Device(index=settings.index) as device, device.current:
-        result = replay.measure(device.gl, trace, settings.seconds / 2, lambda: wake(device))
-    return {"peer": f"{trace['peer']} {trace['config']}", **result}
+        return replay.measure(device.gl, trace, settings.seconds / 4, lambda: wake(device))
 
 
-def _live_bytes(plan):
-    """The weights, and the most that the layers' results and the ports need at one time."""
-    weights = sum(
-        t.data.astype(bool).any(axis=-1).sum() * 16 for t in plan.textures if t.data is not None
-    )
-    spans, latest = [], {}
-    for port in plan.inputs:
-        latest.update(dict.fromkeys(port.textures, span := [0, 0, math.prod(port.shape) * 4]))
-        spans.append(span)
-    for time, step in enumerate(plan.passes):
-        for _, texture in step.samplers:
-            if texture in latest:
-                latest[texture][1] = time
-        latest[step.target] = [time, time, math.prod(step.layout.shape) * 4]
-        spans.append(latest[step.target])
-    times = range(len(plan.passes))
-    return weights + max(sum(size for a, b, size in spans if a <= t <= b) for t in times)
+def _needed_bytes(model):
+    """The graph's weights, and the most that its input and its layers' results take at one time."""
+    variant = model.variant()
+    graph, stored = variant.graph, {layer.name for layer in variant.plan.layers}
+    weights = {value for value in graph.values if isinstance(value.op, nodes.Constant)}
+    born, last_read, sources = {}, {}, {}
+    for time, value in enumerate(graph.values):
+        sources[value] = set().union(*(sources[x] for x in value.inputs))
+        if value.name in stored or value in graph.inputs:
+            last_read.update(dict.fromkeys([*sources[value], value], time))
+            born[value], sources[value] = time, {value}
+    live = ([v for v in born if born[v] <= time <= last_read[v]] for time in born.values())
+    return 4 * max(sum(math.prod(v.shape) for v in (*values, *weights)) for values in live)
 
 
-def _ours(settings, work, profile):
-    with glconv.Device(profile, index=settings.index) as device:
-        model = work.compile(device)
-        x = glconv.tensor(work.x, device=device)
-        start = perf_counter()
-        y = model(x)
-        device.finish()
-        first_ms = (perf_counter() - start) * 1e3
-        ms = time_ms(lambda: model(x), device, settings.seconds)
-        return checked(model, work.x).plan, y.shape, ms, first_ms
+def _ours(work, device):
+    """A checked model, a call of it on a resident tensor, and the time of the first such call."""
+    model = work.compile(device)
+    run = partial(model, glconv.tensor(work.x, device=device))
+    start = perf_counter()
+    run()
+    device.finish()
+    first_ms = (perf_counter() - start) * 1e3
+    return checked(model, work.x), run, first_ms
+
+
+def _row(settings, work, traces):
+    screened = [_replay(settings, trace) for trace in traces]
+    trace = traces[min(range(len(traces)), key=lambda i: screened[i]["ms"])]
+    with ExitStack() as stack:
+        theirs, webgl2, webgl1 = (
+            stack.enter_context(glconv.Device(profile, index=settings.index))
+            for profile in ("webgl2", "webgl2", "webgl1")
+        )
+        with theirs.current:
+            issue = replay.build(theirs.gl, trace, replay.make_textures(theirs.gl, trace))
+        model, run, first_ms = _ours(work, webgl2)
+        runs = {
+            "peer": (issue, theirs),
+            "ours": (run, webgl2),
+            "webgl1": (_ours(work, webgl1)[1], webgl1),
+        }
+        ms = race(runs, settings.seconds)
+    row = {"name": work.name, "peer": trace["peer"], "peer_ms": ms["peer"], "ms": ms["ours"]}
+    row["speed_up"] = ms["peer"] / ms["ours"]
+    if isinstance(work, Layer):
+        operations = work.operations(model.plan.outputs[0].shape)
+        row["percent_of_peak"] = operations / ms["ours"] / 1e4 / settings.peak
+    return row | {
+        "webgl1_speed_up": ms["peer"] / ms["webgl1"],
+        "first_ms": first_ms,
+        "cold_speed_up": min(result["first_ms"] for result in screened) / first_ms,
+        "memory_ratio": model.plan.texture_bytes / _needed_bytes(model),
+    }
 
 
 def compare(settings, group):
     for work in workloads(group, settings.only):
-        peers = [_replay(settings, trace) for trace in _traces(settings, group, work.name)]
-        plan, shape, ms, first_ms = _ours(settings, work, "webgl2")
-        peer = min(peers, key=lambda result: result["ms"])
-        row = {"name": work.name, "peer": peer["peer"], "peer_ms": peer["ms"], "ms": ms}
-        row["speed_up"] = peer["ms"] / ms
-        if isinstance(work, Layer):
-            row["percent_of_peak"] = work.operations(shape) / ms / 1e4 / settings.peak
-        else:
-            row["programs"] = len(plan.programs)
-            row["memory_ratio"] = plan.texture_bytes / _live_bytes(plan)
-        row["first_ms"] = first_ms
-        row["cold_speed_up"] = min(result["first_ms"] for result in peers) / first_ms
-        row["webgl1_speed_up"] = peer["ms"] / _ours(settings, work, "webgl1")[2]
-        yield row
+        yield _row(settings, work, _traces(settings, group, work.name))

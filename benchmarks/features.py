@@ -1,34 +1,33 @@
 """glconv against itself: algorithms, gradients, profiles, other ops, and Python's share."""
 
+from contextlib import suppress
 from functools import partial
 from statistics import median
 from time import perf_counter
 
 import glconv
-from benchmarks.timing import time_ms
+from benchmarks.timing import race, time_ms
 from benchmarks.workloads import checked, normal, workloads
 from glconv.layout import plain_layout
 from glconv.ops.convolution import ALGORITHMS
 from glconv.tensors import run_plan
 
 
-def _time_model(settings, model, x):
-    resident = glconv.tensor(x, device=model.device)
-    return time_ms(lambda: model(resident), model.device, settings.seconds)
+def _entry(model, x):
+    """For `race`: a checked model on a resident tensor."""
+    return partial(checked(model, x), glconv.tensor(x, device=model.device)), model.device
 
 
 def algorithms(settings):
     """Milliseconds for every algorithm that can run a layer."""
     device = glconv.Device(index=settings.index)
     for layer in workloads("layers", settings.only):
-        row = dict.fromkeys(ALGORITHMS)
+        runs = {}
         for name in ALGORITHMS:
-            try:
-                model = layer.compile(device, algorithm=name)
-            except glconv.ArgumentError:
-                continue
-            row[name] = _time_model(settings, checked(model, layer.x), layer.x)
-        fastest = min(ms for name, ms in row.items() if ms and name != "auto")
+            with suppress(glconv.ArgumentError):
+                runs[name] = _entry(layer.compile(device, algorithm=name), layer.x)
+        row = dict.fromkeys(ALGORITHMS) | race(runs, settings.seconds / 2)
+        fastest = min(row[name] for name in runs if name != "auto")
         yield {"name": layer.name, **row, "auto_over_fastest": row["auto"] / fastest}
 
 
@@ -41,14 +40,15 @@ def reuse(settings):
             job: min(ranked, key=lambda s: s.unroll)
             for job, ranked in reusing.plan.schedules.items()
         }
+        models = {"rolled": reusing.to(device, tuning=glconv.Tuning(rolled)), "reusing": reusing}
+        ms = race(
+            {label: _entry(model, layer.x) for label, model in models.items()}, settings.seconds
+        )
         row = {"name": layer.name}
-        for label, model in (
-            ("rolled", reusing.to(device, tuning=glconv.Tuning(rolled))),
-            ("reusing", reusing),
-        ):
+        for label, model in models.items():
             row[f"{label}_fetches"] = model.plan.passes[-1].fetches_per_output
-            row[f"{label}_ms"] = _time_model(settings, checked(model, layer.x), layer.x)
-        yield row | {"speed_up": row["rolled_ms"] / row["reusing_ms"]}
+            row[f"{label}_ms"] = ms[label]
+        yield row | {"speed_up": ms["rolled"] / ms["reusing"]}
 
 
 def gradients(settings):
@@ -63,10 +63,8 @@ def gradients(settings):
             "grad_filter": partial(glconv.conv2d_grad_filter, x, weight.shape, dy),
             "transposed": partial(glconv.conv_transpose2d, dy, weight),
         }
-        times = {
-            name: time_ms(partial(call, **layer.geometry), device, settings.seconds)
-            for name, call in calls.items()
-        }
+        runs = {name: (partial(call, **layer.geometry), device) for name, call in calls.items()}
+        times = race(runs, settings.seconds / 2)
         forward = times.pop("forward_ms")
         yield {"name": layer.name, "forward_ms": forward} | {
             n: t / forward for n, t in times.items()
@@ -75,21 +73,24 @@ def gradients(settings):
 
 def profiles(settings):
     """Milliseconds on each profile, and the share of a half-float run that its checks take."""
+    devices = {name: glconv.Device(name, index=settings.index) for name in glconv.PROFILES}
     for work in (*workloads("layers", settings.only), *workloads("networks", settings.only)):
-        row = {"name": work.name}
-        for name, profile in glconv.PROFILES.items():
-            with glconv.Device(name, index=settings.index) as device:
-                model = work.compile(device)
-                plan, arguments = model.load(
-                    {model.get_inputs()[0].name: glconv.tensor(work.x, device=device)}
-                )
-                row[name] = time_ms(partial(run_plan, plan, arguments), device, settings.seconds)
-                if not profile.float32_targets:
-                    bare = time_ms(
-                        partial(run_plan, plan, arguments, check=False), device, settings.seconds
-                    )
-                    row[f"{name}_checks_percent"] = 100 * (1 - bare / row[name])
-        yield row
+        runs = {}
+        for name, device in devices.items():
+            model = work.compile(device)
+            run = partial(
+                run_plan, *model.load(model.feeds([glconv.tensor(work.x, device=device)]))
+            )
+            runs[name] = run, device
+            if not device.profile.float32_targets:
+                runs[f"{name} unchecked"] = partial(run, check=False), device
+        ms = race(runs, settings.seconds / 2)
+        shares = {
+            f"{name}_checks_percent": 100 * (1 - ms[f"{name} unchecked"] / ms[name])
+            for name in devices
+            if f"{name} unchecked" in ms
+        }
+        yield {"name": work.name} | {name: ms[name] for name in devices} | shares
 
 
 def _op_calls(height):

@@ -88,11 +88,17 @@ class Arithmetic(Code):
         )
         return whole + quotient, remainder
 
-    def divide_plainly(self, index: Index, divisor: int, stems: tuple[str, str], purpose: Hashable = None) -> tuple[Index, Index]:
+    def divide_plainly(
+        self, index: Index, divisor: int, stems: tuple[str, str], purpose: Hashable = None
+    ) -> tuple[Index, Index]:
         """As `divide`, but the code has one form for all sizes, so that layers can share it."""
         if index.is_constant:
             return Index(index.offset // divisor), Index(index.offset % divisor)
-        dividend, size, inverse = self.name(index, "at", purpose), number(divisor), number(1 / divisor)
+        dividend, size, inverse = (
+            self.name(index, "at", purpose),
+            number(divisor),
+            number(1 / divisor),
+        )
         if index.magnitude <= _SAFE_DIVIDEND:
             floor = f"floor(({dividend} + 0.5) * {inverse})"
         elif divisor.bit_count() == 1:

@@ -64,7 +64,9 @@ class Code:
         """How many loops lie round the definition of `name`."""
         return self._depths.get(name, 0)
 
-    def let(self, kind: str, stem: str, expression: str, fetches: int = 0, purpose: Hashable = None) -> str:
+    def let(
+        self, kind: str, stem: str, expression: str, fetches: int = 0, purpose: Hashable = None
+    ) -> str:
         """Name a value that never changes: once, and outside every loop that it can leave.
 
         Equal expressions with another `purpose` stay apart, as they may be equal only by chance.

@@ -69,7 +69,14 @@ class Shader(Arithmetic):
         self.memo = callers
 
     def sample(
-        self, texture: int, kind: str, stem: str, column: Index, row: Index, layer: Index | None, margin: int = 0
+        self,
+        texture: int,
+        kind: str,
+        stem: str,
+        column: Index,
+        row: Index,
+        layer: Index | None,
+        margin: int = 0,
     ) -> str:
         """An expression for one texel. `kind` is the sampler's type and `stem` names it."""
         if texture not in self._samplers:

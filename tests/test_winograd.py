@@ -24,6 +24,7 @@ def is_winograd(model):
         ((2, 37, 33, 30), (45, 37, 3, 3), {"padding": 1, "activation": "relu"}),
         ((1, 50, 41, 43), (34, 50, 5, 3), {"padding": ((0, 3), (2, 0)), "dilation": (2, 1)}),
         ((3, 130, 15, 9), (129, 130, 3, 3), {"stride": (2, 1)}),
+        ((1, 64, 30, 37), (64, 64, 3, 3), {"padding": "same", "dilation": 2}),
     ],
 )
 def test_it_is_as_accurate_as_needed(gl_devices, profile, x, weight, options):

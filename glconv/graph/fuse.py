@@ -93,7 +93,9 @@ def _shortcuts(graph: Graph, epilogues: set[Value]) -> set[Value]:
     depths: dict[Value, int] = {}
     found: set[Value] = set()
     for value in graph.values:
-        depths[value] = isinstance(value.op, _ANCHORS) + max(map(depths.__getitem__, value.inputs), default=0)
+        depths[value] = isinstance(value.op, _ANCHORS) + max(
+            map(depths.__getitem__, value.inputs), default=0
+        )
         if isinstance(value.op, nodes.Map):
             chains = [x for x in value.inputs if x in epilogues and len(graph.users[x]) == 1]
             found.update(sorted(chains, key=depths.__getitem__)[:-1])

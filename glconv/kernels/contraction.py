@@ -34,16 +34,19 @@ def contract(
     epilogue: Epilogue,
     window: Window = taps.NO_WINDOW,
     chunk: int | None = None,
+    groups_first: bool = False,
 ) -> Stored:
     """Sum `x * weight` over the depth and the window.
 
     `x` has the axes of the output `shape`, with the depth at `axis` and its image on the window's.
     `weight` has them too, then the depth, then the kernel. In both, axes of 1 broadcast.
+    With `groups_first`, all outputs of one matrix are drawn before those of the next.
     """
     rank, depth = len(shape), x.shape[axis]
     first = rank - window.rank
     shared = tuple(a for a in range(rank) if weight.shape[a] == 1 and a != axis)
-    order = (*shared, *(a for a in range(rank) if a not in (*shared, axis)), axis)
+    groups = tuple(a for a in range(rank) if a not in (*shared, axis))
+    order = (*(groups + shared if groups_first else shared + groups), axis)
     lanes = on_axis(rank, axis, 4)
     inputs = builder.store(x, builder.layout(x.shape, lanes, order=order), "x")
 
@@ -71,7 +74,7 @@ def contract(
     weights = (
         LiteralWeights(values, axis, rank)
         if schedule.literal and values is not None
-        else TextureWeights(builder, weight, axis, order)
+        else TextureWeights(builder, weight, axis, rank)
     )
 
     def terms(shader: Shader, cell: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:

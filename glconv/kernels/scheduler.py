@@ -67,7 +67,10 @@ class Scheduler:
         price = max(_PROGRAM_PRICE * total, _LEAST_PRICE)
         # A shader also depends on the block of its input, so one block for all can be worth more.
         popular = [_pixels(s) for s in fastest if math.prod(_pixels(s)) > 1 and jobs[1:]]
-        options = [jobs, *([j.with_block(b) for j in jobs] for b, _ in Counter(popular).most_common(3))]
+        options = [
+            jobs,
+            *([j.with_block(b) for j in jobs] for b, _ in Counter(popular).most_common(3)),
+        ]
 
         def bill(schedules: list[Schedule]) -> float:
             programs, run, before = {}, 0.0, None

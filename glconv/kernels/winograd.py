@@ -24,7 +24,7 @@ from glconv.kernels.contraction import contract
 from glconv.kernels.elementwise import Epilogue
 from glconv.kernels.operands import Operand, Stored
 from glconv.kernels.uploads import Known
-from glconv.kernels.weights import known_values
+from glconv.kernels.weights import TextureWeights, known_values
 from glconv.layout import addressing
 from glconv.layout.addressing import Coordinates
 from glsl import ZERO, Index, Shader, literal
@@ -48,15 +48,20 @@ _TO_POINTS = np.linalg.inv(_evaluation(len(_POINTS))).T.round(12)
 _TO_OUTPUTS = _evaluation(_TILE).T
 
 
+def _tiles(window: Window, shape: Shape) -> int:
+    """In a row. Under a dilation, so many tiles interleave."""
+    return ceil_div(shape[-1], _TILE * window.dilation[-1]) * window.dilation[-1]
+
+
 def worthwhile(
     builder: Builder, window: Window, x: Operand, weight: Operand, shape: Shape
 ) -> Array | None:
     """The filter's values, if this algorithm can run the layer, pays, and has the memory."""
     groups, outputs, inputs, *kernel = weight.shape
-    is_plain = (window.kernel[-1], window.stride[-1], window.dilation[-1]) == (_TAPS, 1, 1)
+    is_plain = (window.kernel[-1], window.stride[-1]) == (_TAPS, 1) and window.dilation[-1] <= 2
     if not is_plain or window.transposed or window.rank != 2 or groups > 1:
         return None
-    saving = shape[-1] * _TAPS / (ceil_div(shape[-1], _TILE) * len(_POINTS))
+    saving = shape[-1] * _TAPS / (_tiles(window, shape) * len(_POINTS))
     terms = inputs * math.prod(kernel)
     if (
         not builder.profile.float32_targets  # the transforms magnify the rounding of half floats
@@ -101,7 +106,9 @@ def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Store
     def body(shader: Shader, texels: Sequence[Coordinates]) -> list[str]:
         shader.is_general = True
         batch, _, slice, row, tile = texels[0]
-        columns = [tile * _TILE + step - window.before[1] for step in range(len(_POINTS))]
+        run_number, phase = shader.divide(tile, dilation := window.dilation[1])
+        start = run_number * (_TILE * dilation) + phase - window.before[1]
+        columns = [start + step * dilation for step in range(len(_POINTS))]
         run = [_padded(shader, x, batch, slice, row, column) for column in columns]
         return [_mix(shader, _TO_POINTS, texel[1], run) for texel in texels]
 
@@ -113,7 +120,7 @@ def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Store
 def _recompute(
     shader: Shader,
     x: Stored,
-    filters: Stored,
+    filters: TextureWeights,
     window: Window,
     texels: Sequence[Coordinates],
     sums: Sequence[str],
@@ -126,7 +133,7 @@ def _recompute(
     spans = [range(window.kernel[0]), range(_TAPS), range(x.shape[1])]
     with shader.loops(["tap_y", "tap_x", "channel"], spans) as (tap_y, tap_x, channel):
         own, other = (
-            filters.fetch(shader, (ZERO, point, slice, ZERO, ZERO, channel, tap_y, ZERO))
+            filters.column(shader, (ZERO, point, slice, ZERO, ZERO), channel, (tap_y, ZERO))
             for point in (tap_x, Index(_POINTS.index(-1)))
         )
         middle = shader.let("vec4", "middle", f"0.5 * ({own} - {other})")
@@ -146,7 +153,9 @@ def winograd(
 ) -> Stored:
     shape, lanes = epilogue.shape, on_axis(4, 1, 4)
     inputs = builder.store(x, builder.layout(x.shape, lanes), "x")
-    tiles, (outputs, channels, rows, _) = ceil_div(shape[3], _TILE), values.shape
+    outputs, channels, rows, _ = values.shape
+    tiles, dilation = _tiles(window, shape), window.dilation[1]
+    span = _TILE * dilation
     at_points = _evaluation(_TAPS).astype(np.float32) @ values.reshape(-1, _TAPS).T
     filters = Known(builder, at_points.reshape(1, len(_POINTS), outputs, 1, 1, channels, rows, 1))
     summed = (shape[0], len(_POINTS), outputs, shape[2], tiles)
@@ -157,10 +166,12 @@ def winograd(
         filters,
         shape=summed,
         axis=2,
-        window=Window((rows, 1), window.stride, window.dilation, (window.before[0], 0)),
+        window=Window((rows, 1), window.stride, (window.dilation[0], 1), (window.before[0], 0)),
         epilogue=Epilogue(summed),
+        groups_first=True,
     )
-    block = on_axis(4, 3, _TILE if builder.profile.max_block >= _TILE else 1)
+    uploaded = TextureWeights(builder, filters, 2, len(summed))
+    block = on_axis(4, 3, span if builder.profile.max_block >= span else 1)
     layout = builder.layout(shape, lanes, block=block)
 
     def body(shader: Shader, texels: Sequence[Coordinates]) -> list[str]:
@@ -168,13 +179,14 @@ def winograd(
         batch, slice, row, _ = texels[0]
         sums = []
         for texel in texels:
-            tile, place = shader.divide(texel[3], _TILE, ("tile", "place_in_tile"))
+            run_number, within = shader.divide(texel[3], span, ("run", "place_in_run"))
+            place, phase = shader.divide(within, dilation)
+            tile = run_number * dilation + phase
             at = [(batch, Index(point), slice, row, tile) for point in range(len(_POINTS))]
             run = [products.fetch(shader, position) for position in at]
             sums.append(shader.declare("vec4", "sum", _mix(shader, _TO_OUTPUTS, place, run)))
-        assert filters.stored is not None
         with shader.when(f"any_not_finite({' + '.join(sums)})"):
-            _recompute(shader, inputs, filters.stored, window, texels, sums)
+            _recompute(shader, inputs, uploaded, window, texels, sums)
         return [epilogue.apply(shader, layout, t, v) for t, v in zip(texels, sums, strict=True)]
 
     result = builder.allocate(layout)

@@ -286,7 +286,9 @@ class Layout(Displayable):
         """The inverse of `pack`, as float32. The result may share memory with `packed`."""
         if packed.shape != self.packed_shape:
             raise ArgumentError(f"expected texels of shape {self.packed_shape}, not {packed.shape}")
-        in_line = np.ascontiguousarray(self._strips(np.ascontiguousarray(packed))).view(packed.dtype)
+        in_line = np.ascontiguousarray(self._strips(np.ascontiguousarray(packed))).view(
+            packed.dtype
+        )
         padded = self._by_digit(in_line).reshape(self._padded_shape)
         return np.asarray(padded[tuple(map(slice, self.shape))], np.float32, order="C")
 
