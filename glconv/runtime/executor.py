@@ -96,7 +96,7 @@ class LoadedPlan:
     def _run_surveyed(
         self, inputs: Sequence[Sequence[Lease]], observer: Observer | None
     ) -> list[tuple[Lease, ...]]:
-        survey = Survey(self.device, self.plan)
+        survey = Survey(self.device, self.plan, up_to=np.inf)
 
         def observe(number: int, textures: dict[int, Lease]) -> None:
             survey.measure(number, textures)
@@ -110,7 +110,7 @@ class LoadedPlan:
                 number: (*spec[:3], FLOAT32.name) if spec[3] == FLOAT16.name else spec
                 for number, spec in self._scratch.items()
             }
-            exact = Survey(self.device, self.plan)
+            exact = Survey(self.device, self.plan, up_to=float(np.finfo(np.float32).max))
             self._draw(inputs, widened, exact.measure)
             exact.refuse_misfits()
         return outputs

@@ -5,6 +5,8 @@ Waiting for an infinity would not do, as Mesa saturates at the largest half floa
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 from glconv.boxes import ceil_div
@@ -21,35 +23,41 @@ _TEXELS_A_FRAGMENT = 256
 # It never ships, so it is free of the profile.
 _SCAN = """#version 300 es
 precision highp float;
-precision highp int;
-uniform highp SAMPLER tensor;
+uniform highp {sampler} tensor;
 uniform vec4 u[3];
 out vec4 result;
-void main() {
-    vec4 region = u[0];
-    float layers = u[1].x, first_row = u[1].y, rows = u[1].z, strip = u[1].w;
+
+vec4 size_at(vec2 at, float layer) {{
+    vec4 size = abs({fetch});
+    return mix(vec4(0.0), size, lessThanEqual(size, vec4(u[1].w)));
+}}
+
+void main() {{
+    vec4 region = u[0], peak = vec4(0.0);
+    float first_row = u[1].x, rows = u[1].y, strip = u[1].z;
     float whole_rows = u[2].x, left_over = u[2].y;
-    vec2 texel = 1.0 / vec2(textureSize(tensor, 0).xy);
-    vec4 peak = vec4(0.0), finite = vec4(0.0);
-    for (float layer = 0.0; layer < layers; layer += 1.0)
-    for (float x = region.x + gl_FragCoord.x; x < region.z; x += 128.0) {
+    for (float x = region.x + gl_FragCoord.x; x < region.z; x += {width}.0) {{
         // What follows the tensor in its last strip is rubbish.
         float end = min(region.w, whole_rows + clamp(left_over - floor(x) * strip, 0.0, strip));
-        for (float y = region.y + gl_FragCoord.y - first_row; y < end; y += rows) {
-            vec4 size = abs(textureLod(tensor, AT, 0.0));
-            peak = max(peak, size);
-            finite = max(finite, mix(size, vec4(0.0), isinf(size)));
-        }
-    }
-    result = vec4(max(peak.xy, peak.zw), max(finite.xy, finite.zw));
-}
+        for (float y = region.y + gl_FragCoord.y - first_row; y < end; y += rows) {{
+            vec2 at = vec2(x, y) * u[2].zw;
+            {layers}
+        }}
+    }}
+    result = vec4(max(max(peak.x, peak.y), max(peak.z, peak.w)));
+}}
 """
-_SOURCES = {
-    False: _SCAN.replace("SAMPLER", "sampler2D").replace("AT", "vec2(x, y) * texel"),
-    True: _SCAN.replace("SAMPLER", "sampler2DArray").replace(
-        "AT", "vec3(vec2(x, y) * texel, layer)"
-    ),
-}
+
+
+@cache
+def _scan_source(is_array: bool, layers: int) -> str:
+    return _SCAN.format(
+        sampler="sampler2DArray" if is_array else "sampler2D",
+        fetch="texture(tensor, vec3(at, layer))" if is_array else "textureLod(tensor, at, 0.0)",
+        width=_WIDTH,
+        layers=" ".join(f"peak = max(peak, size_at(at, {layer}.0));" for layer in range(layers)),
+    )
+
 
 _Tensor = tuple[str, Layout]
 
@@ -57,15 +65,16 @@ _Tensor = tuple[str, Layout]
 class Survey:
     """The largest magnitudes in one run of a plan. The device's context must be current."""
 
-    def __init__(self, device: Device, plan: Plan) -> None:
+    def __init__(self, device: Device, plan: Plan, up_to: float) -> None:
+        """Magnitudes over `up_to` are left out, as are NaNs."""
+        self._up_to = up_to
         self._device = device
         self._plan = plan
         self._ledger = device.pool.lease((_WIDTH, _HEIGHT, 1, FLOAT32.name))
         self._framebuffer = device.pool.framebuffer(self._ledger.texture, 1)
         self._unread: list[tuple[_Tensor, int]] = []
         self._next_row = 0
-        self._peaks: dict[_Tensor, tuple[float, float]] = {}
-        """The largest magnitude, and the largest finite one."""
+        self._peaks: dict[_Tensor, float] = {}
 
     def measure(self, number: int, textures: dict[int, Lease]) -> None:
         step = self._plan.passes[number]
@@ -76,19 +85,15 @@ class Survey:
         if self._next_row + rows > _HEIGHT:
             self._read()
         texture = textures[step.target].texture
-        program = self._device.programs.get(_SOURCES[texture.spec[2] > 1], ["tensor"], "the scan")
-        bounds = (x, y, x + width, y + height)
+        across, down, depth, _ = texture.spec
+        program = self._device.programs.get(_scan_source(depth > 1, layout.layers), ["tensor"], "the scan")
         strips, left_over = divmod(layout.positions_in(step.part), layout.columns * layout.strip)
-        left_over += layout.margin * layout.strip
-        sizes = (
-            layout.layers,
-            self._next_row,
-            rows,
-            layout.strip,
-            strips * layout.strip,
-            left_over,
+        uniforms = (
+            (x, y, x + width, y + height),
+            (self._next_row, rows, layout.strip, self._up_to),
+            (strips * layout.strip, left_over + layout.margin * layout.strip, 1 / across, 1 / down),
         )
-        program.set_uniforms(np.array([*bounds, *sizes, 0, 0], np.float32).tobytes())
+        program.set_uniforms(np.array(uniforms, np.float32).tobytes())
         self._framebuffer.viewport = (0, self._next_row, 2 * _WIDTH, 2 * rows)
         self._framebuffer.scissor = (0, self._next_row, _WIDTH, rows)
         self._framebuffer.use()
@@ -101,25 +106,21 @@ class Survey:
         if not self._unread:
             return
         data = self._framebuffer.read((0, 0, _WIDTH, self._next_row), 4, dtype="f4")
-        ledger = np.frombuffer(data, np.float32).reshape(self._next_row, _WIDTH, 4)
-        rows = np.fmax.reduceat(ledger, [row for _, row in self._unread])
-        peaks = np.fmax.reduce(rows, axis=1).tolist()
-        for (tensor, _), found in zip(self._unread, peaks, strict=True):
-            peak, finite = self._peaks.get(tensor, (0.0, 0.0))
-            self._peaks[tensor] = max(peak, *found[:2]), max(finite, *found[2:])
+        starts = [row * _WIDTH * 4 for _, row in self._unread]
+        peaks = np.maximum.reduceat(np.frombuffer(data, np.float32), starts).tolist()
+        for (tensor, _), peak in zip(self._unread, peaks, strict=True):
+            self._peaks[tensor] = max(peak, self._peaks.get(tensor, 0.0))
         self._unread, self._next_row = [], 0
 
     def is_suspicious(self) -> bool:
         """Of a run in half floats: whether a tensor may have overflowed or underflowed."""
         self._read()
-        return any(
-            peak >= LARGEST_HALF or finite < SMALLEST_HALF for peak, finite in self._peaks.values()
-        )
+        return not all(SMALLEST_HALF <= peak < LARGEST_HALF for peak in self._peaks.values())
 
     def refuse_misfits(self) -> None:
         """Of a run in float32: raise for the first tensor that half floats cannot hold."""
         self._read()
-        for (layer, _), (_, size) in self._peaks.items():
+        for (layer, _), size in self._peaks.items():
             if size > LARGEST_HALF:
                 problem = f"overflows half floats: it reaches {size:,.6g}, and they end at 65,504"
             elif 0 < size < SMALLEST_HALF:
