@@ -27,7 +27,7 @@ from glconv.plan import Plan
 from glconv.profiles import Profile, ProfileLike, as_profile
 from glconv.runtime import Device, DeviceLike, Lease, LoadedPlan, as_device, profile_of
 from glconv.tensors import Argument, Tensor, as_argument, run_plan
-from glconv.tuning import TuningLike, as_tuning
+from glconv.tuning import Tuning, TuningLike, as_tuning
 
 _CACHED_PLANS = 8
 
@@ -41,6 +41,7 @@ class Variant:
     graph: Graph
     """As it was given, before any rewrite: what the reference evaluates."""
     plan: Plan
+    tuning: Tuning
     loaded: LoadedPlan | None = None
 
 
@@ -64,6 +65,7 @@ class Model:
         self._inputs = [_narrowed(info, fixed.get(info.name)) for info in network.inputs]
         self._variants: Recent[Variant] = Recent(_CACHED_PLANS)
         self._latest: Variant | None = None
+        self._settled = self.tuning.on_driver(device.renderer if isinstance(device, Device) else "")
         if isinstance(samples, np.ndarray | Tensor | Mapping):
             samples = [samples]
         self.samples = [
@@ -153,11 +155,14 @@ class Model:
     ) -> Variant:
         def compile() -> Variant:
             graph = self.network.graph(shapes, static)
-            wide = () if profile.float32_targets else self._wide | graph.exact
-            return Variant(graph, make_plan(graph, profile, wide=wide, tuning=self.tuning))
+            return Variant(graph, self._plan(graph, profile), self._settled)
 
         values = [(array.shape, array.dtype, array.tobytes()) for array in static.values()]
         return self._variants.get((profile, *shapes.values(), *values), compile)
+
+    def _plan(self, graph: Graph, profile: Profile) -> Plan:
+        wide = () if profile.float32_targets else self._wide | graph.exact
+        return make_plan(graph, profile, wide=wide, tuning=self._settled)
 
     @cached_property
     def _wide(self) -> set[str]:
@@ -174,6 +179,12 @@ class Model:
                     f"input {name!r} has the index {outside[0]}, outside an axis of {size}"
                 )
         if variant.loaded is None or variant.loaded.device is not device:
+            self._settled = self.tuning.on_driver(device.renderer)
+            if variant.tuning != self._settled:  # it was planned before there was a driver to ask
+                variant.plan, variant.tuning = (
+                    self._plan(variant.graph, self.profile),
+                    self._settled,
+                )
             variant.loaded = LoadedPlan(device, variant.plan)
         self._latest = variant
         return variant.loaded, [feeds[port.name] for port in variant.plan.inputs]

@@ -21,6 +21,7 @@ from glconv.ops import OPS, Signature
 from glconv.runtime import Device, DeviceLike, LoadedPlan, as_device, profile_of
 from glconv.runtime.executor import Observer
 from glconv.transfer import Leases
+from glconv.tuning import Tuning
 
 _MAX_COPIES = 4
 
@@ -168,7 +169,8 @@ def run_op(
     def load() -> LoadedPlan:
         graph = signature.trace({name: x.shape for name, x in arguments.items()}, options)
         layouts = {name: x.layout for name, x in arguments.items() if isinstance(x, Tensor)}
-        return LoadedPlan(target, make_plan(graph, target.profile, layouts=layouts))
+        tuning = Tuning().on_driver(target.renderer)
+        return LoadedPlan(target, make_plan(graph, target.profile, layouts=layouts, tuning=tuning))
 
     loaded = target.plans.get((signature, *arguments, *kinds, repr(options)), load)
     with target.current:

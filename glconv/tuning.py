@@ -44,10 +44,24 @@ class Tuning:
     """By job, as in `Plan.schedules`."""
     renderer: str = ""
     """Where they were measured."""
+    texel_fetch: bool | None = None
+    """Whether array textures are read by `texelFetch`. NVIDIA's GPUs do that twice as fast as
+    `textureLod`, and llvmpipe at two thirds of the speed. None leaves it to the driver in use."""
+
+    def on_driver(self, renderer: str) -> Tuning:
+        """With what was left to the driver settled. `renderer` is empty if there is none yet."""
+        if self.texel_fetch is not None:
+            return self
+        return Tuning(self.schedules, self.renderer, "NVIDIA" in renderer)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         schedules = {job: schedule._asdict() for job, schedule in self.schedules.items()}
-        header = {"format": _KIND, "version": FORMAT_VERSION, "renderer": self.renderer}
+        header: dict[str, object] = {
+            "format": _KIND,
+            "version": FORMAT_VERSION,
+            "renderer": self.renderer,
+        }
+        header["texel_fetch"] = self.texel_fetch
         partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
         try:
             partial.write_text(json.dumps({**header, "schedules": schedules}, indent=1) + "\n")
@@ -75,7 +89,7 @@ class Tuning:
                 job: Schedule(tuple(s["block"]), tuple(s["unroll"]), s["split"], s["literal"])
                 for job, s in saved["schedules"].items()
             }
-            return cls(schedules, saved["renderer"])
+            return cls(schedules, saved["renderer"], saved["texel_fetch"])
         except (KeyError, TypeError, AttributeError) as error:
             raise ArgumentError(f"the tuning file {path} is damaged: {error!r}") from error
 

@@ -62,8 +62,7 @@ void main() {
     pixel="floor(gl_FragCoord.xy)",
     # texelFetch takes 1.6 times as long on llvmpipe.
     sample="textureLod({sampler}, {at}, 0.0)",
-    # With a level as its fourth operand, a fetch takes twice as long on NVIDIA's GPUs.
-    sample_array="texture({sampler}, vec3({at}, {layer}))",
+    sample_array="textureLod({sampler}, vec3({at}, {layer}), 0.0)",
     output_declaration="layout(location = {index}) out {type} result{index};",
     output="result{index}",
     constant_loops=False,

@@ -21,9 +21,11 @@ class Shader(Arithmetic):
     number = staticmethod(number)
     operand = staticmethod(operand)
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, texel_fetch: bool = False) -> None:
+        """With `texel_fetch`, array textures are read by `texelFetch`."""
         super().__init__()
         self.dialect = dialect
+        self._texel_fetch = texel_fetch
         self.memo: dict[Hashable, str] = {}
         """For callers: expressions that they would otherwise build again."""
         self._samplers: dict[int, tuple[str, str]] = {}
@@ -82,6 +84,10 @@ class Shader(Arithmetic):
         if texture not in self._samplers:
             self._samplers[texture] = self.fresh_name(f"{stem}_texture"), kind
         name = self._samplers[texture][0]
+        if layer is not None and self._texel_fetch:
+            corner = f"ivec2({self.sum(column + margin)}, {self.sum(row)})"
+            at = self.let("ivec2", f"{stem}_at", corner)
+            return f"texelFetch({name}, ivec3({at}, {self.name(layer, 'layer')}), 0)"
         across, down = late_number(f"{texture}.x"), late_number(f"{texture}.y")
         texel = self.let("vec2", f"{stem}_texel", f"vec2({across}, {down})")
         origin = self.let("vec2", f"{stem}_origin", f"vec2({number(margin + 0.5)}, 0.5) * {texel}")

@@ -30,7 +30,8 @@ def test_osmesa_runs_every_profile():
         from tests.test_profiles import small_network
         devices = [glconv.Device(name, backend="osmesa") for name in glconv.PROFILES]
         for device in devices:
-            print(device.backend, glconv.compile(small_network, device=device).compare(normal(2, 5, 8, 10)).ok)
+            model = glconv.compile(small_network, device=device)
+            print(device.backend, model.compare(normal(2, 5, 8, 10)).ok)
         devices[0].close()
         check(devices[1], "relu", normal(3))
         with pytest.raises(glconv.DeviceError, match="uses osmesa already"):
@@ -87,7 +88,7 @@ def test_a_forked_child_gets_an_error_and_a_spawned_one_works():
                 with pytest.raises(glconv.DeviceError, match="forked.*spawn"):
                     call()
             del x
-            raise SystemExit(7)
+            os._exit(7)
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), x.numpy().shape)
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             print(pool.apply(glconv.relu, ([-1, 2],)))

@@ -64,6 +64,7 @@ def make_plan(
 
     def lower(kind: type[Builder], scheduler: Scheduler) -> tuple[Builder, Lowering]:
         builder = kind(profile, scheduler, _allowance(graph))
+        builder.texel_fetch = bool(tuning and tuning.texel_fetch)
         with _exact_indices(builder):
             return builder, Lowering(builder, graph, layouts or {}, wide)
 

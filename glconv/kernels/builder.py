@@ -73,6 +73,7 @@ class Builder:
         self.allowance = allowance or Allowance(0, 0)
         self.sheets: list[Sheet] = []
         self.draws: list[Draw] = []
+        self.texel_fetch = False
         self.layer = ""
         self.format = profile.storage
         """Of the current layer's result."""
@@ -156,7 +157,7 @@ class Builder:
                     raise LimitError(f"the plan needs more than {MAX_DRAWS:,} draws, the limit")
 
     def _generate(self, layout: Layout, part: int, region: Region, body: Body) -> Template:
-        shader = Shader(self.profile.dialect)
+        shader = Shader(self.profile.dialect, self.texel_fetch)
         texels = addressing.fragment_texels(shader, layout, part, region)
         for texel, value in zip(texels, body(shader, texels), strict=True):
             addressing.write(shader, layout, region, texel, value)

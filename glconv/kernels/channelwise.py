@@ -15,6 +15,7 @@ from glconv.kernels.builder import Builder
 from glconv.kernels.elementwise import Epilogue
 from glconv.kernels.gather import gather
 from glconv.kernels.operands import Operand, Stored
+from glconv.kernels.weights import stacked
 from glconv.layout.addressing import Coordinates
 from glsl import Shader
 
@@ -30,8 +31,7 @@ def depthwise(
     builder: Builder, window: Window, x: Operand, weight: Operand, epilogue: Epilogue
 ) -> Stored:
     shape = (epilogue.shape[1], *window.kernel)
-    row = on_axis(len(shape), -1, shape[-1] if shape[-1] <= cost.MAX_UNROLL else 1)
-    layout = builder.layout(shape, on_axis(len(shape), 0, 4), block=row, is_stacked=True)
+    layout = stacked(builder, shape, 0, len(shape) - 1, range(len(shape)))
     weights = builder.store(weight.reshape(shape), layout, "weight", exactly=True)
     x = repeat_channels(builder, x, weight.shape[1])
     return _slide(builder, "depthwise", window, x, weights, "sum", epilogue)

@@ -21,13 +21,13 @@ _STORE = 90
 _CARRY = 16  # of one sum, from a turn of a loop to the next
 _FRAGMENT = 40
 _REGISTERS = 24  # texels that a turn can hold; each one more slows its arithmetic by a hundredth
-_WAVE = 256  # fewer fragments than this gain nothing, as the device is not full
+_IDLE = 200  # fragments' worth of time in which a device fills and drains
 _MAX_TURN = 3200  # the cost of a loop's body, which compile time follows
 _EMPTY_PROGRAM = 1400  # compiling anything at all takes as long as this much of a body
-MAX_UNROLL = 11
-_DRAW = 1_500_000
-_FULL_DEVICE = 8192
-MAX_LITERALS = 2600
+_MAX_UNROLL = 11
+_DRAW = 1_500_000  # about 40 microseconds
+_FEW_FRAGMENTS = 768  # with more, no split has repaid its second draw on either driver
+MAX_LITERALS = 2600  # multiply-adds, which take llvmpipe 0.4 s to compile
 
 
 class Turn(NamedTuple):
@@ -45,7 +45,7 @@ class Turn(NamedTuple):
 def estimate(turn: Turn, turns: int, texels: Shape, schedule: Schedule) -> Cost:
     """The cost of a draw in which each output takes `turns`, and of adding up its splits."""
     block, split = schedule.block, schedule.split
-    fragments = max(math.prod(cover(texels, block)) * split, _WAVE)
+    fragments = math.prod(cover(texels, block)) * split + _IDLE
     turns = ceil_div(turns, split)
     spills = turn.multiplies * max(0, turn.fetches - _REGISTERS) / 100 * (turns > 1)
     carrying = _CARRY * (math.prod(block) + 1) * (turns > 1)
@@ -66,7 +66,7 @@ def blocks(texels: Shape, axes: Sequence[int], limit: int) -> Iterator[Shape]:
 
 def _unrolls(steps: Shape) -> list[Shape]:
     """None of the axes written out, the last one, or the last two."""
-    longest = [ceil_div(count, ceil_div(count, MAX_UNROLL)) for count in steps]
+    longest = [ceil_div(count, ceil_div(count, _MAX_UNROLL)) for count in steps]
     rolled = range(max(len(steps) - 2, 0), len(steps) + 1)
     return list(dict.fromkeys((*[1] * count, *longest[count:]) for count in rolled))
 
@@ -123,7 +123,7 @@ def _schedules(job: Sliding, max_block: int) -> Iterator[Schedule]:
                     yield Schedule(block, (*unroll, slices))
             fragments = math.prod(cover(job.texels, block))
             for split in (2, 4, 8, 16) if mixing.is_flexible else ():
-                if mixing.slices % split == 0 and fragments * split <= _FULL_DEVICE:
+                if mixing.slices % split == 0 and fragments < _FEW_FRAGMENTS:
                     yield Schedule(block, (*unroll, 1), split)
     if mixing and mixing.has_literals and mixing.is_flexible:
         slices = job.texels[mixing.axis]

@@ -9,8 +9,6 @@ from glconv.kernels.direct import CHANNEL_AXIS, as_weights, grouped
 from glconv.kernels.elementwise import Epilogue
 from glconv.kernels.im2col import patches
 from glconv.kernels.operands import Operand, Stored
-from glconv.kernels.uploads import Known
-from glconv.kernels.weights import known_values
 
 
 def matmul(builder: Builder, a: Operand, b: Operand, epilogue: Epilogue) -> Stored:
@@ -19,8 +17,6 @@ def matmul(builder: Builder, a: Operand, b: Operand, epilogue: Epilogue) -> Stor
     weight = b.transpose((*range(rank - 2), rank - 1, rank - 2)).reshape(
         (*batch, 1, columns, depth)
     )
-    if (values := known_values(weight)) is not None:
-        weight = Known(builder, values)
     return contract(
         builder, "matmul", a, weight, shape=epilogue.shape, axis=rank - 1, epilogue=epilogue
     )

@@ -13,7 +13,7 @@ from glconv.tuning import Schedule
 
 # A program takes a tenth of a second to compile. One less is worth this share of every run.
 _PROGRAM_PRICE = 0.006
-_LEAST_PRICE = 500_000  # in a tiny plan, which mostly waits for Python and the driver
+_LEAST_PRICE = 2_500_000  # and at least a thousandth of that time
 
 
 class Cost(NamedTuple):
@@ -73,7 +73,8 @@ class Scheduler:
         ]
 
         def bill(schedules: list[Schedule]) -> float:
-            programs, run, before = {}, 0.0, None
+            programs: dict[Hashable, float] = {}
+            run, before = 0.0, _pixels(Schedule((), ()))
             for job, schedule in zip(jobs, schedules, strict=True):
                 programs[job.program(schedule), before] = job.costs[schedule].programs
                 run, before = run + job.costs[schedule].run, _pixels(schedule)

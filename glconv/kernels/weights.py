@@ -7,53 +7,52 @@ to compile a few hundred.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from glconv.arrays import Array
+from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div, on_axis
 from glconv.kernels.builder import Builder
 from glconv.kernels.cost import MAX_LITERALS
 from glconv.kernels.operands import Operand, Reshaped, Transposed
-from glconv.kernels.uploads import Known, Upload
+from glconv.kernels.uploads import Known
+from glconv.layout import Layout
 from glconv.layout.addressing import Coordinates
 from glsl import ZERO, Index, Shader, literal
 
 
-_BUNDLE = 32
-"""Outputs whose weights are read as one stream, which a CPU's prefetcher can follow."""
+def stacked(
+    builder: Builder, shape: Shape, axis: int, run_axis: int, order: Sequence[int]
+) -> Layout:
+    """A layout for weights with their outputs on `axis`, that are read in runs along `run_axis`.
+
+    One address serves a run, and the four texels that neighbouring fragments read at one time
+    share a line of a GPU's cache. In `order`, `axis` must come before `run_axis`.
+    """
+    block = [1] * len(shape)
+    for at, length in (axis, min(ceil_div(shape[axis], 4), 4)), (run_axis, min(shape[run_axis], 4)):
+        block[at] = 1 << (length - 1).bit_length()
+    lanes = on_axis(len(shape), axis, 4)
+    return builder.layout(shape, lanes, block=block, order=order, is_stacked=True)
 
 
 class TextureWeights:
-    """Weights in the order of reading. The four texels of a matrix are stacked, so one address
-    serves them, and those of neighbouring outputs lie side by side, as their fragments do."""
+    """Weights in the order of reading, so that a CPU's prefetcher can follow."""
 
     def __init__(self, builder: Builder, weight: Operand, axis: int, rank: int) -> None:
         """`weight` is as `contract` takes it, for an output of `rank` axes."""
-        outputs, self._depth, self._axis = weight.shape[axis], weight.shape[rank], axis
-        is_uploaded = isinstance(weight.source if isinstance(weight, Reshaped) else weight, Upload)
-        bundle = _BUNDLE if is_uploaded and outputs % _BUNDLE == 0 else outputs
-        self._slices = ceil_div(bundle, 4)
-        shape = (*weight.shape[:axis], outputs // bundle, bundle, *weight.shape[axis + 1 :])
-        matrices = [a for a in range(rank + 1) if a != axis + 1]
-        turns = [*range(rank + 2, len(shape)), rank + 1]
-        layout = builder.layout(
-            shape,
-            on_axis(len(shape), axis + 1, 4),
-            order=[*(matrices + turns if bundle >= 16 else turns + matrices), axis + 1],
-            block=on_axis(len(shape), rank + 1, min(self._depth, 4)),
-            is_stacked=True,
-        )
-        self._stored = builder.store(weight.reshape(shape), layout, "weight", exactly=True)
+        self._depth = weight.shape[rank]
+        order = [*range(rank), *range(rank + 1, len(weight.shape)), rank]
+        layout = stacked(builder, weight.shape, axis, rank, order)
+        self._stored = builder.store(weight, layout, "weight", exactly=True)
 
     def column(
         self, shader: Shader, texel: Coordinates, channel: Index, offset: Coordinates
     ) -> str:
         """The weights from one input channel to one output texel."""
-        stored, axis = self._stored, self._axis
-        own = [ZERO if n == 1 else c for c, n in zip(texel, stored.shape[:axis], strict=False)]
-        own += shader.divide_plainly(texel[axis], self._slices, ("bundle", "member"))
-        own += [ZERO] * (len(texel) - axis - 1)
+        stored = self._stored
+        own = [ZERO if n == 1 else c for c, n in zip(texel, stored.shape, strict=False)]
         padded = self._depth + -self._depth % stored.layout.block[len(own)]
         column = stored.fetch(shader, (*own, channel, *offset))
         return shader.select(shader.within(channel, None, padded), column, shader.splat(0))

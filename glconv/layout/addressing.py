@@ -64,12 +64,12 @@ def points_of(layout: Layout, texel: Coordinates) -> Points:
 
 
 def _split(
-    shader: Shader, layout: Layout, coordinates: Coordinates, steps: Shape
+    shader: Shader, coordinates: Coordinates, steps: Shape, order: Shape
 ) -> tuple[Coordinates, Index]:
     """Which box of size `steps` holds `coordinates`, and their position in it."""
     pairs = [shader.divide(c, step) for c, step in zip(coordinates, steps, strict=True)]
     position = ZERO
-    for axis in layout.order:
+    for axis in order:
         if steps[axis] > 1:
             position = position * steps[axis] + pairs[axis][1]
     return tuple(outer for outer, _ in pairs), position
@@ -91,7 +91,7 @@ def fetch(
         last, layer = shader.divide_plainly(texel[-1], layout.layers, ("cell", "layer"))
         cell = (*texel[:-1], last)
     else:
-        cell, layer = _split(shader, layout, texel, layout.block)
+        cell, layer = _split(shader, texel, layout.block, layout.block_order)
     part = position = ZERO
     for axis in layout.order:
         outer, inner = ZERO, cell[axis]
@@ -101,10 +101,15 @@ def fetch(
         position = position * layout.part_cells[axis] + inner
 
     if layout.is_stacked:
-        position = position * layout.strip + layer
+        position = position * layout.stack + layer
     position, row = shader.divide(position, layout.strip, ("pair", "level"))
-    strip, column = shader.divide_plainly(position, layout.columns, ("strip", "column"), cell)
-    row += strip * layout.strip
+    # A stack does not cross the end of a strip, so its texels share this arithmetic.
+    run = math.gcd(max(layout.stack // layout.strip, 1), layout.columns)
+    position, step = shader.divide(position, run)
+    strip, column = shader.divide_plainly(
+        position, layout.columns // run, ("strip", "column"), cell
+    )
+    row, column = row + strip * layout.strip, column * run + step
 
     def from_part(number: int) -> str:
         format, is_array = layout.format, layout.layers > 1
@@ -125,7 +130,7 @@ def fetch(
 
 def split_lanes(shader: Shader, layout: Layout, point: Coordinates) -> tuple[Coordinates, Index]:
     """The texel and the lane that hold a value."""
-    return _split(shader, layout, point, layout.lanes)
+    return _split(shader, point, layout.lanes, layout.order)
 
 
 def gather_lanes(shader: Shader, sources: Sequence[tuple[str, Index]]) -> str:
@@ -175,8 +180,8 @@ def fragment_texels(shader: Shader, layout: Layout, part: int, region: Region) -
     cell = tuple(local[place] + origin[axis] for axis, place in enumerate(inverse(layout.order)))
     if not layout.is_stacked:
         return list(_expand(cell, layout.block, layout.order))
-    within = shader.unravel(level, layout.in_order(layout.block))
-    places = enumerate(inverse(layout.order))
+    within = shader.unravel(level, [layout.block[axis] for axis in layout.block_order])
+    places = enumerate(inverse(layout.block_order))
     return [tuple(cell[axis] * layout.block[axis] + within[place] for axis, place in places)]
 
 

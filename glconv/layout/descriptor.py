@@ -57,7 +57,7 @@ class Layout(Displayable):
     strip: int
     """Rows a strip. With two, the four pixels that a GPU shades together are consecutive cells."""
     is_stacked: bool
-    """Whether a cell's texels lie in one column of a strip, rather than in layers."""
+    """Whether a cell's texels follow each other in the sheet, rather than lie in layers."""
 
     @classmethod
     def of(
@@ -79,7 +79,6 @@ class Layout(Displayable):
         order = sorted(axes, key=lambda a: lanes[a] > 1) if order is None else order
         order = (*(a for a in axes if shape[a] == 1), *(a for a in order if shape[a] != 1))
         is_stacked = is_stacked and math.prod(block) > 1
-        strip = math.prod(block) if is_stacked else strip
         return cls(tuple(shape), lanes, block, order, format, max_size, strip, is_stacked)
 
     @cached_property
@@ -103,7 +102,12 @@ class Layout(Displayable):
     @cached_property
     def stack(self) -> int:
         """Positions in the sheet that a cell takes."""
-        return self.strip if self.is_stacked else 1
+        return math.prod(self.block) if self.is_stacked else 1
+
+    @property
+    def block_order(self) -> Shape:
+        """Of the texels in a cell. In a stack, neighbouring fragments read adjacent ones."""
+        return self.order[::-1] if self.is_stacked else self.order
 
     @cached_property
     def layers(self) -> int:
@@ -147,7 +151,7 @@ class Layout(Displayable):
         if self.strip == 1:
             return self.width
         needed = ceil_div(math.prod(self.part_cells) * self.stack, self._rows(self.width))
-        return min(needed + -needed % 8, self.width)
+        return min(needed + -needed % max(8, self.stack // self.strip), self.width)
 
     @cached_property
     def margin(self) -> int:
@@ -170,7 +174,7 @@ class Layout(Displayable):
     def is_row_major(self) -> bool:
         """Whether packing keeps the values in order, and so is as fast as a copy."""
         long_axes = [axis for axis in self.order if self.shape[axis] > 1]
-        in_order = long_axes == sorted(long_axes) and self.layers == self.strip == 1
+        in_order = long_axes == sorted(long_axes) and math.prod(self.block) == self.strip == 1
         return in_order and all(self.lanes[axis] == 4 for axis in long_axes[-1:])
 
     def part_origin(self, part: int) -> Shape:
@@ -238,8 +242,9 @@ class Layout(Displayable):
         digits: list[list[tuple[int, int]]] = [[] for _ in self.shape]
         levels = (self.part_grid, self.part_cells, self.block, self.lanes)
         strides = (sheet * self.layers, 4 * self.stack, 4 if self.is_stacked else sheet, 1)
-        for extents, stride in zip(levels, strides, strict=True):
-            for axis in reversed(self.order):
+        orders = (self.order, self.order, self.block_order, self.order)
+        for extents, stride, order in zip(levels, strides, orders, strict=True):
+            for axis in reversed(order):
                 digits[axis].append((extents[axis], stride))
                 stride *= extents[axis]
         return digits

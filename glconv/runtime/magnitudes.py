@@ -86,7 +86,9 @@ class Survey:
             self._read()
         texture = textures[step.target].texture
         across, down, depth, _ = texture.spec
-        program = self._device.programs.get(_scan_source(depth > 1, layout.layers), ["tensor"], "the scan")
+        program = self._device.programs.get(
+            _scan_source(depth > 1, layout.layers), ["tensor"], "the scan"
+        )
         strips, left_over = divmod(layout.positions_in(step.part), layout.columns * layout.strip)
         uniforms = (
             (x, y, x + width, y + height),

@@ -85,7 +85,10 @@ def tune(
     in_use = {**model.tuning.schedules, **{job: options[0] for job, options in ranked.items()}}
 
     def tuning(schedules: Mapping[str, Schedule]) -> Tuning:
-        return Tuning({**in_use, **schedules}, model.device.renderer)
+        renderer = model.device.renderer
+        return Tuning({**in_use, **schedules}, renderer, model.tuning.texel_fetch).on_driver(
+            renderer
+        )
 
     def stopwatch(schedules: Mapping[str, Schedule]) -> Stopwatch:
         return Stopwatch(model.to(model.device, tuning=tuning(schedules)), feeds)

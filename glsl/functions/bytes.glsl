@@ -22,7 +22,7 @@ vec4 float_to_bytes(float x) {
     float fraction = (mantissa - 1.0) * 8388608.0;
     float biased = exponent + 127.0;
     if (size < 1.17549435e-38) { fraction = 0.0; biased = 0.0; }
-    if (size > 3.4028234e38) { fraction = 0.0; biased = 255.0; }
+    if (size > 3.0e38 && size * 0.5 == size) { fraction = 0.0; biased = 255.0; }
     if (x != x) { fraction = 4194304.0; biased = 255.0; }
     float middle = floor(fraction / 256.0);
     float high = floor(middle / 256.0);
@@ -44,6 +44,6 @@ float float_from_bytes(vec4 texel) {
     float size = (1.0 + fraction / 8388608.0) * power_of_two(biased - 127.0);
     if (biased == 0.0) size = 0.0;
     // There is no literal for an infinity or a NaN, so arithmetic on the texel makes them.
-    if (biased == 255.0) size = fraction == 0.0 ? 1.0 / fraction : sqrt(-fraction);
+    if (biased == 255.0) size = fraction == 0.0 ? size * size : sqrt(-fraction);
     return high_bits.y > 0.5 ? -size : size;
 }

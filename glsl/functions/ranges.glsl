@@ -2,7 +2,7 @@
 // every layer. `zero` is a uniform, so that the compiler cannot cancel the two terms.
 vec4 nearest_half(vec4 x, float zero) {
     vec4 large = clamp(x * 8192.0, -1.0e9, 1.0e9);
-    return (x + large) - (large + zero);
+    return (x + large) * (1.0 + zero) - large;
 }
 
 // A compiler turns "not less than" into "at least", which a NaN is not.
