@@ -162,7 +162,7 @@ def to_image(port: Port, axes: ImageAxes, profile: Profile) -> Plan | None:
     shader.write("vec4", colour if channels == 4 else f"vec4({colour}.rgb, 1.0)")
 
     # No layout describes a picture, so a single value holds its place until the plan is made.
-    place = builder.allocate(Layout.of((1,), (1,), FLOAT32, profile.max_texture_size))
+    place = builder.allocate(Layout.of((1,), (1,), FLOAT32, profile.max_texture_size, strip=1))
     region = Region(0, 0, width, height)
     draw = Draw(port.name, "to an image", shader.finish(), place.textures.ids[0], region, False)
     builder.draws.append(draw)
