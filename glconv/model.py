@@ -203,8 +203,28 @@ class Model:
                 arrays[info.name] = _in_own_type(info, value, arrays[info.name])
         return arrays
 
+    def _loaded_for(self, inputs: Sequence[Any]) -> LoadedPlan | None:
+        """The latest plan, if `inputs` are Tensors that it can take with no further checks."""
+        latest = self._latest
+        if latest is None or latest.loaded is None or latest.graph.index_inputs:
+            return None
+        ports = latest.plan.inputs
+        if not len(self._inputs) == len(ports) == len(inputs) > 0:
+            return None
+        for port, x in zip(ports, inputs, strict=True):
+            if (
+                type(x) is not Tensor
+                or x.shape != port.shape
+                or x.device is not latest.loaded.device
+            ):
+                return None
+        return latest.loaded
+
     def __call__(self, *inputs: Any, **named: Any) -> Any:
         """Arrays give arrays, and Tensors give Tensors: a tuple of them for several outputs."""
+        if not named and (loaded := self._loaded_for(inputs)):
+            outputs = run_plan(loaded, inputs)
+            return tuple(outputs) if len(outputs) > 1 else outputs[0]
         if named:
             names = [info.name for info in self._inputs if info.name not in named]
             if len(inputs) > len(names):

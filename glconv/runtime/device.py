@@ -101,6 +101,7 @@ class Device:
                 desktop_glsl = sys.platform == "darwin" or not has_es
             self.pool = Pool(context)
             self.programs = Programs(self.gl, desktop_glsl)
+            self.flush = context.function("glFlush")
             self.samples = self.gl.query(samples=True)
             self.gl.blend_func = moderngl.ONE, moderngl.ONE
 

@@ -21,6 +21,9 @@ from glconv.runtime.textures import Lease, Spec, check_errors, spec_of
 Observer = Callable[[int, dict[int, Lease]], object]
 """Called after each pass, with its number and the plan's textures."""
 
+# A GPU starts only at a flush. Early ones let it work while the rest is being issued.
+_FLUSH_AFTER = frozenset({1, 5, 13, 29, 61, 125})
+
 
 class _Step(NamedTuple):
     program: Program
@@ -132,6 +135,8 @@ class LoadedPlan:
                 textures[source].texture.gl.use(unit)
             step.program.set_uniforms(step.uniforms)
             (step.render or step.program.render)()
+            if number in _FLUSH_AFTER and number < len(self._steps) - 1:
+                self.device.flush()
             if observer:
                 observer(number, textures)
         check_errors(gl, "drawing")

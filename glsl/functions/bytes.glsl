@@ -41,7 +41,8 @@ float float_from_bytes(vec4 texel) {
     vec2 low_bits = bytes.zw - high_bits * 128.0;
     float biased = low_bits.y * 2.0 + high_bits.x;
     float fraction = bytes.x + bytes.y * 256.0 + low_bits.x * 65536.0;
-    float size = (1.0 + fraction / 8388608.0) * power_of_two(biased - 127.0);
+    // min() keeps a compiler from scaling the fraction first, which would overflow.
+    float size = min(1.0 + fraction / 8388608.0, 2.0) * power_of_two(biased - 127.0);
     if (biased == 0.0) size = 0.0;
     // There is no literal for an infinity or a NaN, so arithmetic on the texel makes them.
     if (biased == 255.0) size = fraction == 0.0 ? size * size : sqrt(-fraction);
