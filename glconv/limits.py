@@ -9,7 +9,7 @@ from glconv.errors import LimitError
 MAX_ELEMENTS = 2**29
 """Values in one tensor: a 4K frame with 64 channels."""
 MAX_RANK = 12
-MAX_NODES = 100_000
+MAX_NODES = 50_000
 MAX_DRAWS = 200_000
 MAX_TEXTURE_BYTES = 8 * 2**30
 """All the textures of one plan."""

@@ -117,7 +117,7 @@ def _many_nodes(x):
     [
         (lambda: glconv.tensor(np.broadcast_to(np.float32(1), (2**15, 2**15))), "536,870,912"),
         (lambda: glconv.relu(np.zeros((1,) * 13)), "rank 13"),
-        (lambda: glconv.compile(_many_nodes, shapes=[(1,)]), "100,000 nodes"),
+        (lambda: glconv.compile(_many_nodes, shapes=[(1,)]), "50,000 nodes"),
         (
             lambda: glconv.compile(
                 lambda x: [x * i for i in range(9)], shapes=[(1, 4, 2**13, 2**13)]

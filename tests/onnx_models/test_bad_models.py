@@ -167,7 +167,7 @@ def test_a_huge_tensor_is_refused_before_it_is_made(body):
 def test_too_many_nodes_are_refused_before_any_is_read():
     model = convolution()
     model.graph.node.extend([onnx.NodeProto()] * MAX_NODES)
-    with pytest.raises(LimitError, match="more than 100,000 nodes"):
+    with pytest.raises(LimitError, match="more than 50,000 nodes"):
         glconv.onnx.load(model)
 
 
@@ -179,5 +179,5 @@ def test_functions_that_stand_for_too_many_nodes_are_refused_before_inlining():
         nodes = [helper.make_node(inputs=[a], outputs=[b], **inner) for a, b in ("xt", "ty")]
         function = helper.make_function("local", f"F{depth}", "x", "y", nodes, model.opset_import)
         model.functions.append(function)
-    with pytest.raises(LimitError, match="more than 100,000 nodes"):
+    with pytest.raises(LimitError, match="more than 50,000 nodes"):
         glconv.compile(model)
