@@ -17,6 +17,9 @@ from glconv.plan import Texture
 # Plans for different input sizes then hold one copy of the weights.
 _CONSTANTS: weakref.WeakValueDictionary[str, Texture] = weakref.WeakValueDictionary()
 
+# A texture of its own costs a sheet little more than this much growth, and others can use it too.
+_WORTH_GROWING = 0.7
+
 
 @dataclass
 class _Shared:
@@ -48,7 +51,7 @@ def _share(sheets: Sequence[Sheet], lives: dict[int, tuple[int, int]]) -> list[_
     shared: list[_Shared] = []
     for number in sorted(lives, key=lambda n: -_volume(_size(sheets[n]))):
         size, format = _size(sheets[number]), sheets[number].layout.format
-        best, best_size, least = None, size, _volume(size)
+        best, best_size, least = None, size, _volume(size) * _WORTH_GROWING
         for texture in shared:
             if (texture.format, texture.size[2] > 1) != (format, size[2] > 1):
                 continue

@@ -22,7 +22,7 @@ from glconv.tuning import Tuning
 from glsl import InexactIndex
 
 # Speed may cost this much more memory than weights and tensors need, or fill a small plan up.
-_SPARE_MEMORY = 0.2
+_SPARE_MEMORY = 0.17
 _SMALL_PLAN = 20 * 2**20
 
 

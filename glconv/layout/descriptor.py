@@ -138,7 +138,7 @@ class Layout(Displayable):
     def width(self) -> int:
         """Texels in a row of the texture."""
         width = min(_SHEET_WIDTH, self._max_width)
-        while self._rows(width) > self.max_size // 2 and width < self._max_width:
+        while self._rows(width) > self.max_size and width < self._max_width:
             width *= 2
         return width
 
