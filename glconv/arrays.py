@@ -17,7 +17,8 @@ Shape = tuple[int, ...]
 def as_array(value: object, name: str) -> Array:
     """`value` as an array of real numbers, without a copy where it is one already."""
     if hasattr(value, "detach"):  # torch refuses to convert a parameter that records gradients
-        value = value.detach()
+        detached = value.detach()
+        value = detached.float() if "bfloat16" in str(getattr(value, "dtype", "")) else detached
     if np.ma.is_masked(value):
         raise ArgumentTypeError(f"{name} has masked values: fill them first, with .filled()")
     try:

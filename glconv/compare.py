@@ -15,6 +15,7 @@ from glconv.extras import Displayable
 from glconv.graph import Graph
 from glconv.layout import Layout
 from glconv.layout.descriptor import Place
+from glconv.ops.arguments import real
 from glconv.plan import Plan
 from glconv.reference import interpreter
 
@@ -78,6 +79,7 @@ def difference(
     layout: Layout | None = None,
     operations: tuple[str, ...] = (),
 ) -> Difference:
+    tolerance = real("tolerance", tolerance)
     if actual.shape != expected.shape:
         raise ArgumentError(f"{name} has shape {actual.shape}, but {expected.shape} is expected")
     if not expected.size:

@@ -10,7 +10,7 @@ MAX_ELEMENTS = 2**29
 """Values in one tensor: a 4K frame with 64 channels."""
 MAX_RANK = 12
 MAX_NODES = 50_000
-MAX_DRAWS = 200_000
+MAX_DRAWS = 10_000
 MAX_TEXTURE_BYTES = 8 * 2**30
 """All the textures of one plan."""
 
@@ -30,4 +30,12 @@ def check_texture_bytes(size: int, what: str) -> None:
         raise LimitError(
             f"{what} is too large to hold: it needs {size / 2**30:.1f} GiB of textures, "
             f"and the limit is {MAX_TEXTURE_BYTES // 2**30} GiB"
+        )
+
+
+def check_draws(count: int) -> None:
+    if count > MAX_DRAWS:
+        raise LimitError(
+            f"the plan needs more than {MAX_DRAWS:,} draws, which is the limit: "
+            "its chunks or the profile's textures are too small for its tensors"
         )

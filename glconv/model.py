@@ -21,15 +21,13 @@ from glconv.compiler import make_plan
 from glconv.errors import ArgumentError, ArgumentTypeError, LimitError, PrecisionError
 from glconv.graph import Graph, Value, build
 from glconv.limits import check_shape
-from glconv.networks import MAX_INTEGER, Network, TensorInfo, shapes_by_name
+from glconv.networks import CACHED_SIZES, MAX_INTEGER, Network, TensorInfo, shapes_by_name
 from glconv.ops.arguments import integer
 from glconv.plan import Plan
 from glconv.profiles import Profile, ProfileLike, as_profile
 from glconv.runtime import Device, DeviceLike, Lease, LoadedPlan, as_device, profile_of
 from glconv.tensors import Argument, Tensor, as_argument, run_plan
 from glconv.tuning import Tuning, TuningLike, as_tuning
-
-_CACHED_PLANS = 8
 
 Feeds = dict[str, Argument]
 
@@ -63,7 +61,7 @@ class Model:
         self._device = device if isinstance(device, Device) else self.profile
         fixed = {} if shapes is None else shapes_by_name(network.inputs, shapes)
         self._inputs = [_narrowed(info, fixed.get(info.name)) for info in network.inputs]
-        self._variants: Recent[Variant] = Recent(_CACHED_PLANS)
+        self._variants: Recent[Variant] = Recent(CACHED_SIZES)
         self._latest: Variant | None = None
         self._settled = self.tuning.on_driver(device.renderer if isinstance(device, Device) else "")
         if isinstance(samples, np.ndarray | Tensor | Mapping):

@@ -10,10 +10,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from glconv.arrays import Array, Shape, as_array
+from glconv.caches import Recent
 from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
 from glconv.graph import Graph, Value, build
 from glconv.ops.arguments import is_sequence
 
+CACHED_SIZES = 8
 _ONNX_TYPES = {"float32": "float", "float64": "double"}
 
 MAX_INTEGER = 2**24 - 1
@@ -98,6 +100,11 @@ class Traced:
         ]
         named = [p for p in parameters if p.kind is not p.VAR_POSITIONAL]
         least = sum(p.default is p.empty for p in named)
+        if count is None and not least and named != parameters:
+            raise ArgumentTypeError(
+                "the function must name its inputs, or shapes= must list them; "
+                "a PyTorch module has to be exported to ONNX first"
+            )
         count = least if count is None else count
         if count < least or (count > len(named) and named == parameters):
             names = ", ".join(p.name for p in named)
@@ -107,8 +114,12 @@ class Traced:
             for i in range(count)
         ]
         self.outputs: Sequence[TensorInfo] = []
+        self._graphs: Recent[Graph] = Recent(CACHED_SIZES)
 
     def graph(self, shapes: Mapping[str, Shape], static: Mapping[str, Array]) -> Graph:
+        return self._graphs.get(tuple(shapes.values()), lambda: self._trace(shapes))
+
+    def _trace(self, shapes: Mapping[str, Shape]) -> Graph:
         inputs = [build.placeholder(info.name, shapes[info.name]) for info in self.inputs]
         result = self._function(*inputs)
         if isinstance(result, tuple | list):

@@ -62,6 +62,17 @@ class Tensor(Operators, Displayable):
             raise ArgumentTypeError(f"a Tensor of shape {self.shape} is not a single number")
         return float(self.numpy().item())
 
+    def __bool__(self) -> bool:
+        return bool(float(self))
+
+    def __deepcopy__(self, memo: object = None) -> Tensor:
+        return self
+
+    __copy__ = __deepcopy__
+
+    def __reduce__(self) -> Any:
+        raise ArgumentTypeError("a Tensor lives in textures, and cannot be pickled: use .numpy()")
+
     def textures_in(self, layout: Layout) -> Leases:
         """Its textures in `layout`. A converted copy is kept, so that weights are packed once."""
         if layout is self.layout:

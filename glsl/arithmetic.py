@@ -43,14 +43,24 @@ class Arithmetic(Code):
 
     def sum(self, index: Index) -> str:
         """`index` as an expression, which needs brackets before it is multiplied."""
-        if index.magnitude > EXACT:
-            raise InexactIndex(f"an index reaches {index.magnitude:,}")
+        if index.reach > EXACT and (index := self._from_lows(index)).reach > EXACT:
+            raise InexactIndex(f"an index reaches {index.reach:,}")
         parts: list[str] = []
         for _, terms in groupby(index.terms, key=lambda term: term[0].rank[0]):
             if parts and not (len(parts) == 1 and parts[0].isidentifier()):
                 parts = [self.let("float", "base", " + ".join(parts))]
             parts += [v.name if f == 1 else f"{v.name} * {number(f)}" for v, f in terms]
         return " + ".join([*parts, number(index.offset)])
+
+    def _from_lows(self, index: Index) -> Index:
+        """The same number, from variables that start at zero: large terms then need not cancel."""
+        total = Index(index.offset)
+        for variable, factor in index.terms:
+            shifted = f"{variable.name} + {number(-variable.low)}"
+            total += (
+                self.index("local", shifted, 0, variable.high - variable.low) + variable.low
+            ) * factor
+        return total
 
     def name(self, index: Index, stem: str = "at", purpose: Hashable = None) -> str:
         """`index` as a single word."""
@@ -82,7 +92,10 @@ class Arithmetic(Code):
             reduced = Index(rest.offset // common, tuple((v, f // common) for v, f in rest.terms))
             quotient, remainder = self.divide(reduced, divisor // common, stems)
             return whole + quotient, remainder * common + rest.offset % common
-        fits = rest.magnitude + divisor <= EXACT
+        fits = (
+            rest.magnitude + (rest.high - rest.low) + divisor <= EXACT
+            or rest.reach + divisor <= EXACT
+        )
         quotient, remainder = (self.divide_plainly if fits else self._divide_long)(
             rest, divisor, stems
         )

@@ -50,6 +50,10 @@ class Index:
 
     @property
     def magnitude(self) -> int:
+        return max(-self.low, self.high)
+
+    @property
+    def reach(self) -> int:
         """A bound on every partial sum."""
         return abs(self.offset) + sum(abs(f) * max(-v.low, v.high) for v, f in self.terms)
 

@@ -24,9 +24,11 @@ def number(value: float) -> str:
 
 
 def operand(value: float) -> str:
-    """As `number`, for arithmetic on data. A compiler that saw a zero would drop `x * 0`, and with
-    it a NaN, and would leave `x / 0` undefined."""
-    return number(value) if value else f"⟨!{float(value)!r}⟩"
+    """As `number`, for arithmetic on data, but a compiler sees no zero and no extreme value.
+
+    It would drop `x * 0` and with it a NaN, leave `x / 0` undefined, and merge two huge factors.
+    """
+    return number(value) if 1e-12 < abs(value) < 1e12 else f"⟨!{float(value)!r}⟩"
 
 
 def late_number(key: str) -> str:

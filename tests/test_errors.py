@@ -1,5 +1,7 @@
 """Bad input is refused at once, with its cause, and the device goes on working."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -86,6 +88,12 @@ def test_conv2d(device, changes, kind, words):
         (lambda: glconv.Device("iphone"), "webgl1-mobile"),
         (lambda: glconv.Device(backend="vulkan"), "osmesa"),
         (lambda: glconv.compile(42), "function"),
+        (lambda: glconv.compile(lambda *xs: xs[0]), "name its inputs"),
+        (lambda: glconv.compile(lambda x: x * (x != 1))(X), "no mask"),
+        (lambda: glconv.compile(lambda x: x if glconv.sum(x) else -x)(X), "cannot branch"),
+        (lambda: glconv.compile(lambda x: -x).compare(X, tolerance="low"), "tolerance"),
+        (lambda: glconv.sum(X, (1, -3)), "twice"),
+        (lambda: pickle.dumps(glconv.tensor(X)), "numpy"),
         (lambda: glconv.compile(np.exp, shapes=[(2,)]), "NumPy|takes"),
         (lambda: glconv.compile(lambda x: np.asarray(x), shapes=[(2,)]), "no values while"),
         (lambda: glconv.compile(lambda x: x, shapes=(1, 3, 4, 4)), "shapes"),
@@ -124,8 +132,16 @@ def _many_nodes(x):
             ),
             "8 GiB",
         ),
+        (
+            lambda: glconv.compile(
+                lambda x: glconv.conv2d(x, normal(4, 64, 3, 3), chunk=1),
+                shapes=[(1, 64, 2160, 3840)],
+                device="webgl1-mobile",
+            ),
+            "10,000 draws",
+        ),
     ],
-    ids=["size", "rank", "nodes", "memory"],
+    ids=["size", "rank", "nodes", "memory", "draws"],
 )
 def test_limits(call, words):
     with pytest.raises(glconv.LimitError, match=words):

@@ -1,5 +1,7 @@
 """Gradients, transposed convolution and the patch matrix."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -74,7 +76,7 @@ def test_a_strided_transposed_convolution_multiplies_no_zeros():
 
         step = glconv.compile(layer, shapes=[(1, 64, 32, 32)]).plan.passes[0]
         turns = step.iterations or 1
-        return step, turns * step.source.count(".w;") / step.layout.layers
+        return step, turns * len(re.findall(r"\* x\w*\.w", step.source)) / step.layout.layers
 
     (strided, few), (_, many) = first_pass(2), first_pass(1)
     assert strided.layout.layers > 1
@@ -103,3 +105,11 @@ def test_im2col_and_col2im_add_to_a_result(device):
     x, columns = normal(2, 3, 5, 6), normal(2, 12, 20)
     check(device, "im2col", x, 2, add_to=columns)
     check(device, "col2im", columns, (5, 6), 2, add_to=x)
+
+
+@pytest.mark.parametrize("groups", [1, 3])
+def test_an_infinite_weight_meets_no_padding_when_transposed(gl_device, groups):
+    weight = np.ones((3, 2, 3, 3))
+    weight[0, 0, 0, 0] = np.inf
+    y = check(gl_device, "conv_transpose2d", np.ones((1, 3, 2, 5)), weight, stride=2, groups=groups)
+    assert not np.isnan(y).any()

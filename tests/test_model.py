@@ -93,6 +93,7 @@ def test_the_weights_of_a_compiled_function_are_its_own(device):
     model = glconv.compile(lambda x: glconv.conv2d(x, weight), shapes=[x.shape], device=device)
     weight[:] = 0
     assert_close(model(x), wanted)
+    assert_close(model.to("webgl1")(x), wanted)
     assert model.compare(x).ok
 
 

@@ -126,3 +126,8 @@ def test_wide_formats_keep_every_bit(gl_devices, profile):
     model = glconv.compile(lambda x: -glconv.sum(x, 0), device=gl_devices(profile))
     np.testing.assert_array_equal(model(np.stack([x, np.zeros_like(x)])), -x)
     assert [step.layout.format.is_encoded for step in model.plan.passes] == [True, True]
+
+
+def test_extreme_factors_are_applied_in_turn(device):
+    model = glconv.compile(lambda x: x * 1e30 * 1e30, device=device)
+    assert_close(model([1e-30, 0]), np.float32([1e30, 0]))

@@ -207,3 +207,20 @@ def test_bad_profiles_are_refused(tmp_path):
     ):
         with pytest.raises(glconv.Error, match=words):
             glconv.PROFILES["webgl2"].derive(**changes)
+
+
+@pytest.mark.parametrize("shape", [(1, 64, 2160, 3840), (32, 64, 224, 224), (1, 1, 6000, 8000)])
+def test_the_largest_tensors_have_exact_indices(gl_profile, shape):
+    weight = normal(1, shape[1], 3, 3)
+
+    def network(x):
+        return glconv.conv2d(x, weight, padding=1), glconv.mean(glconv.max_pool2d(x, 2), (2, 3))
+
+    plan = glconv.compile(network, shapes=[shape], device=gl_profile).plan
+    assert plan.inputs[0].layout.parts > 1
+
+
+def test_a_split_tensor_is_read_right_where_its_indices_are_large(device):
+    x = np.arange(6000 * 3001, dtype=np.int32).reshape(1, 1, 6000, 3001) % 1009
+    y = glconv.conv2d(x, [[[[1], [2]]]], device=device)
+    np.testing.assert_array_equal(y, x[:, :, :-1] + 2 * x[:, :, 1:])

@@ -62,3 +62,13 @@ def test_it_keeps_to_its_share_of_memory():
     model = glconv.compile(network, shapes=[(1, 256, 14, 14)])
     assert is_winograd(model)
     assert model.plan.texture_bytes < 1.25 * sum(weight.nbytes for weight in weights)
+
+
+@pytest.mark.parametrize("profile", ["webgl2", "webgl1"])
+@pytest.mark.parametrize("spike", [1e3, 1e4, 1e6, 1e30])
+def test_one_huge_input_does_not_swamp_its_neighbours(gl_devices, profile, spike):
+    x, weight = normal(1, 33, 40, 46), normal(37, 33, 3, 3) / 17
+    x[0, 3, 20, 20] = x[0, 32, 9, 6] = spike
+    model = compiled(gl_devices(profile), x, weight, padding=1, activation="relu6")
+    assert is_winograd(model)
+    assert_matches_reference(model, x)

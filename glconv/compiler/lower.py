@@ -107,7 +107,7 @@ class Lowering:
         if group.anchor is not None and not isinstance(group.anchor.op, nodes.Concat):
             return isinstance(group.anchor.op, nodes.Reduce)
         variables = [x for x in group.operands if not isinstance(x.op, nodes.Constant)]
-        return (any if group.anchor else all)(self._operands[x].is_wide for x in variables)
+        return (all if group.anchor is None else any)(self._operands[x].is_wide for x in variables)
 
     def _expression(self, value: Value, known: dict[Value, Operand]) -> Operand:
         """`value` as its reader computes it from what lies outside its layer."""

@@ -32,7 +32,7 @@ def _exact_indices(builder: Builder) -> Iterator[None]:
         yield
     except InexactIndex as error:
         raise LimitError(
-            f"layer {builder.layer!r} has an axis too long for a shader's floats to count: {error}"
+            f"layer {builder.layer!r} has indices too large for a shader's floats: {error}"
         ) from error
 
 

@@ -73,7 +73,8 @@ class Graph:
             inputs = tuple(new[source] for source in value.inputs)
             same = inputs == value.inputs
             current = value if same else Value(value.op, inputs, value.shape, value.name)
-            new[value] = rule(value, current) or current
+            replacement = rule(value, current)
+            new[value] = current if replacement is None else replacement
         return Graph(self.inputs, {name: new[value] for name, value in self.outputs.items()})
 
 

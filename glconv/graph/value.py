@@ -93,6 +93,9 @@ class Value(Operators):
             "use glconv's ops on it, not NumPy's"
         )
 
+    def __bool__(self) -> NoReturn:
+        raise ArgumentTypeError("a function cannot branch on a tensor that glconv.compile traces")
+
     def __repr__(self) -> str:
         return f"Value({self.name!r}, {self.op.label}, shape={self.shape})"
 

@@ -12,7 +12,7 @@ from glconv.kernels.operands import Operand, Stored, Textures
 from glconv.kernels.scheduler import Scheduler
 from glconv.layout import Layout, addressing, default_lanes
 from glconv.layout.addressing import Coordinates, Region
-from glconv.limits import MAX_DRAWS, check_texture_bytes
+from glconv.limits import check_draws, check_texture_bytes
 from glconv.profiles import Profile
 from glsl import Shader, Template
 
@@ -100,6 +100,7 @@ class Builder:
 
     def allocate(self, layout: Layout, role: str = "x", values: Array | None = None) -> Stored:
         check_texture_bytes(layout.nbytes, f"a tensor of shape {layout.shape}")
+        check_draws(layout.parts)
         first = len(self.sheets)
         self.sheets += [Sheet(layout, part, values) for part in range(layout.parts)]
         return Stored(layout, Textures(tuple(range(first, len(self.sheets)))), role)
@@ -153,8 +154,7 @@ class Builder:
                     pending += region.halves(layout.strip)[::-1]
                 else:
                     self.draws.append(Draw(self.layer, description, template, sheet, region, blend))
-                if len(self.draws) > MAX_DRAWS:
-                    raise LimitError(f"the plan needs more than {MAX_DRAWS:,} draws, the limit")
+                check_draws(len(self.draws))
 
     def _generate(self, layout: Layout, part: int, region: Region, body: Body) -> Template:
         shader = Shader(self.profile.dialect, self.texel_fetch)
@@ -180,5 +180,8 @@ class Builder:
 class Rehearsal(Builder):
     """Writes no shaders, so that the scheduler learns of all the jobs at little cost."""
 
+    _least_draws = 0
+
     def draw(self, target: Stored, description: str, body: Body, blend: bool = False) -> None:
-        pass
+        self._least_draws += target.layout.parts
+        check_draws(self._least_draws)

@@ -78,11 +78,11 @@ def _slide(
             for tap in taps.taps(shader, window, x.shape[2:], positions, counters, schedule.unroll):
                 batch, slice = texels[tap.output][:2]
                 term = inputs.fetch(shader, (batch, slice, *tap.source))
-                term = shader.select(tap.is_real, term, neutral)
+                term = taps.padded(shader, window, tap, term, IDENTITY[combine])
                 if weights is not None:
                     term += f" * {weights.fetch(shader, (slice, *tap.offset))}"
                 total = totals[tap.output]
-                shader.do(f"{total} = {COMBINE[combine].format(total, term)};")
+                taps.update(shader, window, tap, total, COMBINE[combine].format(total, term))
         return totals
 
     work = Sum(

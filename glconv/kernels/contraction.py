@@ -99,11 +99,11 @@ def contract(
                 at = [*(ZERO if extent == 1 else c for c, extent in own), *tap.source]
                 at[axis] = slice
                 vector = inputs.fetch(shader, tuple(at))
-                vectors.append(shader.select(tap.is_real, vector, shader.splat(0)))
+                vectors.append(taps.padded(shader, window, tap, vector))
             for (tap, _), matrix, vector in zip(products, matrices, vectors, strict=True):
                 total, columns = sums[tap.output], zip(matrix, "xyzw", strict=False)
                 added = " + ".join(f"{column} * {vector}.{lane}" for column, lane in columns)
-                shader.do(f"{total} = {total} + {added};")
+                taps.update(shader, window, tap, total, f"{total} + {added}")
         return sums
 
     loops = cover((*taps.steps(window), slices_a_split), schedule.unroll)

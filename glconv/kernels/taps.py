@@ -110,3 +110,16 @@ def taps(
             if all(o.low < size for o, size in zip(offset, window.kernel, strict=True)):
                 is_real = shader.all(condition for _, _, condition in axes)
                 yield Tap(output, tuple(source for source, _, _ in axes), offset, is_real)
+
+
+def padded(shader: Shader, window: Window, tap: Tap, value: str, fill: float = 0.0) -> str:
+    """The input of a tap, which is `fill` in the padding."""
+    return value if window.transposed else shader.select(tap.is_real, value, shader.splat(fill))
+
+
+def update(shader: Shader, window: Window, tap: Tap, total: str, value: str) -> None:
+    """Take a tap into `total`. A transposed window has no padding to multiply: it skips the tap."""
+    if not window.transposed or tap.is_real is True:
+        shader.do(f"{total} = {value};")
+    elif tap.is_real:
+        shader.do(f"{total} = {tap.is_real} ? {value} : {total};")

@@ -9,6 +9,7 @@ runs at under two thirds of the speed, and the weights would grow fourfold inste
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -46,6 +47,7 @@ def _evaluation(terms: int) -> Array:
 
 _TO_POINTS = np.linalg.inv(_evaluation(len(_POINTS))).T.round(12)
 _TO_OUTPUTS = _evaluation(_TILE).T
+_TERM_SIZES = np.abs(_TO_OUTPUTS).max(axis=0).tolist()
 
 
 def _tiles(window: Window, shape: Shape) -> int:
@@ -125,7 +127,11 @@ def _recompute(
     texels: Sequence[Coordinates],
     sums: Sequence[str],
 ) -> None:
-    """Sum directly into `sums`. The transforms spread a NaN over its tile, and make one of Inf."""
+    """Sum directly into `sums`.
+
+    The transforms spread a NaN over its tile, make one of an infinity, and let the rounding of one
+    huge input swamp the outputs beside it.
+    """
     batch, slice, row, _ = texels[0]
     for total in sums:
         shader.do(f"{total} = {shader.splat(0)};")
@@ -153,6 +159,8 @@ def winograd(
 ) -> Stored:
     shape, lanes = epilogue.shape, on_axis(4, 1, 4)
     inputs = builder.store(x, builder.layout(x.shape, lanes), "x")
+    # Spare lanes get real filters, so that `has_cancelled` always has four lanes to judge by.
+    values = np.concatenate([values, values[: -len(values) % 4]])
     outputs, channels, rows, _ = values.shape
     tiles, dilation = _tiles(window, shape), window.dilation[1]
     span = _TILE * dilation
@@ -177,7 +185,7 @@ def winograd(
     def body(shader: Shader, texels: Sequence[Coordinates]) -> list[str]:
         shader.is_general = True
         batch, slice, row, _ = texels[0]
-        sums = []
+        sums, doubts = [], []
         for texel in texels:
             run_number, within = shader.divide(texel[3], span, ("run", "place_in_run"))
             place, phase = shader.divide(within, dilation)
@@ -185,7 +193,11 @@ def winograd(
             at = [(batch, Index(point), slice, row, tile) for point in range(len(_POINTS))]
             run = [products.fetch(shader, position) for position in at]
             sums.append(shader.declare("vec4", "sum", _mix(shader, _TO_OUTPUTS, place, run)))
-        with shader.when(f"any_not_finite({' + '.join(sums)})"):
+            terms = [f"{literal(c)} * abs({p})" for c, p in zip(_TERM_SIZES, run, strict=True)]
+            size = shader.let("vec4", "size", functools.reduce("max({}, {})".format, terms))
+            is_pixel = shader.within(texel[3], 0, shape[3])
+            doubts.append(f"{is_pixel} && has_cancelled({sums[-1]}, {size})")
+        with shader.when(" || ".join([f"any_not_finite({' + '.join(sums)})", *doubts])):
             _recompute(shader, inputs, uploaded, window, texels, sums)
         return [epilogue.apply(shader, layout, t, v) for t, v in zip(texels, sums, strict=True)]
 

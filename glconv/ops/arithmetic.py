@@ -56,7 +56,10 @@ def linear(x: Value, weight: Value, bias: Value | None = None) -> Value:
 
 def _axes(x: Value, dim: Ints | None) -> list[int]:
     dims = range(x.ndim) if dim is None else integers("dim", dim)
-    return sorted({axis_of("dim", axis, x.shape) for axis in dims})
+    axes = sorted({axis_of("dim", axis, x.shape) for axis in dims})
+    if len(axes) < len(dims):
+        raise ArgumentError(f"dim names an axis twice: {dim}")
+    return axes
 
 
 @op

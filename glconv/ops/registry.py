@@ -40,6 +40,8 @@ class Signature:
         tensors, options = {}, {}
         for name, value in given.items():
             if name in self._tensors and value is not None:
+                if isinstance(value, bool):
+                    raise ArgumentTypeError(f"{name} is a bool: comparing tensors gives no mask")
                 tensors[name] = value
             elif name in self._lists:
                 if not isinstance(value, list | tuple) or not value:

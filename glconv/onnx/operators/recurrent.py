@@ -79,7 +79,8 @@ def recurrent(
     if set(call.ints("sequence_lens", [length])) != {length}:
         raise UnsupportedError("sequences of different lengths are not supported")
     width, step = recurrence.shape[1], _lstm if call.operator == "LSTM" else _gru
-    biases = biases or build.constant(np.zeros((len(ways), 2 * width), np.float32))
+    if biases is None:
+        biases = build.constant(np.zeros((len(ways), 2 * width), np.float32))
     zeros = build.constant(np.zeros((batch, size), np.float32))
     sequences, finals = [], []
     for number, way in enumerate(ways):
@@ -88,7 +89,7 @@ def recurrent(
         sums = x @ swap_last(own(weights, 0)) + bias(0)
         shared = swap_last(own(recurrence, 0)), bias(1)
         given = (*initial, None, None)[: 2 if step is _lstm else 1]
-        states: States = [own(state, is_batch_first) if state else zeros for state in given]
+        states: States = [zeros if state is None else own(state, is_batch_first) for state in given]
         outputs = []
         for time in range(length)[::way]:
             states = step(call, build.gather(sums, is_batch_first, time), *shared, states)
