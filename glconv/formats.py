@@ -33,7 +33,7 @@ class Format:
 
 
 FLOAT32 = Format("rgba32f", "float32", 16)
-FLOAT16 = Format("rgba16f", "float16", 8, encode="nearest_half({}, {zero})")
+FLOAT16 = Format("rgba16f", "float16", 8, encode="nearest_half({}, {one})")
 BITS = Format(
     "rgba32ui",
     "float32",

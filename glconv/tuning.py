@@ -15,6 +15,7 @@ from glconv.errors import ArgumentError, ArgumentTypeError
 
 FORMAT_VERSION = 1
 _KIND = "glconv-tuning"
+_SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software")
 
 
 class Schedule(NamedTuple):
@@ -44,15 +45,15 @@ class Tuning:
     """By job, as in `Plan.schedules`."""
     renderer: str = ""
     """Where they were measured."""
-    texel_fetch: bool | None = None
-    """Whether array textures are read by `texelFetch`. NVIDIA's GPUs do that twice as fast as
-    `textureLod`, and llvmpipe at two thirds of the speed. None leaves it to the driver in use."""
+    gpu: bool | None = None
+    """Whether plans are for a GPU rather than a software renderer. None follows the driver in use."""
 
     def on_driver(self, renderer: str) -> Tuning:
         """With what was left to the driver settled. `renderer` is empty if there is none yet."""
-        if self.texel_fetch is not None:
+        if self.gpu is not None:
             return self
-        return Tuning(self.schedules, self.renderer, "NVIDIA" in renderer)
+        is_gpu = bool(renderer) and not any(name in renderer.lower() for name in _SOFTWARE)
+        return Tuning(self.schedules, self.renderer, is_gpu)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         schedules = {job: schedule._asdict() for job, schedule in self.schedules.items()}
@@ -61,7 +62,7 @@ class Tuning:
             "version": FORMAT_VERSION,
             "renderer": self.renderer,
         }
-        header["texel_fetch"] = self.texel_fetch
+        header["gpu"] = self.gpu
         partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
         try:
             partial.write_text(json.dumps({**header, "schedules": schedules}, indent=1) + "\n")
@@ -89,7 +90,7 @@ class Tuning:
                 job: Schedule(tuple(s["block"]), tuple(s["unroll"]), s["split"], s["literal"])
                 for job, s in saved["schedules"].items()
             }
-            return cls(schedules, saved["renderer"], saved["texel_fetch"])
+            return cls(schedules, saved["renderer"], saved["gpu"])
         except (KeyError, TypeError, AttributeError) as error:
             raise ArgumentError(f"the tuning file {path} is damaged: {error!r}") from error
 

@@ -23,12 +23,17 @@ def number(value: float) -> str:
     return f"⟨{float(value)!r}⟩"
 
 
+def hidden(value: float) -> str:
+    """A number that is always a uniform, so that no compiler can reason about it."""
+    return f"⟨!{float(value)!r}⟩"
+
+
 def operand(value: float) -> str:
     """As `number`, for arithmetic on data, but a compiler sees no zero and no extreme value.
 
     It would drop `x * 0` and with it a NaN, leave `x / 0` undefined, and merge two huge factors.
     """
-    return number(value) if 1e-12 < abs(value) < 1e12 else f"⟨!{float(value)!r}⟩"
+    return number(value) if 1e-12 < abs(value) < 1e12 else hidden(value)
 
 
 def late_number(key: str) -> str:
@@ -68,8 +73,7 @@ def link(
     for position, template in enumerate(templates):
         pieces = _MARKED.split(template.text)
         marks = pieces[1::2]
-        hidden = tuple(mark[0] == "!" for mark in marks)
-        groups[tuple(pieces[::2]), hidden].append(position)
+        groups[tuple(pieces[::2]), tuple(mark[0] == "!" for mark in marks)].append(position)
         numbers.append([late[m[1:]] if m[0] == "@" else float(m.lstrip("!")) for m in marks])
 
     programs: dict[int, Program] = {}
@@ -93,13 +97,13 @@ def link(
 
 
 def _fill(
-    fragments: Sequence[str], hidden: Sequence[bool], rows: Sequence[Sequence[float]]
+    fragments: Sequence[str], are_hidden: Sequence[bool], rows: Sequence[Sequence[float]]
 ) -> tuple[str, list[tuple[float, ...]]]:
     """The shared text, and for each uniform component its value in every row."""
     slots: dict[str, tuple[int, tuple[float, ...]]] = {}
     text = [fragments[0]]
     columns = zip(*rows, strict=True)
-    for column, is_hidden, following in zip(columns, hidden, fragments[1:], strict=True):
+    for column, is_hidden, following in zip(columns, are_hidden, fragments[1:], strict=True):
         # GLSL has no literal for an infinity or a NaN.
         if len(set(column)) == 1 and math.isfinite(column[0]) and not is_hidden:
             text[-1] = _append_literal(text[-1], column[0], following)

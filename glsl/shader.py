@@ -10,7 +10,7 @@ from glsl.arithmetic import Arithmetic, Condition
 from glsl.code import final_names
 from glsl.dialects import Dialect
 from glsl.index import Index
-from glsl.link import UNIFORMS, Template, late_number, number, operand
+from glsl.link import UNIFORMS, Template, hidden, late_number, number, operand
 
 __all__ = ["Condition", "Shader"]
 
@@ -20,6 +20,7 @@ class Shader(Arithmetic):
 
     number = staticmethod(number)
     operand = staticmethod(operand)
+    hidden = staticmethod(hidden)
 
     def __init__(self, dialect: Dialect, texel_fetch: bool = False) -> None:
         """With `texel_fetch`, array textures are read by `texelFetch`."""
@@ -108,7 +109,7 @@ class Shader(Arithmetic):
         turns, turn = self.declare("float", "turns", "0.0"), self.fresh_name("turn")
         self.do(
             f"for (float {turn} = 0.0; {turn} < 999.0; {turn} += 1.0) {{\n"
-            f"    if ({turn} > {operand(0)} + 1.5) break;\n    {turns} += 1.0;\n}}\n"
+            f"    if ({turn} > {hidden(1.5)}) break;\n    {turns} += 1.0;\n}}\n"
             f"if ({turns} < 1.5) discard;"
         )
         self._is_guarded = True

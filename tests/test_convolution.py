@@ -166,13 +166,13 @@ def test_a_long_sum_of_equal_terms_does_not_drift(device):
 
 
 @pytest.mark.parametrize("profile", ["webgl2", "webgl2-mobile"])
-@pytest.mark.parametrize("texel_fetch", [False, True])
-def test_either_way_to_read_array_textures(gl_devices, profile, texel_fetch):
+@pytest.mark.parametrize("gpu", [False, True])
+def test_either_way_to_read_array_textures(gl_devices, profile, gpu):
     def network(x):
         x = glconv.conv2d(x, normal(40, 5, 3, 3) / 6, padding=2)
         return glconv.conv2d(x, normal(37, 40, 3, 3) / 19, padding=1)
 
-    tuning = glconv.Tuning(texel_fetch=texel_fetch)
+    tuning = glconv.Tuning(gpu=gpu)
     model = glconv.compile(network, device=gl_devices(profile), tuning=tuning)
     glconv.testing.assert_matches_reference(model, normal(2, 5, 21, 30))
-    assert any("texelFetch" in source for source in model.plan.programs) == texel_fetch
+    assert any("texelFetch" in source for source in model.plan.programs) == gpu

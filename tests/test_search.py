@@ -15,7 +15,7 @@ VERSION_1 = """{
  "format": "glconv-tuning",
  "version": 1,
  "renderer": "llvmpipe",
- "texel_fetch": false,
+ "gpu": false,
  "schedules": {
   "direct 1x1x8x20x20 to 1x1x12x20x20, 3x3 pad 1x1": {
    "block": [1, 1, 1, 2, 3],

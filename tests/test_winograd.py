@@ -9,7 +9,10 @@ from tests.support import normal
 def compiled(device, x, weight, **options):
     bias = normal(len(weight))
     return glconv.compile(
-        lambda x: glconv.conv2d(x, weight, bias, **options), shapes=[x.shape], device=device
+        lambda x: glconv.conv2d(x, weight, bias, **options),
+        shapes=[x.shape],
+        device=device,
+        tuning=glconv.Tuning(gpu=False),
     )
 
 

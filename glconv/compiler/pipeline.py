@@ -64,7 +64,7 @@ def make_plan(
 
     def lower(kind: type[Builder], scheduler: Scheduler) -> tuple[Builder, Lowering]:
         builder = kind(profile, scheduler, _allowance(graph))
-        builder.texel_fetch = bool(tuning and tuning.texel_fetch)
+        builder.is_for_gpu = bool(tuning and tuning.gpu)
         with _exact_indices(builder):
             return builder, Lowering(builder, graph, layouts or {}, wide)
 

@@ -73,7 +73,7 @@ class Builder:
         self.allowance = allowance or Allowance(0, 0)
         self.sheets: list[Sheet] = []
         self.draws: list[Draw] = []
-        self.texel_fetch = False
+        self.is_for_gpu = False
         self.layer = ""
         self.format = profile.storage
         """Of the current layer's result."""
@@ -157,7 +157,9 @@ class Builder:
                 check_draws(len(self.draws))
 
     def _generate(self, layout: Layout, part: int, region: Region, body: Body) -> Template:
-        shader = Shader(self.profile.dialect, self.texel_fetch)
+        # On array textures, texelFetch has twice the rate of textureLod on NVIDIA's GPUs, and
+        # two thirds of it on llvmpipe.
+        shader = Shader(self.profile.dialect, texel_fetch=self.is_for_gpu)
         texels = addressing.fragment_texels(shader, layout, part, region)
         for texel, value in zip(texels, body(shader, texels), strict=True):
             addressing.write(shader, layout, region, texel, value)

@@ -34,7 +34,7 @@ _TILE, _TAPS = 4, 3
 # In this order the first three points give back the filter's taps, with the fourth's help.
 _POINTS = (0.0, 1.0, math.inf, -1.0, 2.0, -0.5)
 # Below these, the two extra passes cost about what the products save.
-_MIN_CHANNELS = 24
+_MIN_CHANNELS, _MIN_CHANNELS_ON_GPU = 24, 48
 _MIN_MULTIPLIES = 16_000_000
 _MIN_SAVING = 1.45
 
@@ -67,7 +67,7 @@ def worthwhile(
     terms = inputs * math.prod(kernel)
     if (
         not builder.profile.float32_targets  # the transforms magnify the rounding of half floats
-        or min(inputs, outputs) < _MIN_CHANNELS
+        or min(inputs, outputs) < (_MIN_CHANNELS_ON_GPU if builder.is_for_gpu else _MIN_CHANNELS)
         or math.prod(shape) * terms < _MIN_MULTIPLIES
         or saving < _MIN_SAVING
         or kernel[0] < _TAPS

@@ -194,5 +194,5 @@ def write(shader: Shader, layout: Layout, region: Region, texel: Coordinates, va
         column = f"{shader.pixel(region.pixels(layout))}.x"
         value = f"lane_of({value}, {column} - {spread}.0 * floor({column} / {spread}.0))"
     shader.write(
-        layout.format.output_type, layout.format.encode.format(value, zero=shader.operand(0))
+        layout.format.output_type, layout.format.encode.format(value, one=shader.hidden(1))
     )

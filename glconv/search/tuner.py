@@ -86,9 +86,7 @@ def tune(
 
     def tuning(schedules: Mapping[str, Schedule]) -> Tuning:
         renderer = model.device.renderer
-        return Tuning({**in_use, **schedules}, renderer, model.tuning.texel_fetch).on_driver(
-            renderer
-        )
+        return Tuning({**in_use, **schedules}, renderer, model.tuning.gpu).on_driver(renderer)
 
     def stopwatch(schedules: Mapping[str, Schedule]) -> Stopwatch:
         return Stopwatch(model.to(model.device, tuning=tuning(schedules)), feeds)

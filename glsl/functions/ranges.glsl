@@ -1,8 +1,8 @@
 // Rounds to a half float's 11 bits. Some drivers store by truncating, a bias that grows with
-// every layer. `zero` is a uniform, so that the compiler cannot cancel the two terms.
-vec4 nearest_half(vec4 x, float zero) {
+// every layer. `one` is a uniform, so that the compiler cannot cancel the two terms.
+vec4 nearest_half(vec4 x, float one) {
     vec4 large = clamp(x * 8192.0, -1.0e9, 1.0e9);
-    return (x + large) * (1.0 + zero) - large;
+    return (x + large) * one - large;
 }
 
 // A compiler turns "not less than" into "at least", which a NaN is not.
