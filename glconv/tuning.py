@@ -46,7 +46,7 @@ class Tuning:
     renderer: str = ""
     """Where they were measured."""
     gpu: bool | None = None
-    """Whether plans are for a GPU rather than a software renderer. None follows the driver in use."""
+    """Whether plans are for a GPU, not a software renderer. None follows the driver in use."""
 
     def on_driver(self, renderer: str) -> Tuning:
         """With what was left to the driver settled. `renderer` is empty if there is none yet."""

@@ -51,7 +51,8 @@ def estimate(turn: Turn, turns: int, texels: Shape, schedule: Schedule) -> Cost:
     carrying = _CARRY * (math.prod(block) + 1) * (turns > 1)
     each = turns * (turn.cost + spills + carrying) + math.prod(block) * _STORE + _FRAGMENT
     adding = math.prod(texels) * (split * Turn(1, 4).cost + _STORE + _FRAGMENT) + _DRAW
-    programs = 1 + 3 * (split > 1) + turn.cost / _EMPTY_PROGRAM
+    # Readers of a plain texture cannot share a program with readers of an array texture.
+    programs = 1 + 3 * (split > 1) + (math.prod(block) == 1) + turn.cost / _EMPTY_PROGRAM
     return Cost(fragments * each + adding * (split > 1), programs)
 
 

@@ -12,7 +12,7 @@ from glconv.arrays import Shape
 from glconv.tuning import Schedule
 
 # A program takes a tenth of a second to compile. One less is worth this share of every run.
-_PROGRAM_PRICE = 0.006
+_PROGRAM_PRICE = 0.012
 _LEAST_PRICE = 2_500_000  # and at least a thousandth of that time
 
 
