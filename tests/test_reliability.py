@@ -209,3 +209,16 @@ def test_a_4k_frame_has_no_seams(gl_devices, profile):
     assert np.abs(y - np.tile(y[..., :15], 256)).max() < 1e-2
     quarter = glconv.compile(network, shapes=[(1, 3, 1080, 1920)], device=profile).plan
     assert model.plan.texture_bytes < 4.2 * quarter.texture_bytes
+
+
+def test_a_torch_tensor_of_bfloat16_is_widened_first(device):
+    class Brain(Parameter):
+        dtype = "torch.bfloat16"
+
+        def detach(self):
+            return self
+
+        def float(self):
+            return Parameter(self.array, is_attached=False)
+
+    np.testing.assert_array_equal(glconv.relu(Brain(X), device=device), np.maximum(X, 0))
