@@ -48,7 +48,7 @@ def convert(device: Device, leases: Leases, source: Layout, target: Layout) -> L
 def upload(device: Device, values: Array, layout: Layout) -> Leases:
     if plain := _plain(device, layout):
         return convert(device, upload(device, values, plain), plain, layout)
-    spec = (layout.width * layout.format.spread, layout.height, layout.layers, layout.format.name)
+    spec = (*layout.texture_size, layout.format.name)
     packed = layout.pack(values)
     with device.current:
         leases = tuple([device.pool.lease(spec) for _ in packed])

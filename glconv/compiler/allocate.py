@@ -37,11 +37,6 @@ class _Shared:
         )
 
 
-def _size(sheet: Sheet) -> tuple[int, int, int]:
-    layout = sheet.layout
-    return layout.width * layout.format.spread, layout.height, layout.layers
-
-
 def _volume(size: Sequence[int]) -> int:
     return size[0] * size[1] * size[2]
 
@@ -49,8 +44,8 @@ def _volume(size: Sequence[int]) -> int:
 def _share(sheets: Sequence[Sheet], lives: dict[int, tuple[int, int]]) -> list[_Shared]:
     """Largest first, each sheet goes where it adds least."""
     shared: list[_Shared] = []
-    for number in sorted(lives, key=lambda n: -_volume(_size(sheets[n]))):
-        size, format = _size(sheets[number]), sheets[number].layout.format
+    for number in sorted(lives, key=lambda n: -_volume(sheets[n].layout.texture_size)):
+        size, format = sheets[number].layout.texture_size, sheets[number].layout.format
         best, best_size, least = None, size, _volume(size) * _WORTH_GROWING
         for texture in shared:
             if (texture.format, texture.size[2] > 1) != (format, size[2] > 1):
@@ -73,7 +68,7 @@ def _constant(sheet: Sheet, packed: Array) -> Texture:
     digest = hashlib.sha256(str(packed.shape).encode())
     digest.update(packed.data)
     packed.flags.writeable = False
-    texture = Texture(*_size(sheet), sheet.layout.format, packed, digest.hexdigest())
+    texture = Texture(*sheet.layout.texture_size, sheet.layout.format, packed, digest.hexdigest())
     return _CONSTANTS.setdefault(digest.hexdigest(), texture)
 
 
@@ -95,7 +90,8 @@ def allocate(
         texture_of.update(dict.fromkeys(shared.sheets, len(textures)))
         textures.append(Texture(*shared.size, shared.format))
     exact = {
-        number: Texture(*_size(sheets[number]), sheets[number].layout.format) for number in own
+        number: Texture(*sheets[number].layout.texture_size, sheets[number].layout.format)
+        for number in own
     }
     check_texture_bytes(sum(t.nbytes for t in (*textures, *exact.values())), "the plan")
 

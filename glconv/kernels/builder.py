@@ -141,10 +141,8 @@ class Builder:
         tallest -= tallest % layout.strip
         for part, sheet in enumerate(target.textures.ids):
             rows = ceil_div(layout.positions_in(part), layout.columns * layout.strip) * layout.strip
-            bands = range(0, rows, tallest)
-            pending = [Region(0, top, layout.columns, min(tallest, rows - top)) for top in bands][
-                ::-1
-            ]
+            tops = reversed(range(0, rows, tallest))
+            pending = [Region(0, top, layout.columns, min(tallest, rows - top)) for top in tops]
             while pending:
                 region = pending.pop()
                 if not region.positions(layout, part):

@@ -113,6 +113,14 @@ class Stored(Operand):
             )
         return shader.memo[key]
 
+    def fetch_padded(self, shader: Shader, texel: Coordinates) -> str:
+        """`fetch` from a (batch, channels, *image) tensor, with zeros round the image.
+
+        Spare lanes hold zeros, so one check serves a whole texel.
+        """
+        exists = addressing.inside(shader, texel[2:], self.layout.texels[2:])
+        return shader.select(exists, self.fetch(shader, texel), shader.splat(0))
+
     def _read(self, shader: Shader, points: Points) -> str:
         places = {point: addressing.split_lanes(shader, self.layout, point) for point in points}
         sources = [(self.fetch(shader, places[point][0]), places[point][1]) for point in points]

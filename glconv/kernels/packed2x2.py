@@ -52,10 +52,8 @@ def packed2x2(
     schedule = builder.scheduler.choose(job, op.algorithm, _costs(window.kernel))
 
     def input_at(shader: Shader, point: Coordinates) -> tuple[str, Index]:
-        """Spare lanes hold zeros, so padding needs one check for a whole texel."""
         texel, lane = addressing.split_lanes(shader, inputs.layout, point)
-        exists = addressing.inside(shader, texel[2:], inputs.layout.texels[2:])
-        return shader.select(exists, inputs.fetch(shader, texel), shader.splat(0)), lane
+        return inputs.fetch_padded(shader, texel), lane
 
     def terms(shader: Shader, texels: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:
         points = addressing.points_of(layout, texels[0])

@@ -92,13 +92,6 @@ def _mix(shader: Shader, matrix: Array, row: Index, values: Sequence[str]) -> st
     return result
 
 
-def _padded(
-    shader: Shader, x: Stored, batch: Index, slice: Index, row: Index, column: Index
-) -> str:
-    exists = addressing.inside(shader, (row, column), x.shape[2:])
-    return shader.select(exists, x.fetch(shader, (batch, slice, row, column)), shader.splat(0))
-
-
 def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Stored:
     """(batch, point, channels, rows, tiles)."""
     shape = (x.shape[0], len(_POINTS), *x.shape[1:3], tiles)
@@ -111,7 +104,7 @@ def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Store
         run_number, phase = shader.divide(tile, dilation := window.dilation[1])
         start = run_number * (_TILE * dilation) + phase - window.before[1]
         columns = [start + step * dilation for step in range(len(_POINTS))]
-        run = [_padded(shader, x, batch, slice, row, column) for column in columns]
+        run = [x.fetch_padded(shader, (batch, slice, row, column)) for column in columns]
         return [_mix(shader, _TO_POINTS, texel[1], run) for texel in texels]
 
     points = builder.allocate(layout)
@@ -148,7 +141,7 @@ def _recompute(
         source_slice, lane = shader.divide(channel, 4)
         for total, texel in zip(sums, texels, strict=True):
             column = taps.source_of(shader, window, 1, texel[3], tap_x)[0]
-            value = _padded(shader, x, batch, source_slice, source_row, column)
+            value = x.fetch_padded(shader, (batch, source_slice, source_row, column))
             shader.do(
                 f"{total} += {weight} * {addressing.gather_lanes(shader, [(value, lane)] * 4)};"
             )

@@ -166,6 +166,11 @@ class Layout(Displayable):
             rows += self.strip
         return rows
 
+    @property
+    def texture_size(self) -> tuple[int, int, int]:
+        """The width and height in pixels, and the layers, of the texture that holds a part."""
+        return self.width * self.format.spread, self.height, self.layers
+
     @cached_property
     def nbytes(self) -> int:
         return self.parts * self.layers * self.height * self.width * self.format.texel_bytes
@@ -313,7 +318,7 @@ class Layout(Displayable):
         return Place(part, layer, strip * self.strip + row, self.margin + column, lane)
 
     def __repr__(self) -> str:
-        sheet = format_shape((self.width * self.format.spread, self.height, self.layers))
+        sheet = format_shape(self.texture_size)
         return (
             f"Layout({format_shape(self.shape)}, lanes {format_shape(self.lanes)}, "
             f"block {format_shape(self.block)}, {self.parts} {self.format.name} of {sheet})"

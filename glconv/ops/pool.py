@@ -6,6 +6,7 @@ import functools
 
 import numpy as np
 
+from glconv.arrays import Shape
 from glconv.errors import ArgumentError
 from glconv.graph import Value, build, nodes
 from glconv.ops.arguments import DataFormat, Ints, integers
@@ -37,6 +38,11 @@ def average(x: Value, geometry: Geometry, count_padding: bool) -> Value:
     return total / build.constant(functools.reduce(np.multiply.outer, counts).astype(np.float32))
 
 
+def _kernel_and_stride(kernel_size: Ints, stride: Ints | None) -> tuple[Shape, Ints]:
+    kernel = integers("kernel_size", kernel_size, 2, least=1)
+    return kernel, kernel if stride is None else stride
+
+
 @op
 def max_pool2d(
     x: Value,
@@ -51,9 +57,9 @@ def max_pool2d(
     """The largest value in each window. `stride` defaults to `kernel_size`."""
     data = DataFormat(data_format)
     x = data.to_graph(x, "x", 2)
-    kernel = integers("kernel_size", kernel_size, 2, least=1)
-    steps = kernel if stride is None else stride
-    geometry = slide(x.shape[2:], kernel, steps, padding, dilation, ceil_mode)
+    geometry = slide(
+        x.shape[2:], *_kernel_and_stride(kernel_size, stride), padding, dilation, ceil_mode
+    )
     return data.from_graph(pool(x, geometry, "max"))
 
 
@@ -71,9 +77,9 @@ def avg_pool2d(
     """The mean of each window. `stride` defaults to `kernel_size`."""
     data = DataFormat(data_format)
     x = data.to_graph(x, "x", 2)
-    kernel = integers("kernel_size", kernel_size, 2, least=1)
-    steps = kernel if stride is None else stride
-    geometry = slide(x.shape[2:], kernel, steps, padding, ceil_mode=ceil_mode)
+    geometry = slide(
+        x.shape[2:], *_kernel_and_stride(kernel_size, stride), padding, ceil_mode=ceil_mode
+    )
     return data.from_graph(average(x, geometry, count_include_pad))
 
 

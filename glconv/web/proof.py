@@ -74,9 +74,7 @@ def _last_passes(plan: Plan, layer: Layer) -> list[int]:
 def _target(plan: Plan, number: int) -> dict[str, Any]:
     layout = plan.passes[number].layout
     return {
-        "width": layout.width * layout.format.spread,
-        "height": layout.height,
-        "layers": layout.layers,
+        **dict(zip(("width", "height", "layers"), layout.texture_size, strict=True)),
         "format": layout.format.name.upper(),
     }
 
