@@ -8,9 +8,9 @@ from time import perf_counter
 import glconv
 from benchmarks.timing import race, time_ms
 from benchmarks.workloads import checked, normal, workloads
-from glconv.layout import plain_layout
+from glconv.engine.tensors import run_plan
 from glconv.ops.convolution import ALGORITHMS
-from glconv.tensors import run_plan
+from glconv.webgl.layout import plain_layout
 
 
 def _entry(model, x):

@@ -8,7 +8,7 @@ import glconv
 from benchmarks.against_peers import run_peers
 from benchmarks.bundle_timing import time_bundle
 from benchmarks.workloads import workloads
-from glconv.compare import difference
+from glconv.engine.compare import difference
 
 
 def compare(settings):

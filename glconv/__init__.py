@@ -1,8 +1,12 @@
 """Turns convolutions, and networks of them, into WebGL fragment shaders that run headless."""
 
 from glconv import reference, testing
-from glconv.compare import Report
-from glconv.compiling import compile
+from glconv.api.compiling import compile
+from glconv.api.functions import kernel
+from glconv.api.functions import public as _public
+from glconv.api.model import Model
+from glconv.engine.compare import Report
+from glconv.engine.tensors import Tensor, tensor
 from glconv.errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -13,15 +17,11 @@ from glconv.errors import (
     PrecisionError,
     ShaderError,
 )
-from glconv.functions import kernel
-from glconv.functions import public as _public
-from glconv.layout import Layout
-from glconv.model import Model
-from glconv.plan import Plan
-from glconv.profiles import PROFILES, Profile
-from glconv.runtime import Device
-from glconv.tensors import Tensor, tensor
-from glconv.tuning import Tuning
+from glconv.schedule.tuning import Tuning
+from glconv.webgl.layout import Layout
+from glconv.webgl.plan import Plan
+from glconv.webgl.profiles import PROFILES, Profile
+from glconv.webgl.runtime import Device
 
 __version__ = "0.1.0"
 

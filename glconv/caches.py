@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Recent(Generic[T]):
+class LruCache(Generic[T]):
     def __init__(self, size: int) -> None:
         self._size = size
         self._items: OrderedDict[Hashable, T] = OrderedDict()

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import glsl
-from glconv.runtime import programs
+from glconv.webgl.runtime import programs
 
 pytest_plugins = ["pytester"]
 

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 import glconv
-from glconv.compare import difference
+from glconv.engine.compare import difference
 
 
 def normal(*shape, seed=0):

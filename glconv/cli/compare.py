@@ -9,9 +9,9 @@ import click
 
 from glconv.cli import files, options, terminal
 from glconv.cli.job import Job
-from glconv.compare import Difference, Report
 from glconv.display import report_page, tables
-from glconv.profiles import Profile
+from glconv.engine.compare import Difference, Report
+from glconv.webgl.profiles import Profile
 
 
 def _report(job: Job, profile: Profile, browser: bool, tolerance: float | None) -> Report:

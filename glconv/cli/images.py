@@ -14,8 +14,8 @@ from glconv.boxes import format_shape
 from glconv.cli.normalisation import Normalisation
 from glconv.errors import ArgumentError, LimitError
 from glconv.extras import requires
+from glconv.frontend.networks import TensorInfo
 from glconv.limits import check_shape
-from glconv.networks import TensorInfo
 from glconv.web.images import ImageAxes, image_axes
 
 with requires("onnx"):

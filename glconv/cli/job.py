@@ -12,18 +12,18 @@ from typing import TypeVar
 
 import numpy as np
 
+from glconv.api.model import Model
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
 from glconv.cli.files import ARRAY_SUFFIXES, read_arrays, split_name
 from glconv.cli.normalisation import Normalisation
 from glconv.cli.options import profiles_named
 from glconv.errors import ArgumentError
+from glconv.frontend.networks import Network, TensorInfo
 from glconv.limits import check_shape
-from glconv.model import Model
-from glconv.networks import Network, TensorInfo
-from glconv.plan import Plan
-from glconv.profiles import Profile
-from glconv.runtime import Device
+from glconv.webgl.plan import Plan
+from glconv.webgl.profiles import Profile
+from glconv.webgl.runtime import Device
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from glconv.arrays import Shape
-from glconv.profiles import PROFILES, Profile, as_profile
+from glconv.webgl.profiles import PROFILES, Profile, as_profile
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

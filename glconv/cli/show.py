@@ -11,7 +11,7 @@ from glconv.cli import options, terminal
 from glconv.cli.job import Job
 from glconv.display import tables
 from glconv.errors import ArgumentError
-from glconv.plan import Pass, Plan
+from glconv.webgl.plan import Pass, Plan
 
 
 def _chosen(plan: Plan, numbers: Sequence[int], layers: Sequence[str]) -> list[int]:

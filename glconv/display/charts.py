@@ -9,10 +9,10 @@ import numpy as np
 
 from glconv.arrays import Array, as_array
 from glconv.boxes import ceil_div
-from glconv.compare import Report
 from glconv.display import raster
 from glconv.display.canvas import Picture, set_title, show_pixels, show_plane
 from glconv.display.probes import Snapshot
+from glconv.engine.compare import Report
 from glconv.errors import ArgumentError
 
 _PANELS_A_ROW = 6

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from glconv import transfer
+from glconv.api.model import Model
 from glconv.arrays import Array
+from glconv.engine.tensors import run_plan
 from glconv.errors import ArgumentError, LimitError
-from glconv.layout import Layout
-from glconv.model import Model
-from glconv.plan import Pass
-from glconv.runtime import Lease
-from glconv.tensors import run_plan
+from glconv.webgl import transfer
+from glconv.webgl.layout import Layout
+from glconv.webgl.plan import Pass
+from glconv.webgl.runtime import Lease
 
 MAX_PROBED_VALUES = 2**16
 """In the input and in the output of `footprint`."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.boxes import ceil_div
-from glconv.compare import Difference
+from glconv.engine.compare import Difference
 from glconv.extras import requires
 
 _SIGNED = np.array([(33, 102, 172), (247, 247, 247), (178, 24, 43)])

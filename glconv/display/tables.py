@@ -9,9 +9,9 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.boxes import format_shape
-from glconv.compare import Difference
-from glconv.layout import Layout
-from glconv.plan import Plan
+from glconv.engine.compare import Difference
+from glconv.webgl.layout import Layout
+from glconv.webgl.plan import Plan
 
 
 class Table(NamedTuple):

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from glconv.api.model import Model
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
 from glconv.display import raster
 from glconv.display.canvas import Picture, set_title, show_pixels, show_plane
 from glconv.display.probes import Snapshot, footprint
+from glconv.engine.tensors import Tensor
 from glconv.errors import ArgumentError, ArgumentTypeError
-from glconv.layout import Layout
-from glconv.model import Model
-from glconv.tensors import Tensor
+from glconv.webgl.layout import Layout
 
 _LANES = "RGBA"
 _LANE_COLOURS = np.array([(244, 165, 160), (166, 219, 160), (158, 202, 240), (205, 205, 205)])

@@ -8,15 +8,15 @@ from functools import singledispatch
 
 from glconv.arrays import Array
 from glconv.boxes import format_shape
-from glconv.compare import Difference, Report
 from glconv.display import markup, raster, tables
 from glconv.display.markup import Html, facts, if_installed, join, note, section, tag
 from glconv.display.tables import Table, describe_layout, format_bytes
 from glconv.display.texels import packing
+from glconv.engine.compare import Difference, Report
+from glconv.engine.tensors import Tensor
 from glconv.errors import ArgumentTypeError, DeviceError, MissingExtraError
-from glconv.layout import Layout
-from glconv.plan import Pass, Plan
-from glconv.tensors import Tensor
+from glconv.webgl.layout import Layout
+from glconv.webgl.plan import Pass, Plan
 
 _MOST_VALUES_READ = 2**25  # a 4K frame of four channels
 _MOST_PLANES = 8

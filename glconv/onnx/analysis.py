@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
+from glconv.frontend.networks import TensorInfo
 from glconv.limits import MAX_RANK
-from glconv.networks import TensorInfo
 from glconv.onnx.errors import ModelError, UnsupportedError
 from glconv.onnx.operators import OPERATORS
 from glconv.onnx.parsing import Node

@@ -14,10 +14,10 @@ import onnx
 from onnx import helper
 from onnx.backend import base
 
-from glconv.model import Model
+from glconv.api.model import Model
 from glconv.onnx.errors import UnsupportedError
 from glconv.onnx.network import load
-from glconv.profiles import PROFILES
+from glconv.webgl.profiles import PROFILES
 
 _ONNX_DEVICES = ("CPU", "CUDA", "GPU")
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.errors import Error
+from glconv.frontend.networks import fits_shaders
 from glconv.graph import Graph, Value, build
 from glconv.graph.graph import check_nodes
-from glconv.networks import fits_shaders
 from glconv.onnx.analysis import values_read
 from glconv.onnx.errors import ModelError
 from glconv.onnx.folding import fold_node, fold_value

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from glconv.arrays import Array, Shape
 from glconv.errors import ArgumentError
+from glconv.frontend.networks import Network, TensorInfo
 from glconv.graph import Graph
-from glconv.networks import Network, TensorInfo
 from glconv.onnx import analysis
 from glconv.onnx.conversion import Conversion
 from glconv.onnx.parsing import Parsed, describe

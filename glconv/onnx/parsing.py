@@ -13,8 +13,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from glconv.arrays import Array
+from glconv.frontend.networks import TensorInfo
 from glconv.graph.graph import check_nodes
-from glconv.networks import TensorInfo
 from glconv.onnx.errors import ModelError, UnsupportedError
 
 _STANDARD = ("", "ai.onnx")

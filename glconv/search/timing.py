@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from glconv.api.model import Feeds, Model
 from glconv.arrays import Array
-from glconv.model import Feeds, Model
+from glconv.engine.tensors import run_plan, tensor
 from glconv.ops.arguments import integer
-from glconv.tensors import run_plan, tensor
 
 _SECONDS = 1.0
 _FEWEST_RUNS, _MOST_RUNS = 5, 200

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from glconv.model import Model
+from glconv.api.model import Model
 from glconv.ops.arguments import integer
-from glconv.plan import Plan
+from glconv.schedule.tuning import Schedule, Tuning
 from glconv.search.timing import Stopwatch, runs_for
-from glconv.tuning import Schedule, Tuning
+from glconv.webgl.plan import Plan
 
 # Smaller gains than these are within the noise of a busy machine.
 _CLEAR_FOR_A_JOB = 0.9

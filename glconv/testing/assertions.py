@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import glsl
-from glconv.compare import Report
+from glconv.api.model import Model
+from glconv.engine.compare import Report
 from glconv.errors import ShaderError
-from glconv.model import Model
-from glconv.plan import Plan
+from glconv.webgl.plan import Plan
 
 
 def assert_matches_reference(model: Model, *inputs: Any, tolerance: float | None = None) -> Report:

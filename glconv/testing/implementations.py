@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from glconv.api.functions import public
 from glconv.arrays import Array, as_array
-from glconv.compare import Difference, difference
+from glconv.engine.compare import Difference, difference
+from glconv.engine.tensors import Tensor, tensor
 from glconv.errors import ArgumentError
-from glconv.functions import public
-from glconv.layout import PACKINGS, Layout
 from glconv.ops import OPS
 from glconv.ops.arguments import choice
 from glconv.ops.convolution import ALGORITHMS
-from glconv.profiles import PROFILES, Profile
 from glconv.reference.twins import twin
-from glconv.runtime import Device, DeviceLike, profile_of
-from glconv.tensors import Tensor, tensor
+from glconv.webgl.layout import PACKINGS, Layout
+from glconv.webgl.profiles import PROFILES, Profile
+from glconv.webgl.runtime import Device, DeviceLike, profile_of
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 
 import pytest
 
-from glconv.compare import Report
+from glconv.engine.compare import Report
 from glconv.errors import Error
-from glconv.profiles import PROFILES, Profile, as_profile
-from glconv.runtime import Device
 from glconv.testing import assertions
+from glconv.webgl.profiles import PROFILES, Profile, as_profile
+from glconv.webgl.runtime import Device
 
 _PROFILES = pytest.StashKey[list[Profile]]()
 

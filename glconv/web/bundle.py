@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from glconv.api.model import Model, Variant
 from glconv.arrays import Array, Shape, as_array
 from glconv.boxes import format_shape
-from glconv.emulation import check_plan
 from glconv.errors import ArgumentError, ArgumentTypeError, PrecisionError
-from glconv.model import Model, Variant
-from glconv.plan import Plan
-from glconv.profiles import Profile, ProfileLike, as_profile
 from glconv.web import samples
 from glconv.web.folder import MANIFEST, digest, write_folder
 from glconv.web.images import image_axes
 from glconv.web.manifest import ImageOptions, Json, describe
 from glconv.web.weights import named_by_contents, with_half_weights
+from glconv.webgl.emulation import check_plan
+from glconv.webgl.plan import Plan
+from glconv.webgl.profiles import Profile, ProfileLike, as_profile
 
 HERE = Path(__file__).parent
 CAPABILITY_PAGE = HERE / "capabilities.html"

@@ -6,14 +6,14 @@ import dataclasses
 from dataclasses import dataclass
 
 from glconv.arrays import Shape
-from glconv.compiler.assemble import assemble
-from glconv.formats import BYTES, FLOAT32
-from glconv.kernels.builder import Builder, Draw
-from glconv.kernels.operands import Operand
-from glconv.layout import Layout
-from glconv.layout.addressing import Points, Region
-from glconv.plan import Plan, Port, Texture
-from glconv.profiles import Profile
+from glconv.webgl.compiler.assemble import assemble
+from glconv.webgl.formats import BYTES, FLOAT32
+from glconv.webgl.kernels.builder import Builder, Draw
+from glconv.webgl.kernels.operands import Operand
+from glconv.webgl.layout import Layout
+from glconv.webgl.layout.addressing import Points, Region
+from glconv.webgl.plan import Plan, Port, Texture
+from glconv.webgl.profiles import Profile
 from glsl import ZERO, Shader
 
 _CHANNELS = (1, 3, 4)

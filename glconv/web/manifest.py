@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from glconv.compiler import conversion_plan
-from glconv.formats import BITS, BYTES, FLOAT16, FLOAT32, Format
-from glconv.layout import Layout, plain_layout
-from glconv.plan import Pass, Plan, Port, Texture
-from glconv.profiles import Profile
 from glconv.web import images
 from glconv.web.positions import position_runs
 from glconv.web.weights import in_files, named_by_contents
+from glconv.webgl.compiler import conversion_plan
+from glconv.webgl.formats import BITS, BYTES, FLOAT16, FLOAT32, Format
+from glconv.webgl.layout import Layout, plain_layout
+from glconv.webgl.plan import Pass, Plan, Port, Texture
+from glconv.webgl.profiles import Profile
 
 VERSION = 1
 

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from glconv.api.model import Model
 from glconv.arrays import Array
-from glconv.compare import Report, compare_layers
+from glconv.engine.compare import Report, compare_layers
 from glconv.errors import DeviceError
 from glconv.extras import requires
-from glconv.model import Model
-from glconv.plan import Layer, Plan
 from glconv.web.browser import chromium, serve
 from glconv.web.bundle import HERE, host_feeds, with_manifest
 from glconv.web.manifest import ImageOptions, describe
+from glconv.webgl.plan import Layer, Plan
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from glconv.api.model import Model
 from glconv.arrays import Array, Shape
-from glconv.compare import difference
+from glconv.engine.compare import difference
+from glconv.engine.tensors import run_plan
 from glconv.graph import Graph, nodes
-from glconv.model import Model
-from glconv.plan import Plan
 from glconv.reference import interpreter
-from glconv.runtime import LoadedPlan, as_device
-from glconv.tensors import run_plan
+from glconv.webgl.plan import Plan
+from glconv.webgl.runtime import LoadedPlan, as_device
 
 
 def noise(model: Model, shapes: Mapping[str, Shape]) -> dict[str, Array]:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from glconv.formats import FLOAT16, LARGEST_HALF, SMALLEST_HALF
-from glconv.plan import Plan, Texture
+from glconv.webgl.formats import FLOAT16, LARGEST_HALF, SMALLEST_HALF
+from glconv.webgl.plan import Plan, Texture
 
 _FILE_BYTES = 4 * 2**20
 # Flushing subnormals then costs no more than rounding the largest value does.

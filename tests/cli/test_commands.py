@@ -10,8 +10,8 @@ import pytest
 
 import glconv
 from glconv import limits
-from glconv.runtime import contexts
 from glconv.web import CAPABILITY_PAGE
+from glconv.webgl.runtime import contexts
 
 SHAPE = ["--shape", "1x3x12x10"]
 

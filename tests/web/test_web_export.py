@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import glconv
-from glconv.formats import FLOAT16, FLOAT32
-from glconv.layout import default_lanes
-from glconv.plan import Plan, Texture
 from glconv.web.positions import position_runs
 from glconv.web.weights import with_half_weights
+from glconv.webgl.formats import FLOAT16, FLOAT32
+from glconv.webgl.layout import default_lanes
+from glconv.webgl.plan import Plan, Texture
 from tests.support import normal
 from tests.web.site import SHAPE, X, expected, manifest_of, picture_network
 
@@ -60,8 +60,8 @@ def test_it_needs_no_extra_and_no_gl_context(tmp_path):
     script = """import sys
 for name in ("PIL", "onnx", "jinja2", "playwright", "matplotlib", "glcontext"):
     sys.modules[name] = None
-import glconv, glconv.runtime.contexts
-glconv.runtime.contexts.create = None
+import glconv, glconv.webgl.runtime.contexts
+glconv.webgl.runtime.contexts.create = None
 glconv.compile(lambda x: x * 2, shapes=[(1, 3, 4, 4)]).export(sys.argv[1], profiles=["webgl1"])"""
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
     assert manifest_of(tmp_path)["glconv"] == 1

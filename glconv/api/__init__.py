@@ -1,0 +1,1 @@
+"""What users call: `compile`, `Model` and the eager ops."""

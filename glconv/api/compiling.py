@@ -1,0 +1,43 @@
+"""`glconv.compile`: picks the front end for what it is given."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from glconv.api.model import Model
+from glconv.errors import ArgumentTypeError
+from glconv.frontend.networks import Network, Traced
+from glconv.schedule.tuning import TuningLike
+from glconv.webgl.runtime import DeviceLike
+
+
+def compile(
+    source: Any,
+    *,
+    shapes: Sequence[Sequence[int | None]] | Mapping[str, Sequence[int | None]] | None = None,
+    device: DeviceLike = None,
+    samples: Iterable[Any] | None = None,
+    tuning: TuningLike = None,
+) -> Model:
+    """Compile a Python function of tensors, or an ONNX model (a path, bytes or a ModelProto).
+
+    `shapes` fixes the inputs' sizes, in order or by name; those left open come from each call.
+    `device` is a `Device` or a profile. `samples` are typical inputs (each an array, a tuple or a
+    mapping), from which the compiler learns which layers half floats cannot hold. `tuning` is a
+    file from `glconv bench --tune`. A function is traced, and its weights copied, once for each
+    set of input sizes.
+    """
+    network: Network
+    if isinstance(source, str | bytes | os.PathLike) or type(source).__name__ == "ModelProto":
+        from glconv.onnx import load  # noqa: PLC0415 - it needs an extra
+
+        network = load(source)
+    elif callable(source):
+        network = Traced(source, len(shapes) if isinstance(shapes, list | tuple) else None)
+    else:
+        raise ArgumentTypeError(
+            f"compile takes a function, an ONNX file or a ModelProto, not {type(source).__name__}"
+        )
+    return Model(network, shapes=shapes, device=device, samples=samples, tuning=tuning)

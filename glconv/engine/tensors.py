@@ -1,0 +1,189 @@
+"""Tensors that live on a device, and the running of plans and single ops on them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from glconv.arrays import Array, Shape, as_array
+from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.extras import Displayable
+from glconv.graph.value import Operators, Value
+from glconv.limits import check_texture_bytes
+from glconv.ops import OPS, Signature
+from glconv.schedule.tuning import Tuning
+from glconv.webgl import transfer
+from glconv.webgl.compiler import make_plan
+from glconv.webgl.formats import FLOAT32
+from glconv.webgl.layout import Layout, named_layout
+from glconv.webgl.runtime import Device, DeviceLike, LoadedPlan, as_device, profile_of
+from glconv.webgl.runtime.executor import Observer
+from glconv.webgl.transfer import Leases
+
+_MAX_COPIES = 4
+
+
+class Tensor(Operators, Displayable):
+    """Values in textures. A Tensor never changes. `glconv.tensor` and the ops make them."""
+
+    __slots__ = ("__weakref__", "_copies", "_leases", "device", "layout", "shape")
+    dtype = np.dtype(np.float32)
+
+    def __init__(self, device: Device, shape: Shape, layout: Layout, leases: Leases) -> None:
+        self.device = device
+        self.shape = shape
+        self.layout = layout
+        """Its shape is the tensor's, or a reshape of it."""
+        self._leases = leases
+        self._copies: dict[Layout, Leases] = {}
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def numpy(self) -> Array:
+        """The values, as a new float32 array."""
+        return transfer.download(self.device, self._leases, self.layout).reshape(self.shape)
+
+    def texels(self) -> Array:
+        """The contents of its textures, as (part, layer, row, column, lane)."""
+        return transfer.read_texels(self.device, self._leases, self.layout)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ArgumentError("a Tensor lives in textures, so an array of it is always a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __float__(self) -> float:
+        if self.size != 1:
+            raise ArgumentTypeError(f"a Tensor of shape {self.shape} is not a single number")
+        return float(self.numpy().item())
+
+    def __bool__(self) -> bool:
+        return bool(float(self))
+
+    def __deepcopy__(self, memo: object = None) -> Tensor:
+        return self
+
+    __copy__ = __deepcopy__
+
+    def __reduce__(self) -> Any:
+        raise ArgumentTypeError("a Tensor lives in textures, and cannot be pickled: use .numpy()")
+
+    def textures_in(self, layout: Layout) -> Leases:
+        """Its textures in `layout`. A converted copy is kept, so that weights are packed once."""
+        if layout is self.layout:
+            return self._leases
+        if (leases := self._copies.get(layout)) is None:
+            leases = transfer.convert(self.device, self._leases, self.layout, layout)
+            self._copies = {**dict(list(self._copies.items())[1 - _MAX_COPIES :]), layout: leases}
+        return leases
+
+    def _call(self, op: str, *arguments: Any) -> Any:
+        return run_op(signature_of(op), arguments, {}, None)
+
+    def __repr__(self) -> str:
+        return f"Tensor(shape={self.shape}, device={self.device.profile.name!r}, {self.layout})"
+
+
+def tensor(values: Any, *, layout: str | Layout | None = None, device: DeviceLike = None) -> Tensor:
+    """Put an array on a device, or give a Tensor another layout or device.
+
+    `layout` is "channels" (the default: four channels a texel), "rows", "packed2x2", "runs" or
+    "unpacked", or the `Layout` of another tensor of this shape.
+    """
+    if isinstance(values, Tensor) and (device is None or as_device(device) is values.device):
+        if layout is None:
+            return values
+        own = values.layout.format
+        wanted = _layout_for(layout, values.shape, values.device).with_format(own)
+        return Tensor(values.device, values.shape, wanted, values.textures_in(wanted))
+    array, target = as_array(values, "the tensor"), as_device(device)
+    wanted = _layout_for("channels" if layout is None else layout, array.shape, target)
+    return Tensor(target, array.shape, wanted, transfer.upload(target, array, wanted))
+
+
+def _layout_for(layout: str | Layout, shape: Shape, device: Device) -> Layout:
+    profile = device.profile
+    if not isinstance(layout, Layout):
+        layout = named_layout(layout, shape, profile.max_texture_size)
+    elif math.prod(layout.shape) != math.prod(shape):
+        raise ArgumentError(f"{layout} cannot hold a tensor of shape {shape}")
+    elif layout.layers > profile.max_block or layout.max_size != profile.max_texture_size:
+        raise ArgumentError(f"{layout} was made for another profile than {profile.name}")
+    check_texture_bytes(layout.nbytes, f"a tensor of shape {shape}")
+    return layout.with_format(FLOAT32)
+
+
+Argument = Array | Tensor
+
+
+def as_argument(value: Any, name: str) -> Argument:
+    return value if isinstance(value, Tensor) else as_array(value, name)
+
+
+def run_plan(
+    loaded: LoadedPlan,
+    arguments: Sequence[Argument],
+    observer: Observer | None = None,
+    check: bool = True,
+) -> list[Tensor]:
+    """Run a plan on one argument for each of its inputs, of the right shape."""
+    device = loaded.device
+    inputs: list[Leases] = []
+    with device.current:
+        for port, argument in zip(loaded.plan.inputs, arguments, strict=True):
+            if isinstance(argument, Tensor) and argument.device is not device:
+                raise ArgumentError(
+                    f"{port.name} is on {argument.device}, and the call on another, {device}: "
+                    "move it with glconv.tensor(x, device=...)"
+                )
+            if not port.textures:
+                inputs.append(())
+            elif isinstance(argument, Tensor):
+                inputs.append(argument.textures_in(port.layout))
+            else:
+                inputs.append(transfer.upload(device, argument, port.layout))
+        outputs = zip(loaded.plan.outputs, loaded.run(inputs, observer, check), strict=True)
+    return [Tensor(device, port.shape, port.layout, leases) for port, leases in outputs]
+
+
+_signatures: dict[str, Signature] = {}
+
+
+def signature_of(op: str) -> Signature:
+    if op not in _signatures:
+        _signatures[op] = Signature(OPS[op].__wrapped__)
+    return _signatures[op]
+
+
+def run_op(
+    signature: Signature, positional: Sequence[Any], keywords: dict[str, Any], device: DeviceLike
+) -> Any:
+    """Call an op: as a graph of its own, or by adding it to the one that is being traced."""
+    given, options = signature.split(positional, keywords)
+    resident = None
+    for value in given.values():
+        if isinstance(value, Value):
+            return signature.build(given, options)
+        if isinstance(value, Tensor):
+            resident = value.device
+    if resident and not isinstance(device, Device):
+        device = resident if device is None or profile_of(device) == resident.profile else device
+    target = as_device(device)
+    arguments = {name: as_argument(value, name) for name, value in given.items()}
+    kinds = [(x.shape, x.layout if isinstance(x, Tensor) else None) for x in arguments.values()]
+
+    def load() -> LoadedPlan:
+        graph = signature.trace({name: x.shape for name, x in arguments.items()}, options)
+        layouts = {name: x.layout for name, x in arguments.items() if isinstance(x, Tensor)}
+        tuning = Tuning().on_driver(target.renderer)
+        return LoadedPlan(target, make_plan(graph, target.profile, layouts=layouts, tuning=tuning))
+
+    loaded = target.plans.get((signature, *arguments, *kinds, repr(options)), load)
+    with target.current:
+        (result,) = run_plan(loaded, list(arguments.values()))
+        return result if resident else result.numpy()

@@ -1,0 +1,1 @@
+"""What the front ends share: the description of a network, and builders of common operators."""

@@ -1,0 +1,159 @@
+"""What a model is made from: something that gives a graph for given sizes of its inputs."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from glconv.arrays import Array, Shape, as_array
+from glconv.caches import LruCache
+from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
+from glconv.graph import Graph, Value, build
+from glconv.ops.arguments import is_sequence
+
+CACHED_SIZES = 8
+_ONNX_TYPES = {"float32": "float", "float64": "double"}
+
+MAX_INTEGER = 2**24 - 1
+"""Shaders hold whole numbers in floats, which tell larger ones apart no more."""
+
+
+def fits_shaders(array: Array) -> bool:
+    """Whether an array has no whole number that a float would round."""
+    if array.dtype.kind not in "iu" or array.itemsize < 4:
+        return True
+    return bool(array.min(initial=0) >= -MAX_INTEGER and array.max(initial=0) <= MAX_INTEGER)
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or an output of a model, as onnxruntime describes one."""
+
+    name: str
+    shape: list[int | str | None] | None
+    """An open size is a name or None. The whole is None if even the rank is open."""
+    dtype: str = "float32"
+    is_static: bool = False
+    """Of an input: whether its values shape the graph, so that each new one compiles a plan."""
+
+    @property
+    def type(self) -> str:
+        return f"tensor({_ONNX_TYPES.get(self.dtype, self.dtype)})"
+
+    @property
+    def fixed_shape(self) -> Shape | None:
+        sizes = tuple(size for size in self.shape or () if isinstance(size, int))
+        return sizes if self.shape is not None and len(sizes) == len(self.shape) else None
+
+    def check(self, shape: tuple[object, ...]) -> None:
+        """Refuse a shape that does not fit."""
+        if self.shape is not None and (
+            len(shape) != len(self.shape)
+            or any(isinstance(a, int) and a != b for a, b in zip(self.shape, shape, strict=True))
+        ):
+            wanted = ", ".join("?" if size is None else str(size) for size in self.shape)
+            raise ArgumentError(f"input {self.name!r} must have shape ({wanted}), not {shape}")
+
+    def check_values(self, feed: Array) -> None:
+        """Of an input of whole numbers or booleans: refuse what it would not hold."""
+        if feed.dtype.kind == "f" and feed.size:
+            raise ArgumentTypeError(f"input {self.name!r} takes {self.dtype}, not {feed.dtype}")
+        if feed.dtype != self.dtype and not np.array_equal(feed.astype(self.dtype), feed):
+            raise ArgumentTypeError(
+                f"input {self.name!r} takes {self.dtype}, which does not hold the feed's "
+                f"{feed.dtype} values from {feed.min()} to {feed.max()}"
+            )
+        if not self.is_static and not fits_shaders(feed):
+            raise LimitError(
+                f"input {self.name!r} has whole numbers past {MAX_INTEGER:,}, "
+                "which a shader's floats would round"
+            )
+
+
+class Network(Protocol):
+    inputs: Sequence[TensorInfo]
+    outputs: Sequence[TensorInfo]
+    """May be empty until the first graph is made."""
+
+    def graph(self, shapes: Mapping[str, Shape], static: Mapping[str, Array]) -> Graph:
+        """The graph for inputs of these `shapes`, and these values of the static inputs.
+
+        Its inputs are named as the network's own, and leave out the static ones.
+        """
+        ...
+
+
+class Traced:
+    """A Python function of tensors, which is traced once for each set of shapes."""
+
+    def __init__(self, function: Callable[..., Any], count: int | None) -> None:
+        """`count` is how many inputs it has, if the caller knows."""
+        self._function = function
+        parameters = [
+            p
+            for p in inspect.signature(function).parameters.values()
+            if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)
+        ]
+        named = [p for p in parameters if p.kind is not p.VAR_POSITIONAL]
+        least = sum(p.default is p.empty for p in named)
+        if count is None and not least and named != parameters:
+            raise ArgumentTypeError(
+                "the function must name its inputs, or shapes= must list them; "
+                "a PyTorch module has to be exported to ONNX first"
+            )
+        count = least if count is None else count
+        if count < least or (count > len(named) and named == parameters):
+            names = ", ".join(p.name for p in named)
+            raise ArgumentError(f"shapes has {count} entries, but the function takes ({names})")
+        self.inputs: Sequence[TensorInfo] = [
+            TensorInfo(named[i].name if i < len(named) else f"input_{i}", None)
+            for i in range(count)
+        ]
+        self.outputs: Sequence[TensorInfo] = []
+        self._graphs: LruCache[Graph] = LruCache(CACHED_SIZES)
+
+    def graph(self, shapes: Mapping[str, Shape], static: Mapping[str, Array]) -> Graph:
+        return self._graphs.get(tuple(shapes.values()), lambda: self._trace(shapes))
+
+    def _trace(self, shapes: Mapping[str, Shape]) -> Graph:
+        inputs = [build.placeholder(info.name, shapes[info.name]) for info in self.inputs]
+        result = self._function(*inputs)
+        if isinstance(result, tuple | list):
+            result = {f"output_{i}": item for i, item in enumerate(result)}
+        elif not isinstance(result, Mapping):
+            result = {"output": result}
+        if not result:
+            raise ArgumentTypeError("the function returns no tensor")
+        outputs = {str(name): _as_output(name, item) for name, item in result.items()}
+        graph = Graph(inputs, outputs)
+        if any(
+            not value.inputs and build.array_of(value) is None
+            for value in graph.values[len(inputs) :]
+        ):
+            raise ArgumentError("the function uses a tensor that is left over from another trace")
+        self.outputs = [TensorInfo(name, list(value.shape)) for name, value in outputs.items()]
+        return graph.name_values()
+
+
+def _as_output(name: str, item: Any) -> Value:
+    if isinstance(item, Value):
+        return item
+    return build.constant(as_array(item, f"the function's {name}").astype("float32"))
+
+
+def shapes_by_name(inputs: Sequence[TensorInfo], shapes: Any) -> dict[str, Any]:
+    """`shapes`, a mapping or a list in the inputs' order, by the inputs' names."""
+    names = [info.name for info in inputs]
+    if not isinstance(shapes, Mapping):
+        if not is_sequence(shapes) or len(shapes) != len(names):
+            raise ArgumentError(f"shapes must list one shape for each of {names}, not {shapes!r}")
+        shapes = dict(zip(names, shapes, strict=True))
+    if unknown := [name for name in shapes if name not in names]:
+        raise ArgumentError(f"shapes names {unknown}, but the inputs are {names}")
+    if not all(map(is_sequence, shapes.values())):
+        raise ArgumentTypeError(f"each of shapes must be a tuple of sizes, not {shapes!r}")
+    return dict(shapes)

@@ -1,7 +1,0 @@
-"""Runs Plans on a GL driver. It knows nothing of operators, and alone imports moderngl."""
-
-from glconv.runtime.device import Device, DeviceLike, Stats, as_device, profile_of
-from glconv.runtime.executor import LoadedPlan
-from glconv.runtime.textures import Lease
-
-__all__ = ["Device", "DeviceLike", "Lease", "LoadedPlan", "Stats", "as_device", "profile_of"]

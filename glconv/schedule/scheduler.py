@@ -1,0 +1,119 @@
+"""Picks schedules for a whole plan: fast ones, and few enough that layers share programs."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+from glconv.arrays import Shape
+from glconv.schedule.tuning import Schedule
+
+# A program takes a tenth of a second to compile. One less is worth this share of every run.
+_PROGRAM_PRICE = 0.012
+_LEAST_PRICE = 2_500_000  # and at least a thousandth of that time
+
+
+class Cost(NamedTuple):
+    run: float
+    programs: float
+    """The time to compile it, where an empty program takes 1."""
+
+
+class _Job(NamedTuple):
+    number: int
+    name: str
+    family: Hashable
+    costs: Mapping[Schedule, Cost]
+
+    def program(self, schedule: Schedule) -> Hashable:
+        """The same for schedules that probably give the same shader."""
+        own_weights = self.number if schedule.literal else None
+        return self.family, schedule.block, schedule.unroll, schedule.split > 1, own_weights
+
+    def with_block(self, pixels: Shape) -> _Job:
+        """Without the schedules that block its pixels otherwise, if that leaves any."""
+        if not any(_pixels(s) == pixels for s in self.costs):
+            return self
+        kept = {s: cost for s, cost in self.costs.items() if _pixels(s) == pixels or s.literal}
+        return self._replace(costs=kept)
+
+
+class Scheduler:
+    def __init__(self, *preferences: Mapping[str, Schedule]) -> None:
+        """A job takes the last of its preferred schedules that it can run."""
+        self._preferences = preferences[::-1]
+        self._jobs: list[_Job] = []
+        self.rankings: dict[str, tuple[Schedule, ...]] = {}
+
+    def choose(self, job: str, family: Hashable, costs: Mapping[Schedule, Cost]) -> Schedule:
+        """A schedule for `job`. Jobs of one `family` differ only in their sizes."""
+        self._jobs.append(_Job(len(self._jobs), job, family, costs))
+        wanted = [preference.get(job) for preference in self._preferences]
+        ranked = sorted(
+            costs, key=lambda s: costs[s].run * (1 + _PROGRAM_PRICE * costs[s].programs)
+        )
+        ranked.sort(key=lambda s: wanted.index(s) if s in wanted else len(wanted))
+        self.rankings.setdefault(job, tuple(ranked))
+        return ranked[0]
+
+    def shared_choices(self) -> dict[str, Schedule]:
+        """For the jobs seen so far, the schedules that cost least to compile and run together."""
+        jobs = self._jobs
+        fastest = [min(job.costs, key=job.costs.__getitem__) for job in jobs]
+        total = sum(job.costs[s].run for job, s in zip(jobs, fastest, strict=True))
+        price = max(_PROGRAM_PRICE * total, _LEAST_PRICE)
+        # A shader also depends on the block of its input, so one block for all can be worth more.
+        popular = [_pixels(s) for s in fastest if math.prod(_pixels(s)) > 1 and jobs[1:]]
+        options = [
+            jobs,
+            *([j.with_block(b) for j in jobs] for b, _ in Counter(popular).most_common(3)),
+        ]
+
+        def bill(schedules: list[Schedule]) -> float:
+            programs: dict[Hashable, float] = {}
+            run, before = 0.0, _pixels(Schedule((), ()))
+            for job, schedule in zip(jobs, schedules, strict=True):
+                programs[job.program(schedule), before] = job.costs[schedule].programs
+                run, before = run + job.costs[schedule].run, _pixels(schedule)
+            return run + price * sum(programs.values())
+
+        best = min((_share(option, price) for option in options), key=bill)
+        return {job.name: schedule for job, schedule in zip(jobs, best, strict=True)}
+
+
+def _pixels(schedule: Schedule) -> Shape:
+    return schedule.block[-2:]
+
+
+def _share(jobs: Sequence[_Job], price: float) -> list[Schedule]:
+    """Start with a program for each job, and add the shared ones that save most, one by one."""
+    bills, chosen = [], []
+    users: dict[Hashable, dict[int, tuple[Cost, Schedule]]] = defaultdict(dict)
+    for number, job in enumerate(jobs):
+        alone = {s: cost.run + price * cost.programs for s, cost in job.costs.items()}
+        chosen.append(min(alone, key=alone.__getitem__))
+        bills.append(alone[chosen[-1]])
+        for schedule, cost in sorted(job.costs.items(), key=lambda item: item[1], reverse=True):
+            if cost.run <= bills[number]:
+                users[job.program(schedule)][number] = cost, schedule
+
+    def saving(program: Hashable) -> float:
+        offers = users[program].items()
+        gain = sum(max(0.0, bills[number] - cost.run) for number, (cost, _) in offers)
+        return gain - price * max(cost.programs for _, (cost, _) in offers)
+
+    # Savings only shrink, so one that is still the largest when worked out again is the best.
+    queue = [(-saving(program), place, program) for place, program in enumerate(users)]
+    heapq.heapify(queue)
+    while queue and -queue[0][0] > price * 1e-6:
+        stale, place, program = heapq.heappop(queue)
+        if (fresh := -saving(program)) > stale:
+            heapq.heappush(queue, (fresh, place, program))
+            continue
+        for number, (cost, schedule) in users[program].items():
+            if cost.run < bills[number]:
+                bills[number], chosen[number] = cost.run, schedule
+    return chosen

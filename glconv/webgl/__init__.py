@@ -1,0 +1,1 @@
+"""The WebGL target: texture storage, fragment kernels, the emulator and the moderngl runtime."""

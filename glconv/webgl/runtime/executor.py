@@ -1,0 +1,161 @@
+"""Runs a Plan: binds textures and draws."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import moderngl
+import numpy as np
+
+from glconv.errors import LimitError
+from glconv.webgl.emulation import MAX_ITERATIONS, check_plan
+from glconv.webgl.formats import FLOAT16, FLOAT32
+from glconv.webgl.plan import Pass, Plan
+from glconv.webgl.runtime.device import Device
+from glconv.webgl.runtime.magnitudes import Survey
+from glconv.webgl.runtime.programs import Program
+from glconv.webgl.runtime.textures import Lease, Spec, check_errors, spec_of
+
+Observer = Callable[[int, dict[int, Lease]], object]
+"""Called after each pass, with its number and the plan's textures."""
+
+# A GPU starts only at a flush. Early ones let it work while the rest is being issued.
+_FLUSH_AFTER = frozenset({1, 5, 13, 29, 61, 125})
+
+
+class _Step(NamedTuple):
+    program: Program
+    uniforms: bytes
+    sources: tuple[tuple[int, int], ...]
+    target: int
+    layers: int
+    viewport: tuple[int, int, int, int]
+    scissor: tuple[int, int, int, int]
+    render: Callable[[], object] | None
+    """Where the program's own is not enough."""
+
+
+class LoadedPlan:
+    """A plan that the device's profile accepts, with its programs compiled and weights uploaded."""
+
+    def __init__(self, device: Device, plan: Plan) -> None:
+        check_plan(plan, device.profile)
+        self.device = device
+        self.plan = plan
+        fed = {number for port in plan.inputs for number in port.textures}
+        numbered = [item for item in enumerate(plan.textures) if item[0] not in fed]
+        self._scratch = {n: spec_of(texture) for n, texture in numbered if texture.data is None}
+        self._has_halves = any(plan.textures[p.target].format == FLOAT16 for p in plan.passes)
+        with device.current:
+            self._steps = [self._prepare(step) for step in plan.passes]
+            self._constants = {
+                n: device.pool.constant(texture)
+                for n, texture in numbered
+                if n not in self._scratch
+            }
+
+    def _prepare(self, step: Pass) -> _Step:
+        names = [name for name, _ in step.samplers]
+        origin = f"layer {step.layer!r} ({step.description})"
+        x, y, width, height = step.region
+        program = self.device.programs.get(step.source, names, origin)
+        render = None
+        if step.blend:
+            render = partial(_render_blended, self.device.gl, program)
+        elif step.is_guarded:
+            render = partial(_render_counted, self.device.samples, program, width * height, origin)
+        return _Step(
+            program=program,
+            uniforms=np.array(step.uniforms, np.float32).tobytes(),
+            sources=tuple(enumerate(texture for _, texture in step.samplers)),
+            target=step.target,
+            layers=step.layout.layers,
+            viewport=(x, y, 2 * width, 2 * height),
+            scissor=step.region,
+            render=render,
+        )
+
+    def run(
+        self,
+        inputs: Sequence[Sequence[Lease]],
+        observer: Observer | None = None,
+        check: bool = True,
+    ) -> list[tuple[Lease, ...]]:
+        """Draw, given the textures of each input port. Returns those of each output port.
+
+        With `check`, a layer that half floats cannot hold raises `PrecisionError`.
+        """
+        with self.device.current:
+            if check and self._has_halves:
+                outputs = self._run_surveyed(inputs, observer)
+            else:
+                outputs = self._draw(inputs, self._scratch, observer)
+            self.device.draws += len(self._steps)
+            self.device.pool.trim()
+        return outputs
+
+    def _run_surveyed(
+        self, inputs: Sequence[Sequence[Lease]], observer: Observer | None
+    ) -> list[tuple[Lease, ...]]:
+        survey = Survey(self.device, self.plan, up_to=np.inf)
+
+        def observe(number: int, textures: dict[int, Lease]) -> None:
+            survey.measure(number, textures)
+            if observer:
+                observer(number, textures)
+
+        outputs = self._draw(inputs, self._scratch, observe)
+        if survey.is_suspicious():
+            # Half floats no longer say how large the values were, so they are computed again.
+            widened = {
+                number: (*spec[:3], FLOAT32.name) if spec[3] == FLOAT16.name else spec
+                for number, spec in self._scratch.items()
+            }
+            exact = Survey(self.device, self.plan, up_to=float(np.finfo(np.float32).max))
+            self._draw(inputs, widened, exact.measure)
+            exact.refuse_misfits()
+        return outputs
+
+    def _draw(
+        self, inputs: Sequence[Sequence[Lease]], scratch: dict[int, Spec], observer: Observer | None
+    ) -> list[tuple[Lease, ...]]:
+        gl, pool = self.device.gl, self.device.pool
+        textures = self._constants.copy()
+        for port, leases in zip(self.plan.inputs, inputs, strict=True):
+            textures.update(zip(port.textures, leases, strict=False))
+        for number, spec in scratch.items():
+            textures[number] = pool.lease(spec)
+        for number, step in enumerate(self._steps):
+            framebuffer = pool.framebuffer(textures[step.target].texture, step.layers).mglo
+            framebuffer.viewport, framebuffer.scissor = step.viewport, step.scissor
+            framebuffer.use()
+            for unit, source in step.sources:
+                textures[source].texture.gl.use(unit)
+            step.program.set_uniforms(step.uniforms)
+            (step.render or step.program.render)()
+            if number in _FLUSH_AFTER and number < len(self._steps) - 1:
+                self.device.flush()
+            if observer:
+                observer(number, textures)
+        check_errors(gl, "drawing")
+        return [tuple([textures[n] for n in port.textures]) for port in self.plan.outputs]
+
+
+def _render_blended(gl: Any, program: Program) -> None:
+    try:
+        gl.enable(moderngl.BLEND)
+        program.render()
+    finally:
+        gl.disable(moderngl.BLEND)
+
+
+def _render_counted(query: Any, program: Program, fragments: int, origin: str) -> None:
+    with query:
+        program.render()
+    if query.samples != fragments:
+        raise LimitError(
+            f"{origin} loops too long: this driver stops a fragment, which computes four values, "
+            f"after {MAX_ITERATIONS:,} iterations"
+        )
