@@ -141,15 +141,15 @@ _WEBGL2 = Profile(
     float32_blending=True,
     float_readback=True,
 )
-_WEBGL2_MOBILE = _WEBGL2.derive(
-    name="webgl2-mobile",
+_WEBGL2_MOBILE_F32 = _WEBGL2.derive(
+    name="webgl2-mobile-f32",
     max_texture_size=4096,
     draw_buffers=4,
     attachment_bytes=64,
     uniform_vectors=224,
-    float32_targets=False,
     float32_blending=False,
 )
+_WEBGL2_MOBILE = _WEBGL2_MOBILE_F32.derive(name="webgl2-mobile", float32_targets=False)
 _ONE_BUFFER = {"webgl": 1, "draw_buffers": 1, "attachment_bytes": 16}
 
 PROFILES = {
@@ -157,6 +157,7 @@ PROFILES = {
     for profile in (
         _WEBGL2,
         _WEBGL2.derive(name="webgl1", **_ONE_BUFFER),
+        _WEBGL2_MOBILE_F32,
         _WEBGL2_MOBILE,
         _WEBGL2_MOBILE.derive(
             name="webgl1-mobile",
