@@ -13,6 +13,14 @@ class ArgumentTypeError(Error, TypeError):
     """An argument is of a wrong type."""
 
 
+class ModelError(Error, ValueError):
+    """A file is no model that glconv reads, or the model is damaged or incomplete."""
+
+
+class UnsupportedError(Error, ValueError):
+    """A valid model needs something that glconv cannot do in shaders."""
+
+
 class LimitError(Error, ValueError):
     """The work passes a limit of glconv or of the device profile."""
 

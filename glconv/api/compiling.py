@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from glconv.api.model import Model
-from glconv.errors import ArgumentTypeError
+from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.frontend.networks import Network, Traced
 from glconv.schedule.tuning import TuningLike
 from glconv.webgl.runtime import DeviceLike
@@ -17,6 +17,7 @@ def compile(
     source: Any,
     *,
     shapes: Sequence[Sequence[int | None]] | Mapping[str, Sequence[int | None]] | None = None,
+    outputs: Sequence[str] | None = None,
     device: DeviceLike = None,
     samples: Iterable[Any] | None = None,
     tuning: TuningLike = None,
@@ -24,6 +25,7 @@ def compile(
     """Compile a Python function of tensors, or an ONNX model (a path, bytes or a ModelProto).
 
     `shapes` fixes the inputs' sizes, in order or by name; those left open come from each call.
+    `outputs` cuts a model file at the tensors of these names, which become its outputs.
     `device` is a `Device` or a profile. `samples` are typical inputs (each an array, a tuple or a
     mapping), from which the compiler learns which layers half floats cannot hold. `tuning` is a
     file from `glconv bench --tune`. A function is traced, and its weights copied, once for each
@@ -33,8 +35,10 @@ def compile(
     if isinstance(source, str | bytes | os.PathLike) or type(source).__name__ == "ModelProto":
         from glconv.onnx import load  # noqa: PLC0415 - it needs an extra
 
-        network = load(source)
+        network = load(source, outputs)
     elif callable(source):
+        if outputs is not None:
+            raise ArgumentError("outputs= cuts a model file; a function returns what it wants")
         network = Traced(source, len(shapes) if isinstance(shapes, list | tuple) else None)
     else:
         raise ArgumentTypeError(

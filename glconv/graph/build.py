@@ -28,6 +28,12 @@ def array_of(value: Value) -> Array | None:
     return value.op.array if isinstance(value.op, nodes.Constant) else None
 
 
+def scalar_of(value: Value) -> float | None:
+    """The number that `value` is, if it is a single known one."""
+    array = array_of(value)
+    return float(array.item()) if array is not None and array.size == 1 else None
+
+
 def apply(function: str, *operands: Value | float) -> Value:
     """A function from the table in `kernels/elementwise.py`, on operands that may broadcast."""
     values = [x if isinstance(x, Value) else constant(float(x)) for x in operands]

@@ -15,7 +15,7 @@ from onnx import helper
 from onnx.backend import base
 
 from glconv.api.model import Model
-from glconv.onnx.errors import UnsupportedError
+from glconv.errors import UnsupportedError
 from glconv.onnx.network import load
 from glconv.webgl.profiles import PROFILES
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,35 +12,14 @@ import onnx
 from onnx import helper, numpy_helper
 
 from glconv.arrays import Array
+from glconv.errors import ModelError, UnsupportedError
+from glconv.frontend.model_file import Guards, Node
 from glconv.frontend.networks import TensorInfo
 from glconv.graph.graph import check_nodes
-from glconv.onnx.errors import ModelError, UnsupportedError
 
 _STANDARD = ("", "ai.onnx")
 _UNNAMED_SIZES = ("", "?", "-1", "None")
 _CONSTANT_TYPES = {"value_float": "f4", "value_floats": "f4", "value_int": "i8", "value_ints": "i8"}
-
-Guards = tuple[tuple[str, bool], ...]
-
-
-@dataclass(eq=False)
-class Node:
-    operator: str
-    """Outside the standard domain, it starts with the domain."""
-    name: str
-    opset: int
-    inputs: list[str]
-    """One that is left out is an empty name."""
-    outputs: list[str]
-    attributes: dict[str, Any]
-    """With the defaults of the operator's schema."""
-    roles: tuple[str, ...] | None
-    """What the schema calls each input. None if the opset has no such operator."""
-    guards: Guards
-    """For a node in a branch of an If: the conditions, and the values under which it runs."""
-
-    def __str__(self) -> str:
-        return f"{self.operator} node {self.name!r}"
 
 
 @functools.cache

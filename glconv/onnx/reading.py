@@ -11,8 +11,8 @@ import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped,unused-ignore]
 
+from glconv.errors import ModelError
 from glconv.graph.graph import check_nodes
-from glconv.onnx.errors import ModelError
 
 Source = str | bytes | os.PathLike[str] | onnx.ModelProto
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from glconv.onnx.operators import FAMILIES, OPERATORS
+from glconv.frontend.table import operator_sections
+from glconv.onnx.operators import OPERATORS
 
 _INTRODUCTION = """\
 # ONNX operators
@@ -17,23 +16,8 @@ Any other standard operator is accepted where all its inputs are known, and is t
 """
 
 
-def _lines() -> Iterator[str]:
-    yield _INTRODUCTION.format(count=len(OPERATORS))
-    for family in FAMILIES:
-        rows: dict[tuple[str, str], list[str]] = {}
-        for name, operator in sorted(OPERATORS.items()):
-            if operator.convert.__module__ == family.__name__:
-                static = ", ".join(f"`{role}`" for role in operator.static)
-                rows.setdefault((static, operator.note), []).append(name)
-        yield f"## {(family.__doc__ or '').partition('.')[0]}\n"
-        yield "| operators | static inputs | notes |\n|---|---|---|"
-        for (static, note), names in rows.items():
-            yield f"| {', '.join(names)} | {static} | {note} |"
-        yield ""
-
-
 def markdown() -> str:
-    return "\n".join(_lines())
+    return _INTRODUCTION.format(count=len(OPERATORS)) + operator_sections(OPERATORS)
 
 
 if __name__ == "__main__":

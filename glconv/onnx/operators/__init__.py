@@ -17,20 +17,19 @@ from glconv.onnx.operators import (
 )
 from glconv.onnx.registry import OPERATORS
 
-FAMILIES = (
-    windows,
-    products,
-    recurrent,
-    normalization,
-    activations,
-    arithmetic,
-    logic,
-    reductions,
-    resize,
-    movement,
-    indexing,
-    casts,
-    shapes,
-)
-
-__all__ = ["FAMILIES", "OPERATORS"]
+__all__ = [
+    "OPERATORS",
+    "activations",
+    "arithmetic",
+    "casts",
+    "indexing",
+    "logic",
+    "movement",
+    "normalization",
+    "products",
+    "recurrent",
+    "reductions",
+    "resize",
+    "shapes",
+    "windows",
+]

@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from glconv.graph import Value, build
 from glconv.graph.build import apply
-from glconv.onnx.operators.arithmetic import scalar_of
 from glconv.onnx.registry import Call, operator
 from glconv.ops import activations
 from glconv.ops.activations import below_zero, leak
@@ -61,7 +60,11 @@ def clip(call: Call, x: Value, low: Value | None = None, high: Value | None = No
             build.constant(call[k]) if call.get(k) is not None else None for k in ("min", "max")
         )
     if low is not None:
-        x = apply("relu", x) if scalar_of(low) == 0 else apply("maximum", x, build.reshape(low, ()))
+        x = (
+            apply("relu", x)
+            if build.scalar_of(low) == 0
+            else apply("maximum", x, build.reshape(low, ()))
+        )
     return x if high is None else apply("minimum", x, build.reshape(high, ()))
 
 

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from glconv.errors import ArgumentError
+from glconv.errors import ArgumentError, UnsupportedError
+from glconv.frontend.builders import rearranging
 from glconv.graph import Value, build
-from glconv.onnx.errors import UnsupportedError
 from glconv.onnx.registry import Call, operator
 from glconv.ops import movement
 from glconv.ops.arguments import axis_of, choice
@@ -83,20 +83,9 @@ def _is_depth_first(call: Call) -> bool:
 
 @operator("DepthToSpace")
 def depth_to_space(call: Call, x: Value) -> Value:
-    size, (batch, channels, height, width) = call["blocksize"], x.shape
-    depth = channels // size**2
-    if _is_depth_first(call):
-        split, order = (size, size, depth), (0, 3, 4, 1, 5, 2)
-    else:
-        split, order = (depth, size, size), (0, 1, 4, 2, 5, 3)
-    blocks = build.transpose(build.reshape(x, (batch, *split, height, width)), order)
-    return build.reshape(blocks, (batch, depth, height * size, width * size))
+    return rearranging.depth_to_space(x, call["blocksize"], _is_depth_first(call))
 
 
 @operator("SpaceToDepth")
 def space_to_depth(call: Call, x: Value) -> Value:
-    size, (batch, channels, height, width) = call["blocksize"], x.shape
-    rows, columns = height // size, width // size
-    order = (0, 3, 5, 1, 2, 4) if _is_depth_first(call) else (0, 1, 3, 5, 2, 4)
-    blocks = build.transpose(build.reshape(x, (batch, channels, rows, size, columns, size)), order)
-    return build.reshape(blocks, (batch, channels * size**2, rows, columns))
+    return rearranging.space_to_depth(x, call["blocksize"], _is_depth_first(call))

@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from glconv.errors import ArgumentError
+from glconv.frontend.builders.reductions import moments
+from glconv.frontend.model_file import Node
 from glconv.graph import Value, build
 from glconv.graph.build import apply
-from glconv.onnx.operators.arithmetic import power
-from glconv.onnx.parsing import Node
 from glconv.onnx.registry import Call, operator
 from glconv.ops.geometry import slide
 from glconv.ops.pool import pool
-
-
-def _moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
-    """The mean and the variance. Each reader subtracts for itself, so no square is ever stored."""
-    mean = build.mean(x, axes)
-    centred = x - mean
-    return mean, build.mean(centred * centred, axes)
+from glconv.ops.powers import power
 
 
 def _inverse_deviation(call: Call, variance: Value) -> Value:
@@ -47,7 +40,7 @@ def batch_norm(call: Call, x: Value, *parameters: Value) -> Value:
 
 @operator("InstanceNormalization")
 def instance_norm(call: Call, x: Value, scale: Value, bias: Value) -> Value:
-    mean, variance = _moments(x, range(2, x.ndim))
+    mean, variance = moments(x, range(2, x.ndim))
     factor = _inverse_deviation(call, variance) * _along_channels(x, scale)
     return (x - mean) * factor + _along_channels(x, bias)
 
@@ -75,7 +68,7 @@ def group_norm(call: Call, x: Value, scale: Value, bias: Value) -> Value:
 
 @operator("LayerNormalization")
 def layer_norm(call: Call, x: Value, scale: Value, bias: Value | None = None) -> list[Value]:
-    mean, variance = _moments(x, range(call.axis(x.shape), x.ndim))
+    mean, variance = moments(x, range(call.axis(x.shape), x.ndim))
     factor = _inverse_deviation(call, variance)
     y = (x - mean) * factor * scale
     call.other_dtypes = dict.fromkeys((1, 2), np.dtype("float32"))
@@ -90,7 +83,7 @@ def rms_norm(call: Call, x: Value, scale: Value) -> Value:
 
 @operator("MeanVarianceNormalization")
 def mean_variance_norm(call: Call, x: Value) -> Value:
-    mean, variance = _moments(x, call.axes(x.shape))
+    mean, variance = moments(x, call.axes(x.shape))
     return (x - mean) / (apply("sqrt", variance) + float(call.get("epsilon", 1e-9)))
 
 

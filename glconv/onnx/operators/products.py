@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from glconv.errors import ArgumentError
+from glconv.errors import ArgumentError, UnsupportedError
 from glconv.graph import Value, build
-from glconv.onnx.errors import UnsupportedError
 from glconv.onnx.registry import Call, operator
 
 

@@ -7,12 +7,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from glconv.errors import ArgumentError
+from glconv.errors import ArgumentError, UnsupportedError
+from glconv.frontend.model_file import Node
 from glconv.graph import Value, build
 from glconv.graph.build import apply
-from glconv.onnx.errors import UnsupportedError
 from glconv.onnx.operators.products import swap_last
-from glconv.onnx.parsing import Node
 from glconv.onnx.registry import Call, operator
 from glconv.ops.arguments import choice
 

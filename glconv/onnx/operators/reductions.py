@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from glconv.boxes import on_axis
-from glconv.errors import ArgumentError
+from glconv.frontend.builders.integers import truncate, whole_quotient
+from glconv.frontend.builders.reductions import position_of, product, running_sum
 from glconv.graph import Value, build
 from glconv.graph.build import apply
-from glconv.onnx.operators.arithmetic import truncate, whole_quotient
+from glconv.graph.nodes import Combine
 from glconv.onnx.registry import Call, operator
 from glconv.ops.activations import clip
 from glconv.ops.arguments import axis_of
@@ -21,15 +21,6 @@ Axes = Sequence[int]
 
 def _sum(x: Value, axes: Axes) -> Value:
     return build.reduce(x, axes, "sum")
-
-
-def _product(x: Value, axes: Axes) -> Value:
-    """By halves, as no kernel multiplies along an axis."""
-    for axis in axes:
-        while x.shape[axis] != 1:
-            half = np.arange(max((x.shape[axis] + 1) // 2, 1))
-            x = build.gather(x, axis, half, 1) * build.gather(x, axis, half + half.size, 1)
-    return x
 
 
 def _log_sum_exp(x: Value, axes: Axes) -> Value:
@@ -45,7 +36,7 @@ _REDUCTIONS: dict[str, Callable[[Value, Axes], Value]] = {
     "ReduceMax": lambda x, axes: build.reduce(x, axes, "max"),
     "ReduceMean": build.mean,
     "ReduceMin": lambda x, axes: build.reduce(x, axes, "min"),
-    "ReduceProd": _product,
+    "ReduceProd": product,
     "ReduceSum": _sum,
     "ReduceSumSquare": lambda x, axes: _sum(x * x, axes),
 }
@@ -69,17 +60,8 @@ def reduction(call: Call, x: Value) -> Value:
 @operator("ArgMax", "ArgMin")
 def arg_extreme(call: Call, x: Value) -> Value:
     axis = call.axis(x.shape)
-    if not (size := x.shape[axis]):
-        raise ArgumentError(f"axis {axis} of shape {x.shape} is empty")
-    if call.operator == "ArgMax":
-        is_beaten = apply("less", x, build.reduce(x, [axis], "max"))
-    else:
-        is_beaten = apply("less", build.reduce(x, [axis], "min"), x)
-    positions = build.constant(np.arange(size).reshape(on_axis(x.ndim, axis, size)))
-    if call.get("select_last_index"):
-        y = build.reduce(apply("where", is_beaten, 0, positions), [axis], "max")
-    else:
-        y = build.reduce(apply("where", is_beaten, size - 1, positions), [axis], "min")
+    combine: Combine = "max" if call.operator == "ArgMax" else "min"
+    y = position_of(x, axis, combine, last=bool(call.get("select_last_index")))
     call.dtype = np.dtype("int64")
     return y if call["keepdims"] else build.drop_axes(y, [axis])
 
@@ -87,9 +69,4 @@ def arg_extreme(call: Call, x: Value) -> Value:
 @operator("CumSum", static=["axis"])
 def cumulative_sum(call: Call, x: Value) -> Value:
     axis = axis_of("axis", call.ints("axis")[0], x.shape)
-    positions, step = np.arange(x.shape[axis]), 1 if call["reverse"] else -1
-    if call["exclusive"]:
-        x = build.gather(x, axis, positions + step)
-    while abs(step) < positions.size:
-        x, step = x + build.gather(x, axis, positions + step), 2 * step
-    return x
+    return running_sum(x, axis, bool(call["reverse"]), bool(call["exclusive"]))

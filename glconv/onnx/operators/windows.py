@@ -7,16 +7,16 @@ import math
 
 from glconv.arrays import Shape
 from glconv.errors import ArgumentError
+from glconv.frontend.model_file import Node
 from glconv.graph import Value, build
 from glconv.graph.build import apply
-from glconv.onnx.operators.arithmetic import power
-from glconv.onnx.parsing import Node
 from glconv.onnx.registry import Call, operator
 from glconv.ops import epilogue
 from glconv.ops.arguments import choice
 from glconv.ops.convolution import convolve, swap_channels
 from glconv.ops.geometry import Geometry, Padding, slide, spread
 from glconv.ops.pool import average, pool
+from glconv.ops.powers import power
 
 _AUTO_PAD = {"NOTSET": "", "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
 

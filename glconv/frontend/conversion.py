@@ -9,20 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glconv.arrays import Array
-from glconv.errors import Error
+from glconv.errors import Error, ModelError
+from glconv.frontend.analysis import values_read
+from glconv.frontend.model_file import Node
 from glconv.frontend.networks import fits_shaders
+from glconv.frontend.registry import Call, Evaluator, Operator, OperatorTable
 from glconv.graph import Graph, Value, build
 from glconv.graph.graph import check_nodes
-from glconv.onnx.analysis import values_read
-from glconv.onnx.errors import ModelError
-from glconv.onnx.folding import fold_node, fold_value
-from glconv.onnx.operators import OPERATORS
-from glconv.onnx.parsing import Node
-from glconv.onnx.registry import Call, Operator
+from glconv.reference import interpreter
 
 
 class _Tensor(NamedTuple):
-    """Shaders hold floats only, so the type that ONNX gives a value is kept beside it."""
+    """Shaders hold floats only, so the type that the format gives a value is kept beside it."""
 
     value: Value
     dtype: np.dtype[Any]
@@ -32,8 +30,21 @@ def _known(array: Array) -> _Tensor:
     return _Tensor(build.constant(array), array.dtype)
 
 
+def _fold(value: Value, dtype: np.dtype[Any]) -> Array:
+    """What a converter built on constants, in the type that the format gives it."""
+    array = build.array_of(value)
+    if array is None:
+        *_, (_, array) = interpreter.evaluate(Graph([], {"": value}), {})
+    with np.errstate(all="ignore"):
+        return np.asarray(array, dtype)
+
+
 class Conversion:
-    def __init__(self, constants: Mapping[str, Array]) -> None:
+    def __init__(
+        self, constants: Mapping[str, Array], operators: OperatorTable, evaluator: Evaluator
+    ) -> None:
+        self._operators = operators
+        self._evaluator = evaluator
         self._constants = constants
         self._tensors: dict[str, _Tensor] = {}
         self._inputs: list[Value] = []
@@ -104,23 +115,24 @@ class Conversion:
             first = 1 if self._is_true(node.inputs[0]) else 1 + len(node.outputs)
             taken = node.inputs[first : first + len(node.outputs)]
             node = dataclasses.replace(node, inputs=[node.inputs[0], *taken])
-        names = values_read(node)
+        names = values_read(node, self._operators)
         arrays = {name: array for name in names if (array := self._array(name)) is not None}
         folds = all(name in arrays for name in names)
-        operator = OPERATORS.get(node.operator)
+        operator = self._operators.of(node)
         results = self._convert(node, operator) if operator else []
         if not folds:
             return results
         is_done = all(build.array_of(result.value) is not None for result in results)
-        if operator and (is_done or all(map(fits_shaders, arrays.values()))):
-            return [_known(fold_value(*result)) for result in results]
-        return [_known(array) for array in fold_node(node, arrays)]
+        is_exact = is_done or all(map(fits_shaders, arrays.values()))
+        if operator and (is_exact or not self._evaluator.accepts(node)):
+            return [_known(_fold(*result)) for result in results]
+        return [_known(array) for array in self._evaluator.evaluate(node, arrays)]
 
     def _convert(self, node: Node, operator: Operator) -> list[_Tensor]:
         positions = operator.positions(node, operator.static)
         static = {
-            (node.roles or ())[i]: array
-            for i in positions
+            role: array
+            for i, role in positions.items()
             if node.inputs[i] and (array := self._array(node.inputs[i])) is not None
         }
         names = [name for i, name in enumerate(node.inputs) if i not in positions]

@@ -1,21 +1,17 @@
-"""Finds, before any size is known, the nodes to run, what folds, and what cannot be built."""
+"""Finds, before any size is known, the nodes to run and the inputs that shape the graph."""
 
 from __future__ import annotations
 
 import graphlib
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
+from glconv.errors import ModelError
+from glconv.frontend.model_file import Node
 from glconv.frontend.networks import TensorInfo
+from glconv.frontend.registry import OperatorTable
 from glconv.limits import MAX_RANK
-from glconv.onnx.errors import ModelError, UnsupportedError
-from glconv.onnx.operators import OPERATORS
-from glconv.onnx.parsing import Node
-
-_NEVER_FOLDED = ("Random", "Bernoulli", "Multinomial", "Loop", "Scan", "SequenceMap")
-_NAMES_SHOWN = 5
 
 
 def in_order(nodes: Sequence[Node], given: Collection[str], outputs: Iterable[str]) -> list[Node]:
@@ -44,15 +40,16 @@ def in_order(nodes: Sequence[Node], given: Collection[str], outputs: Iterable[st
     return ordered
 
 
-def values_read(node: Node) -> list[str]:
+def values_read(node: Node, operators: OperatorTable) -> list[str]:
     """The inputs whose values count, and not only their shapes or types."""
-    known = OPERATORS.get(node.operator)
+    known = operators.of(node)
     unread = known.positions(node, known.unread) if known else ()
     return [name for i, name in enumerate(node.inputs) if name and i not in unread]
 
 
-def _shaping(node: Node) -> list[str]:
-    known = OPERATORS.get(node.operator)
+def shaping_inputs(node: Node, operators: OperatorTable) -> list[str]:
+    """The inputs whose values must be known while compiling."""
+    known = operators.of(node)
     names = [node.inputs[i] for i in known.positions(node, known.static)] if known else []
     return [name for name in names if name]
 
@@ -66,38 +63,12 @@ def _is_parameter(info: TensorInfo) -> bool:
     return info.fixed_shape is not None and sum(info.fixed_shape) <= 2 * MAX_RANK
 
 
-def static_inputs(nodes: Sequence[Node], inputs: Iterable[TensorInfo]) -> set[str]:
+def static_inputs(
+    nodes: Sequence[Node], inputs: Iterable[TensorInfo], operators: OperatorTable
+) -> set[str]:
     """The names of the inputs whose values shape the graph."""
     needed: set[str] = set()
     for node in reversed(nodes):
-        needed.update(_shaping(node) if needed.isdisjoint(node.outputs) else values_read(node))
+        read = shaping_inputs if needed.isdisjoint(node.outputs) else values_read
+        needed.update(read(node, operators))
     return {info.name for info in inputs if info.name in needed and _is_parameter(info)}
-
-
-def check_support(nodes: Sequence[Node], given: Iterable[str]) -> None:
-    """Raise one error for all nodes that neither fold nor run. `given` are known already."""
-    known = set(given)
-    refused: dict[str, list[str]] = defaultdict(list)
-    for node in nodes:
-        folds = known.issuperset(values_read(node)) and not node.operator.startswith(_NEVER_FOLDED)
-        folds = folds and node.roles is not None
-        if folds:
-            known.update(node.outputs)
-        if node.roles is None or (operator := OPERATORS.get(node.operator)) is None:
-            if not folds:
-                refused[node.operator].append(node.name)
-        elif reason := operator.refuses(node):
-            refused[f"{node.operator} {reason}"].append(node.name)
-        elif not known.issuperset(_shaping(node)):
-            refused[f"{node.operator} with a shape that depends on the data"].append(node.name)
-    if refused:
-        lines = [f"  {what} ({len(names)}): {_some(names)}" for what, names in refused.items()]
-        count = sum(map(len, refused.values()))
-        raise UnsupportedError(
-            "\n".join([f"glconv does not support {count} of the model's nodes:", *sorted(lines)])
-        )
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f", and {len(names) - _NAMES_SHOWN} more" if names[_NAMES_SHOWN:] else ""
-    return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more

@@ -1,0 +1,55 @@
+"""Reductions that are built from sums, maxima and minima."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glconv.boxes import on_axis
+from glconv.errors import ArgumentError
+from glconv.graph import Value, build
+from glconv.graph.build import apply
+from glconv.graph.nodes import Combine
+
+
+def product(x: Value, axes: Sequence[int]) -> Value:
+    """Multiplies half by half, as no kernel multiplies along an axis."""
+    for axis in axes:
+        while x.shape[axis] != 1:
+            half = np.arange(max((x.shape[axis] + 1) // 2, 1))
+            x = build.gather(x, axis, half, 1) * build.gather(x, axis, half + half.size, 1)
+    return x
+
+
+def moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
+    """The mean and the variance. Each reader subtracts for itself, so no square is ever stored."""
+    mean = build.mean(x, axes)
+    centred = x - mean
+    return mean, build.mean(centred * centred, axes)
+
+
+def position_of(x: Value, axis: int, extreme: Combine, last: bool = False) -> Value:
+    """The first or the `last` position of the "max" or the "min". The axis stays, with size 1."""
+    if not (size := x.shape[axis]):
+        raise ArgumentError(f"axis {axis} of shape {x.shape} is empty")
+    if extreme == "max":
+        is_beaten = apply("less", x, build.reduce(x, [axis], "max"))
+    else:
+        is_beaten = apply("less", build.reduce(x, [axis], "min"), x)
+    positions = build.constant(np.arange(size).reshape(on_axis(x.ndim, axis, size)))
+    if last:
+        y = build.reduce(apply("where", is_beaten, 0, positions), [axis], "max")
+    else:
+        y = build.reduce(apply("where", is_beaten, size - 1, positions), [axis], "min")
+    return y
+
+
+def running_sum(x: Value, axis: int, reverse: bool, exclusive: bool) -> Value:
+    """The sum of the values up to each position. `exclusive` leaves that position out."""
+    positions, step = np.arange(x.shape[axis]), 1 if reverse else -1
+    if exclusive:
+        x = build.gather(x, axis, positions + step)
+    while abs(step) < positions.size:
+        x, step = x + build.gather(x, axis, positions + step), 2 * step
+    return x
