@@ -1,5 +1,6 @@
 """Turns convolutions, and networks of them, into WebGL fragment shaders that run headless."""
 
+from glconv import display as display  # importing it tells Jupyter how to show glconv's objects
 from glconv import reference, testing
 from glconv.api.compiling import compile
 from glconv.api.functions import kernel

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from typing import Any
 
 from glconv.errors import MissingExtraError
 
@@ -20,12 +18,3 @@ def requires(extra: str) -> Iterator[None]:
             f"this needs the package {error.name}: run `pip install 'glconv[{extra}]'`, "
             f"or `pip install '.[{extra}]'` in a clone"
         ) from error
-
-
-class Displayable:
-    """Shows itself in Jupyter. The pictures load on first use, as they need matplotlib."""
-
-    __slots__ = ()
-
-    def _repr_html_(self) -> Any:
-        return import_module("glconv.display").to_html(self)

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from glconv.api.model import Model
+from glconv.api.tracing import Traced
 from glconv.errors import ArgumentError, ArgumentTypeError
-from glconv.frontend.networks import Network, Traced
+from glconv.frontend.networks import Network
 from glconv.schedule.tuning import TuningLike
 from glconv.webgl.runtime import DeviceLike
 

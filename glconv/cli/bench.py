@@ -104,7 +104,7 @@ def bench(
         if tune:
             files.check_output(tune, [".json"], job.sources)
         model = job.model(device)
-        model.variant_for(model.feeds([job.feeds]))
+        model.plain_variant_for(model.feeds([job.feeds]))
         compiling = perf_counter() - start
         say(f"Timing on {device.profile.name}")
         timing = search.time_model(model, job.feeds, runs=runs)

@@ -11,6 +11,7 @@ import click
 from glconv.cli import options, terminal
 from glconv.cli.job import Job
 from glconv.errors import ArgumentError
+from glconv.web.bundle import DEFAULT_PROFILES
 
 
 def _page_options(job: Job) -> dict[str, Any]:
@@ -29,7 +30,7 @@ def _page_options(job: Job) -> dict[str, Any]:
 @options.model()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @options.inputs
-@options.profile(several=True)
+@options.profile(several=True, default=",".join(DEFAULT_PROFILES))
 @click.option(
     "--weights",
     type=click.Choice(["float32", "float16"]),

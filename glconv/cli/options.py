@@ -79,7 +79,7 @@ def profile(several: bool = False, default: str = "webgl2") -> Decorator:
         "profile_names",
         metavar="NAME",
         multiple=True,
-        default=[default],
+        default=default.split(","),
         show_default=True,
         help=text + (" Repeat it for several, or say all." if several else ""),
     )

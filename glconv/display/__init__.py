@@ -7,7 +7,8 @@ from glconv.display.canvas import Picture
 from glconv.display.charts import bars, error_maps, growth, images
 from glconv.display.probes import Footprint, Snapshot, footprint, snapshots
 from glconv.display.texels import fetches, packing, texture
-from glconv.display.views import report_page, to_html
+from glconv.display.views import report_page
+from glconv.displayable import to_html
 
 __all__ = [
     "Footprint",

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from glconv.api.model import Model
 from glconv.arrays import Array
+from glconv.engine.runner import Runner
 from glconv.engine.tensors import run_plan
 from glconv.errors import ArgumentError, LimitError
 from glconv.webgl import transfer
@@ -37,9 +37,9 @@ class Snapshot:
         return layout.unpack(packed)
 
 
-def snapshots(model: Model, *inputs: Any) -> list[Snapshot]:
+def snapshots(model: Runner, *inputs: Any) -> list[Snapshot]:
     """Run `model`, and read back what each of its passes drew."""
-    loaded, arguments = model.load(model.feeds(inputs))
+    loaded, arguments = model.load(model.feeds(inputs), shipped=True)
     taken = []
 
     def read(number: int, textures: dict[int, Lease]) -> None:
@@ -75,13 +75,13 @@ def _numbered(layout: Layout, by_fragment: bool) -> Array:
     return layout.unpack(np.broadcast_to(numbers, layout.packed_shape)).astype(int)
 
 
-def footprint(model: Model, index: Sequence[int]) -> Footprint:
+def footprint(model: Runner, index: Sequence[int]) -> Footprint:
     """Find by experiment the input texels behind the fragment that writes the output at `index`.
 
     A NaN in a texel that the fragment uses comes out in what it writes, so the texels are found by
     bisection. `model` has one input of a fixed size, and one output.
     """
-    plan = model.plan
+    plan = model.variant(model.sizes.shapes).plan
     if (len(plan.inputs), len(plan.outputs)) != (1, 1):
         raise ArgumentError("a footprint is of a model with one input and one output")
     source, result = plan.inputs[0], plan.outputs[0]
@@ -97,7 +97,8 @@ def footprint(model: Model, index: Sequence[int]) -> Footprint:
 
     def used(suspects: Array) -> list[int]:
         poisoned = np.where(np.isin(texel_of, suspects), np.nan, 1)
-        if not np.isnan(model(poisoned)[written]).any():
+        (output,) = run_plan(*model.load({source.name: poisoned}, shipped=True), check=False)
+        if not np.isnan(output.numpy()[written]).any():
             return []
         half = len(suspects) // 2
         return used(suspects[:half]) + used(suspects[half:]) if half else [suspects[0]]

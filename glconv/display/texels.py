@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from glconv.api.model import Model
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
 from glconv.display import raster
 from glconv.display.canvas import Picture, set_title, show_pixels, show_plane
 from glconv.display.probes import Snapshot, footprint
+from glconv.engine.runner import Runner
 from glconv.engine.tensors import Tensor
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.webgl.layout import Layout
@@ -125,7 +125,7 @@ def texture(source: Tensor | Snapshot, layer: int = 0) -> Picture:
     return picture
 
 
-def fetches(model: Model, index: Sequence[int]) -> Picture:
+def fetches(model: Runner, index: Sequence[int]) -> Picture:
     """The input texels that go into one fragment, beside the outputs that it writes.
 
     The fragment is the one that writes the output at `index`. See `footprint`.

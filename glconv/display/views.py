@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import singledispatch
 
 from glconv.arrays import Array
 from glconv.boxes import format_shape
@@ -12,9 +11,10 @@ from glconv.display import markup, raster, tables
 from glconv.display.markup import Html, facts, if_installed, join, note, section, tag
 from glconv.display.tables import Table, describe_layout, format_bytes
 from glconv.display.texels import packing
+from glconv.displayable import to_html
 from glconv.engine.compare import Difference, Report
 from glconv.engine.tensors import Tensor
-from glconv.errors import ArgumentTypeError, DeviceError, MissingExtraError
+from glconv.errors import DeviceError, MissingExtraError
 from glconv.webgl.layout import Layout
 from glconv.webgl.plan import Pass, Plan
 
@@ -23,12 +23,6 @@ _MOST_PLANES = 8
 _MOST_PASSES = 300
 _THUMBNAIL = 96
 _MAP_HEIGHT = 48
-
-
-@singledispatch
-def to_html(item: object) -> str:
-    """What Jupyter shows for a Tensor, a Layout, a Plan, a Pass or a Report."""
-    raise ArgumentTypeError(f"glconv has no display for a {type(item).__name__}")
 
 
 def _thumbnails(values: Array) -> Html:

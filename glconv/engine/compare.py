@@ -10,8 +10,8 @@ import numpy as np
 
 from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div
+from glconv.displayable import Displayable
 from glconv.errors import ArgumentError
-from glconv.extras import Displayable
 from glconv.graph import Graph
 from glconv.ops.arguments import real
 from glconv.reference import interpreter

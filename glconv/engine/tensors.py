@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from glconv.arrays import Array, Shape, as_array
+from glconv.displayable import Displayable
 from glconv.errors import ArgumentError, ArgumentTypeError
-from glconv.extras import Displayable
 from glconv.graph.value import Operators, Value
 from glconv.limits import check_texture_bytes
 from glconv.ops import OPS, Signature

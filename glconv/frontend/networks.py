@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
-from glconv.arrays import Array, Shape, as_array
-from glconv.caches import LruCache
+from glconv.arrays import Array, Shape
 from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
-from glconv.graph import Graph, Value, build
+from glconv.graph import Graph
 from glconv.ops.arguments import is_sequence
 
 CACHED_SIZES = 8
@@ -85,64 +83,6 @@ class Network(Protocol):
         Its inputs are named as the network's own, and leave out the static ones.
         """
         ...
-
-
-class Traced:
-    """A Python function of tensors, which is traced once for each set of shapes."""
-
-    def __init__(self, function: Callable[..., Any], count: int | None) -> None:
-        """`count` is how many inputs it has, if the caller knows."""
-        self._function = function
-        parameters = [
-            p
-            for p in inspect.signature(function).parameters.values()
-            if p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD)
-        ]
-        named = [p for p in parameters if p.kind is not p.VAR_POSITIONAL]
-        least = sum(p.default is p.empty for p in named)
-        if count is None and not least and named != parameters:
-            raise ArgumentTypeError(
-                "the function must name its inputs, or shapes= must list them; "
-                "a PyTorch module has to be exported to ONNX first"
-            )
-        count = least if count is None else count
-        if count < least or (count > len(named) and named == parameters):
-            names = ", ".join(p.name for p in named)
-            raise ArgumentError(f"shapes has {count} entries, but the function takes ({names})")
-        self.inputs: Sequence[TensorInfo] = [
-            TensorInfo(named[i].name if i < len(named) else f"input_{i}", None)
-            for i in range(count)
-        ]
-        self.outputs: Sequence[TensorInfo] = []
-        self._graphs: LruCache[Graph] = LruCache(CACHED_SIZES)
-
-    def graph(self, shapes: Mapping[str, Shape], static: Mapping[str, Array]) -> Graph:
-        return self._graphs.get(tuple(shapes.values()), lambda: self._trace(shapes))
-
-    def _trace(self, shapes: Mapping[str, Shape]) -> Graph:
-        inputs = [build.placeholder(info.name, shapes[info.name]) for info in self.inputs]
-        result = self._function(*inputs)
-        if isinstance(result, tuple | list):
-            result = {f"output_{i}": item for i, item in enumerate(result)}
-        elif not isinstance(result, Mapping):
-            result = {"output": result}
-        if not result:
-            raise ArgumentTypeError("the function returns no tensor")
-        outputs = {str(name): _as_output(name, item) for name, item in result.items()}
-        graph = Graph(inputs, outputs)
-        if any(
-            not value.inputs and build.array_of(value) is None
-            for value in graph.values[len(inputs) :]
-        ):
-            raise ArgumentError("the function uses a tensor that is left over from another trace")
-        self.outputs = [TensorInfo(name, list(value.shape)) for name, value in outputs.items()]
-        return graph.name_values()
-
-
-def _as_output(name: str, item: Any) -> Value:
-    if isinstance(item, Value):
-        return item
-    return build.constant(as_array(item, f"the function's {name}").astype("float32"))
 
 
 def shapes_by_name(inputs: Sequence[TensorInfo], shapes: Any) -> dict[str, Any]:

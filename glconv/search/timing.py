@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from glconv.api.model import Feeds, Model
 from glconv.arrays import Array
+from glconv.engine.feeds import Feeds
+from glconv.engine.runner import Runner
 from glconv.engine.tensors import run_plan, tensor
 from glconv.ops.arguments import integer
 
@@ -45,7 +46,7 @@ class Timing:
 class Stopwatch:
     """Times the draws of a model, with its inputs on the device already."""
 
-    def __init__(self, model: Model, feeds: Feeds) -> None:
+    def __init__(self, model: Runner, feeds: Feeds) -> None:
         self._loaded, arguments = model.load(feeds)
         self._device = self._loaded.device
         self._inputs = [tensor(argument, device=self._device) for argument in arguments]
@@ -80,11 +81,11 @@ def runs_for(seconds_a_run: float, seconds: float = _SECONDS) -> int:
     return min(max(math.ceil(seconds / max(seconds_a_run, 1e-9)), _FEWEST_RUNS), _MOST_RUNS)
 
 
-def time_model(model: Model, *inputs: Any, runs: int | None = None) -> Timing:
+def time_model(model: Runner, *inputs: Any, runs: int | None = None) -> Timing:
     """Time `model(*inputs)`. By default, each figure takes as many runs as fill a second."""
     runs = None if runs is None else integer("runs", runs, least=1)
     feeds: Feeds = {name: np.asarray(x) for name, x in model.feeds(inputs).items()}
-    model.variant_for(feeds)
+    model.plain_variant_for(feeds)
     model.device.finish()
 
     def call() -> float:

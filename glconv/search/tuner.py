@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from glconv.api.model import Model
+from glconv.engine.runner import Runner
 from glconv.ops.arguments import integer
 from glconv.schedule.tuning import Schedule, Tuning
 from glconv.search.timing import Stopwatch, runs_for
@@ -69,7 +69,7 @@ def _ratios(trial: Stopwatch, base: Stopwatch, runs: int) -> dict[str, float]:
 
 
 def tune(
-    model: Model,
+    model: Runner,
     *inputs: Any,
     candidates: int = 8,
     on_progress: Callable[[int, int], object] = lambda done, total: None,

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from glconv.api.model import Model, Variant
 from glconv.arrays import Array, Shape, as_array
 from glconv.boxes import format_shape
+from glconv.engine.runner import Runner
+from glconv.engine.variants import Variant
 from glconv.errors import ArgumentError, ArgumentTypeError, PrecisionError
 from glconv.web import samples
 from glconv.web.folder import MANIFEST, digest, write_folder
@@ -27,6 +28,9 @@ from glconv.webgl.profiles import Profile, ProfileLike, as_profile
 HERE = Path(__file__).parent
 CAPABILITY_PAGE = HERE / "capabilities.html"
 """A page that saves what a device can do, for `glconv.Profile.load`."""
+
+DEFAULT_PROFILES = ("webgl2", "webgl2-mobile-f32")
+"""These reach today's desktops and phones, in float32. Half floats have to be asked for."""
 
 _SHIPPED = ("glconv.js", "glconv.d.ts", "index.html", "demo.js", CAPABILITY_PAGE.name)
 # The self-check allows for the error that the emulator has too, up to this.
@@ -76,7 +80,7 @@ class Exported:
 
 
 def export(
-    model: Model,
+    model: Runner,
     folder: str | os.PathLike[str],
     *,
     profiles: Sequence[ProfileLike] | None = None,
@@ -90,6 +94,9 @@ def export(
 ) -> Exported:
     """Write a bundle with a plan for each of `profiles` and each of `shapes`.
 
+    Without `profiles`, it is for the device that the model was compiled for, or if none was
+    chosen, for "webgl2" and "webgl2-mobile-f32".
+
     Each entry of `shapes` is what `glconv.compile` takes as its `shapes`, or for a single input
     just its shape. `weights` is "float32" or "float16". `sample` is the input that ships for the
     self-check (an array, a tuple or a mapping); by default it is seeded noise.
@@ -98,7 +105,7 @@ def export(
     holds the output values that are drawn black and white. `data_format`, "NCHW" or "NHWC", is
     needed only where a shape could be either.
     """
-    if not isinstance(model, Model):
+    if not isinstance(model, Runner):
         raise ArgumentTypeError(f"export takes a compiled model, not {type(model).__name__}")
     if not isinstance(folder, str | os.PathLike):
         raise ArgumentTypeError(f"folder must be a path, not {type(folder).__name__}")
@@ -161,7 +168,7 @@ def with_manifest(manifest: Json, data: Mapping[str, bytes]) -> dict[str, bytes]
     return {**files, MANIFEST: json.dumps(listed, separators=(",", ":"), allow_nan=False).encode()}
 
 
-def host_feeds(model: Model, inputs: Any) -> dict[str, Array]:
+def host_feeds(model: Runner, inputs: Any) -> dict[str, Array]:
     """An array, a tuple or a mapping of inputs, checked and by name."""
     feeds = model.feeds(inputs if isinstance(inputs, tuple) else (inputs,))
     return {name: np.asarray(feed) for name, feed in feeds.items()}
@@ -175,8 +182,10 @@ def _listed(value: Any, name: str) -> Sequence[Any]:
     return value
 
 
-def _in_preference(model: Model, profiles: Sequence[ProfileLike] | None) -> list[Profile]:
-    wanted = [model.profile] if profiles is None else _listed(profiles, "profiles")
+def _in_preference(model: Runner, profiles: Sequence[ProfileLike] | None) -> list[Profile]:
+    if profiles is None:
+        profiles = [model.profile] if model.has_chosen_device else DEFAULT_PROFILES
+    wanted = _listed(profiles, "profiles")
     distinct = list(dict.fromkeys(map(as_profile, wanted)))
     if len({profile.name for profile in distinct}) < len(distinct):
         raise ArgumentError(f"profiles need names of their own: {[p.name for p in distinct]}")
@@ -188,7 +197,7 @@ def _shapes_of(plan: Plan) -> dict[str, Shape]:
 
 
 def _variants(
-    model: Model, profile: Profile, shapes: Any, sample: Mapping[str, Array] | None
+    model: Runner, profile: Profile, shapes: Any, sample: Mapping[str, Array] | None
 ) -> list[Variant]:
     static = [info.name for info in model.get_inputs() if info.is_static]
     if static and (sample is None or shapes is not None):
@@ -199,7 +208,7 @@ def _variants(
         found = [
             model.variant_for(sample, profile)
             if sample
-            else model.variant(_shapes_of(model.plan), profile)
+            else model.variant(model.sizes.shapes, profile)
         ]
     else:
         found = [model.variant(_as_shapes(entry), profile) for entry in _listed(shapes, "shapes")]
@@ -221,7 +230,7 @@ def _size_of(feeds: Mapping[str, Array], plans: Sequence[Plan]) -> int:
     raise ArgumentError(f"sample has the shapes {shapes}, which are not among shapes=")
 
 
-def _run_sample(model: Model, plan: Plan, feeds: Mapping[str, Array]) -> list[Array]:
+def _run_sample(model: Runner, plan: Plan, feeds: Mapping[str, Array]) -> list[Array]:
     try:
         return samples.run_headless(model, plan, feeds)
     except PrecisionError as error:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glconv.api.model import Model
 from glconv.arrays import Array
 from glconv.engine.compare import Report, compare_layers
+from glconv.engine.runner import Runner
 from glconv.errors import DeviceError
 from glconv.extras import requires
 from glconv.web.browser import chromium, serve
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def compare_in_browser(
-    model: Model, *inputs: Any, tolerance: float | None = None, browser: Browser | None = None
+    model: Runner, *inputs: Any, tolerance: float | None = None, browser: Browser | None = None
 ) -> Report:
     """As `Model.compare`, but the model's bundle runs in headless Chromium.
 

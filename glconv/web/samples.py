@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from glconv.api.model import Model
 from glconv.arrays import Array, Shape
 from glconv.engine.compare import difference
+from glconv.engine.runner import Runner
 from glconv.engine.tensors import run_plan
 from glconv.graph import Graph, nodes
 from glconv.reference import interpreter
@@ -16,7 +16,7 @@ from glconv.webgl.plan import Plan
 from glconv.webgl.runtime import LoadedPlan, as_device
 
 
-def noise(model: Model, shapes: Mapping[str, Shape]) -> dict[str, Array]:
+def noise(model: Runner, shapes: Mapping[str, Shape]) -> dict[str, Array]:
     """Seeded inputs on the scale of the model's samples, which may be private, or from 0 to 1."""
     generator, feeds = np.random.default_rng(0), {}
     types = {info.name: np.dtype(info.dtype) for info in model.get_inputs()}
@@ -30,7 +30,7 @@ def noise(model: Model, shapes: Mapping[str, Shape]) -> dict[str, Array]:
     return feeds
 
 
-def run_headless(model: Model, plan: Plan, feeds: Mapping[str, Array]) -> list[Array]:
+def run_headless(model: Runner, plan: Plan, feeds: Mapping[str, Array]) -> list[Array]:
     """Run on the emulator, which refuses values that half floats cannot hold."""
     device = model.device if plan.profile == model.profile else as_device(plan.profile)
     results = run_plan(LoadedPlan(device, plan), [feeds[port.name] for port in plan.inputs])
@@ -38,7 +38,7 @@ def run_headless(model: Model, plan: Plan, feeds: Mapping[str, Array]) -> list[A
 
 
 def expected_outputs(
-    model: Model, graph: Graph, plan: Plan, feeds: Mapping[str, Array]
+    model: Runner, graph: Graph, plan: Plan, feeds: Mapping[str, Array]
 ) -> list[Array]:
     """By the reference, or by the emulator where a custom kernel has no reference."""
     operations = (value.op for value in graph.values)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from glconv.arrays import Array, Shape
-from glconv.extras import Displayable
+from glconv.displayable import Displayable
 from glconv.schedule.tuning import Schedule
 from glconv.webgl.formats import Format
 from glconv.webgl.layout import Layout

@@ -111,3 +111,27 @@ def test_a_report_names_the_first_layer_that_diverges(device):
     assert report.first_divergence.absolute == pytest.approx(0.1)
     with pytest.raises(AssertionError, match="first layer that diverges is 'relu_3'"):
         assert_matches_reference(model, x)
+
+
+def test_checks_and_exports_take_the_form_of_a_plan_that_ships(device, tmp_path):
+    x = normal(1, 12, 9, 14)
+    shipped = glconv.compile(residual_network, shapes=[x.shape], tuning=glconv.Tuning(gpu=True))
+    model = glconv.compile(residual_network, device=device, tuning=glconv.Tuning(gpu=False))
+    model(x)
+    plain = model.plan
+    assert plain.programs != shipped.plan.programs
+    assert model.compare(x).ok and model.plan.programs == shipped.plan.programs
+    model(glconv.tensor(x, device=device))
+    assert model.plan is plain
+    files = model.export(tmp_path / "a").files
+    assert files == shipped.export(tmp_path / "b", profiles=["webgl2"]).files
+    assert (tmp_path / "a/model.json").read_text() == (tmp_path / "b/model.json").read_text()
+
+
+def test_an_export_is_for_desktops_and_phones_unless_a_device_was_chosen(tmp_path):
+    def profiles(**options):
+        model = glconv.compile(glconv.relu, shapes=[(3,)], **options)
+        return [variant.profile for variant in model.export(tmp_path).variants]
+
+    assert profiles() == ["webgl2", "webgl2-mobile-f32"]
+    assert profiles(device="webgl2") == ["webgl2"]

@@ -81,7 +81,7 @@ MEMBERS = {
 
 def test_the_names():
     assert sorted(glconv.__all__) == sorted(OPS + OTHERS)
-    assert list(glconv.PROFILES) == ["webgl2", "webgl1", "webgl2-mobile", "webgl1-mobile"]
+    assert {*glconv.PROFILES} >= {"webgl2", "webgl1", "webgl2-mobile", "webgl1-mobile", "webgl2-mobile-f32"}
     for owner, names in MEMBERS.items():
         assert [name for name in names.split() if not hasattr(owner, name)] == []
 

@@ -51,7 +51,7 @@ def clock(monkeypatch, model):
 
     class Stopwatch:
         def __init__(self, model, feeds):
-            self.plan = model.variant_for(feeds).plan
+            self.plan = model.plain_variant_for(feeds).plan
 
         def by_layer(self):
             times = np.zeros(len(self.plan.layers))

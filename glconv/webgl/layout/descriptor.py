@@ -14,8 +14,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div, cover, format_shape, inverse, largest_box, matching_axes
+from glconv.displayable import Displayable
 from glconv.errors import ArgumentError
-from glconv.extras import Displayable
 from glconv.webgl.formats import Format
 
 # llvmpipe gives each thread a 64-pixel tile, so a narrower sheet would leave all but one idle.

@@ -1,0 +1,88 @@
+"""Checks what a caller feeds a model, and gives outputs the types that the model declares."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from glconv.arrays import Array, as_array
+from glconv.engine.tensors import Argument, Tensor, as_argument
+from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
+from glconv.frontend.networks import MAX_INTEGER, TensorInfo
+from glconv.graph import Graph, Value, build
+from glconv.limits import check_shape
+from glconv.ops.arguments import integer
+
+Feeds = dict[str, Argument]
+"""The inputs of one call, by name."""
+
+
+def checked_feeds(infos: Sequence[TensorInfo], inputs: Sequence[Any]) -> Feeds:
+    """A call's inputs, given in order or as one mapping, checked and by name."""
+    names = [info.name for info in infos]
+    if len(inputs) == 1 and isinstance(inputs[0], Mapping):
+        given = inputs[0]
+        if given.keys() != set(names):
+            raise ArgumentError(f"the model's inputs are {names}, but the feed has {[*given]}")
+    elif len(inputs) == len(names):
+        given = dict(zip(names, inputs, strict=True))
+    else:
+        raise ArgumentTypeError(f"the model takes the inputs {names}, but got {len(inputs)}")
+    feeds: Feeds = {}
+    for info in infos:
+        feed = (as_array if info.is_static else as_argument)(given[info.name], repr(info.name))
+        info.check(feed.shape)
+        # A Tensor holds floats, whatever it was made from.
+        if np.dtype(info.dtype).kind != "f" and not isinstance(feed, Tensor):
+            info.check_values(feed)
+        feeds[info.name] = feed
+    return feeds
+
+
+def check_indices(graph: Graph, feeds: Mapping[str, Argument]) -> None:
+    """Refuse a fed index that lies outside the axis that it picks from."""
+    for name, size in graph.index_inputs:
+        indices = np.asarray(feeds[name])
+        if (outside := indices[(indices < -size) | (indices >= size)]).size:
+            raise ArgumentError(
+                f"input {name!r} has the index {outside[0]}, outside an axis of {size}"
+            )
+
+
+def in_own_type(info: TensorInfo, value: Value, floats: Array) -> Array:
+    """An output in its declared type. A known one, such as a shape, never needs to be rounded."""
+    if (known := build.array_of(value)) is not None:
+        return known.astype(info.dtype)
+    if np.dtype(info.dtype).kind in "iu" and not (np.abs(floats) <= MAX_INTEGER).all():
+        raise LimitError(
+            f"output {info.name!r} is {info.dtype}, but has NaNs or numbers past {MAX_INTEGER:,}, "
+            "which a shader's floats round"
+        )
+    with np.errstate(over="ignore"):
+        return floats.astype(info.dtype)
+
+
+def as_inputs(sample: Any) -> Sequence[Any]:
+    """The arguments of the call that a sample (an array, a tuple or a mapping) stands for."""
+    return sample if isinstance(sample, tuple) else (sample,)
+
+
+def narrowed(info: TensorInfo, shape: Sequence[Any] | None) -> TensorInfo:
+    """`info` with the sizes that `shape` fixes. None, -1 or a name leaves one as it is."""
+    if shape is None:
+        return info
+    what = f"the shape of input {info.name!r}"
+    declared = [None] * len(shape) if info.shape is None else info.shape
+    sizes = [s if s is None or isinstance(s, str) else integer(what, s, least=-1) for s in shape]
+    merged = [
+        new if isinstance(new, int) and new >= 0 else old
+        for old, new in zip(declared, sizes, strict=False)
+    ]
+    info.check((*merged, *sizes[len(merged) :]))
+    check_shape(
+        tuple(size if isinstance(size, int) else 1 for size in merged), f"input {info.name!r}"
+    )
+    return dataclasses.replace(info, shape=merged)

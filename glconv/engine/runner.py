@@ -1,0 +1,219 @@
+"""Runs a network on a device, at whatever size of input it is given."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from glconv.engine.feeds import (
+    Feeds,
+    as_inputs,
+    check_indices,
+    checked_feeds,
+    in_own_type,
+    narrowed,
+)
+from glconv.engine.tensors import Argument, Tensor, run_plan
+from glconv.engine.variants import Sizes, Variant, Variants
+from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.frontend.networks import Network, TensorInfo, shapes_by_name
+from glconv.schedule.tuning import TuningLike, as_tuning
+from glconv.webgl.plan import Plan
+from glconv.webgl.profiles import Profile, ProfileLike, as_profile
+from glconv.webgl.runtime import Device, DeviceLike, LoadedPlan, as_device, profile_of
+
+
+class Runner:
+    """The part of a `Model` that plans and runs. Exporting, timing and pictures build on it.
+
+    A plan has two forms. The GPU's form is the one that ships, so every check runs it. Only a
+    plain call on a software renderer takes the other, which is faster there.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        *,
+        shapes: Any = None,
+        device: DeviceLike = None,
+        samples: Iterable[Any] | None = None,
+        tuning: TuningLike = None,
+    ) -> None:
+        self.network = network
+        self.profile = profile_of(device)
+        self.has_chosen_device = device is not None
+        self.tuning = as_tuning(tuning)
+        self._device = device if isinstance(device, Device) else self.profile
+        fixed = {} if shapes is None else shapes_by_name(network.inputs, shapes)
+        self._inputs = [narrowed(info, fixed.get(info.name)) for info in network.inputs]
+        if isinstance(samples, np.ndarray | Tensor | Mapping):
+            samples = [samples]
+        self.samples = [
+            {name: np.array(x) for name, x in self.feeds(as_inputs(sample)).items()}
+            for sample in samples or ()
+        ]
+        """The sample inputs, each by name."""
+        self._variants = Variants(network, self.tuning, self.samples)
+        self._sizes: Sizes | None = None
+        """The sizes of the latest run, or before any, those that were given."""
+        self._latest: Variant | None = None
+        self._latest_plain: Variant | None = None
+        if not any(info.is_static or info.fixed_shape is None for info in self._inputs):
+            self._sizes = self._sizes_from(None)
+        elif self.samples:
+            self._sizes = self._variants.sizes_of(self.samples[0])
+        if self._sizes:  # planning now tells the caller at once what the profile cannot do
+            self._plain_variant(self._sizes, device.renderer if isinstance(device, Device) else "")
+
+    @property
+    def device(self) -> Device:
+        return as_device(self._device)
+
+    @property
+    def sizes(self) -> Sizes:
+        """The input sizes of the latest run, or before any, those that were given."""
+        return self._sizes or self._sizes_from(None)
+
+    @property
+    def plan(self) -> Plan:
+        """The plan of the latest run, or before any, of the sizes that were given."""
+        if self._latest:
+            return self._latest.plan
+        for_gpu = self.tuning.gpu is not False
+        return self._variants.get(self.sizes, self.profile, for_gpu=for_gpu).plan
+
+    def get_inputs(self) -> list[TensorInfo]:
+        return list(self._inputs)
+
+    def get_outputs(self) -> list[TensorInfo]:
+        outputs = list(self.network.outputs)
+        if self._sizes and all(info.fixed_shape is not None for info in self._inputs):
+            values = self._variants.graph(self._sizes).outputs
+            return [dataclasses.replace(x, shape=list(values[x.name].shape)) for x in outputs]
+        return outputs
+
+    def to(self, device: DeviceLike, *, tuning: TuningLike = None) -> Self:
+        """The same network, sizes and samples, compiled for another device or tuning."""
+        shapes = {info.name: info.shape for info in self._inputs if info.shape is not None}
+        tuning = self.tuning if tuning is None else tuning
+        return type(self)(
+            self.network, shapes=shapes, device=device, samples=self.samples, tuning=tuning
+        )
+
+    def feeds(self, inputs: Sequence[Any]) -> Feeds:
+        """A call's inputs, given in order or as one mapping, checked and by name."""
+        return checked_feeds(self._inputs, inputs)
+
+    def variant(self, shapes: Any = None, profile: ProfileLike | None = None) -> Variant:
+        """The graph and the GPU's plan for these input sizes and profile, or the model's own."""
+        chosen = self.profile if profile is None else as_profile(profile)
+        return self._variants.get(self._sizes_from(shapes), chosen, for_gpu=True)
+
+    def variant_for(self, feeds: Mapping[str, Argument], profile: Profile | None = None) -> Variant:
+        """The graph and the GPU's plan for `feeds`, which are as the method `feeds` gives them."""
+        sizes = self._variants.sizes_of(feeds)
+        return self._variants.get(sizes, profile or self.profile, for_gpu=True)
+
+    def plain_variant_for(self, feeds: Mapping[str, Argument]) -> Variant:
+        """The graph and the plan that a plain call with `feeds` runs on the model's device."""
+        return self._plain_variant(self._variants.sizes_of(feeds), self.device.renderer)
+
+    def _plain_variant(self, sizes: Sizes, renderer: str) -> Variant:
+        for_gpu = bool(self.tuning.on_driver(renderer).gpu)
+        return self._variants.get(sizes, self.profile, for_gpu=for_gpu)
+
+    def _sizes_from(self, shapes: Any) -> Sizes:
+        given = {} if shapes is None else shapes_by_name(self._inputs, shapes)
+        sizes = {}
+        for info in self._inputs:
+            shape = narrowed(info, given.get(info.name)).fixed_shape
+            if shape is None or info.is_static:
+                raise ArgumentError(
+                    f"the values of input {info.name!r} shape the graph: run the model first"
+                    if info.is_static
+                    else f"input {info.name!r} has open sizes ({info.shape}): "
+                    "fix them with shapes=, or run the model first"
+                )
+            sizes[info.name] = shape
+        return Sizes(sizes, {})
+
+    def load(self, feeds: Feeds, *, shipped: bool = False) -> tuple[LoadedPlan, list[Argument]]:
+        """The plan for `feeds` on the device, and its arguments in order.
+
+        It is the plan of a plain call, or with `shipped`, the one that an export holds.
+        """
+        variant = self.variant_for(feeds) if shipped else self.plain_variant_for(feeds)
+        check_indices(variant.graph, feeds)
+        loaded = variant.on(self.device)
+        self._sizes, self._latest = self._variants.sizes_of(feeds), variant
+        self._latest_plain = None if shipped else variant
+        return loaded, [feeds[port.name] for port in variant.plan.inputs]
+
+    def _run(self, feeds: Feeds) -> dict[str, Any]:
+        loaded, arguments = self.load(feeds)
+        with loaded.device.current:
+            names = [port.name for port in loaded.plan.outputs]
+            results = dict(zip(names, run_plan(loaded, arguments), strict=True))
+            if any(isinstance(argument, Tensor) for argument in arguments):
+                return results
+            arrays = {name: y.numpy() for name, y in results.items()}
+        for info in self.network.outputs:
+            if info.dtype != "float32":
+                value = self.plain_variant_for(feeds).graph.outputs[info.name]
+                arrays[info.name] = in_own_type(info, value, arrays[info.name])
+        return arrays
+
+    def _loaded_for(self, inputs: Sequence[Any]) -> LoadedPlan | None:
+        """The latest plan, if `inputs` are Tensors that it can take with no further checks."""
+        latest = self._latest_plain
+        if latest is None or latest.loaded is None or latest.graph.index_inputs:
+            return None
+        ports = latest.plan.inputs
+        if not len(self._inputs) == len(ports) == len(inputs) > 0:
+            return None
+        for port, x in zip(ports, inputs, strict=True):
+            if (
+                type(x) is not Tensor
+                or x.shape != port.shape
+                or x.device is not latest.loaded.device
+            ):
+                return None
+        return latest.loaded
+
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        """Arrays give arrays, and Tensors give Tensors: a tuple of them for several outputs."""
+        if not named and (loaded := self._loaded_for(inputs)):
+            outputs = run_plan(loaded, inputs)
+            return tuple(outputs) if len(outputs) > 1 else outputs[0]
+        if named:
+            names = [info.name for info in self._inputs if info.name not in named]
+            if len(inputs) > len(names):
+                raise ArgumentTypeError(f"beside {[*named]}, the model takes only {names}")
+            inputs = ({**dict(zip(names, inputs, strict=False)), **named},)
+        results = tuple(self._run(self.feeds(inputs)).values())
+        return results if len(results) > 1 else results[0]
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: Any = None,
+    ) -> list[Any]:
+        """As onnxruntime's `InferenceSession.run`."""
+        if not isinstance(input_feed, Mapping):
+            raise ArgumentTypeError(
+                f"input_feed maps names to arrays, not {type(input_feed).__name__}"
+            )
+        results = self._run(self.feeds([input_feed]))
+        if isinstance(output_names, str) or not results.keys() >= set(output_names or ()):
+            raise ArgumentError(
+                f"output_names must list some of {[*results]}, not {output_names!r}"
+            )
+        return [results[name] for name in output_names or results]
+
+    def __repr__(self) -> str:
+        inputs = ", ".join(f"{info.name}: {info.shape or '?'}" for info in self._inputs)
+        return f"{type(self).__name__}({inputs}; {self.plan if self._sizes else self.profile.name})"

@@ -1,0 +1,90 @@
+"""Makes and remembers a network's plans: one for each profile, input size and kind of driver."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glconv.arrays import Array, Shape
+from glconv.caches import LruCache
+from glconv.engine.calibration import needs_width
+from glconv.engine.tensors import Argument
+from glconv.frontend.networks import CACHED_SIZES, Network
+from glconv.graph import Graph
+from glconv.schedule.tuning import Tuning
+from glconv.webgl.compiler import make_plan
+from glconv.webgl.plan import Plan
+from glconv.webgl.profiles import Profile
+from glconv.webgl.runtime import Device, LoadedPlan
+
+
+@dataclass(eq=False)
+class Variant:
+    """The model for one profile and one size of its inputs."""
+
+    graph: Graph
+    """The graph as it was given, before any rewrite. The reference evaluates this one."""
+    plan: Plan
+    loaded: LoadedPlan | None = None
+
+    def on(self, device: Device) -> LoadedPlan:
+        """The plan, with its programs compiled and its weights uploaded to `device`."""
+        if self.loaded is None or self.loaded.device is not device:
+            self.loaded = LoadedPlan(device, self.plan)
+        return self.loaded
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """All that a graph depends on: the inputs' shapes, and the values of the static inputs."""
+
+    shapes: dict[str, Shape]
+    static: dict[str, Array]
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        values = [(array.shape, array.dtype, array.tobytes()) for array in self.static.values()]
+        return (*self.shapes.values(), *values)
+
+
+class Variants:
+    """The cache of one network's plans."""
+
+    def __init__(
+        self, network: Network, tuning: Tuning, samples: Sequence[Mapping[str, Array]]
+    ) -> None:
+        self._network = network
+        self._tuning = tuning
+        self._samples = samples
+        self._graphs: LruCache[Graph] = LruCache(CACHED_SIZES)
+        self._cache: LruCache[Variant] = LruCache(CACHED_SIZES)
+
+    def sizes_of(self, feeds: Mapping[str, Argument]) -> Sizes:
+        inputs = self._network.inputs
+        return Sizes(
+            {info.name: feeds[info.name].shape for info in inputs if not info.is_static},
+            {info.name: np.array(feeds[info.name]) for info in inputs if info.is_static},
+        )
+
+    def graph(self, sizes: Sizes) -> Graph:
+        return self._graphs.get(sizes.key, lambda: self._network.graph(sizes.shapes, sizes.static))
+
+    def get(self, sizes: Sizes, profile: Profile, *, for_gpu: bool) -> Variant:
+        """`for_gpu` picks the form that ships, and not the one that suits a software renderer."""
+
+        def compile() -> Variant:
+            graph = self.graph(sizes)
+            wide = () if profile.float32_targets else self._wide_in_samples | graph.exact
+            tuning = dataclasses.replace(self._tuning, gpu=for_gpu)
+            return Variant(graph, make_plan(graph, profile, wide=wide, tuning=tuning))
+
+        return self._cache.get((profile, for_gpu, *sizes.key), compile)
+
+    @cached_property
+    def _wide_in_samples(self) -> set[str]:
+        graphs = [self.graph(self.sizes_of(sample)) for sample in self._samples]
+        return set().union(*map(needs_width, graphs, self._samples))
