@@ -90,8 +90,8 @@ def test_new_sizes_share_the_weights_and_old_plans_are_dropped():
             model(normal(1, 256, height, 3))
         assert weight.nbytes <= device.stats().texture_bytes < 2 * weight.nbytes
         latest = model.plan
-        assert model.variant([(1, 256, 51, 3)]).plan is latest
-        assert model.variant([(1, 256, 40, 3)]).plan is not first
+        assert model.plain_variant_for({"x": normal(1, 256, 51, 3)}).plan is latest
+        assert model.plain_variant_for({"x": normal(1, 256, 40, 3)}).plan is not first
 
 
 def test_a_condition_on_the_shape_picks_a_branch(device):

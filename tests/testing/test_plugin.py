@@ -19,7 +19,7 @@ def project(pytester):
 
 def test_the_fixture_runs_over_all_profiles_and_a_phones_failure_shows(project):
     result = project.runpytest_subprocess("-n", "2")
-    result.assert_outcomes(passed=2, failed=2)
+    result.assert_outcomes(passed=3, failed=2)
     result.stdout.fnmatch_lines(["*overflows half floats*"])
     assert "the first layer that diverges is 'output'" in result.stdout.str()
 

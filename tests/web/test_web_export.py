@@ -91,7 +91,7 @@ def test_sizes_share_their_weights(tmp_path):
     model = glconv.compile(lambda x: glconv.conv2d(x, weight, padding=1))
     shapes = [(1, 64, 16, 16), [(1, 64, 16, 20)], {"x": (1, 64, 20, 16)}]
     exported = model.export(tmp_path, shapes=shapes)
-    assert len(exported.variants) == 3
+    assert len(exported.variants) == 6
     assert weight.nbytes <= weight_bytes(exported) < 1.1 * weight.nbytes
 
 
