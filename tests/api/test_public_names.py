@@ -81,7 +81,8 @@ MEMBERS = {
 
 def test_the_names():
     assert sorted(glconv.__all__) == sorted(OPS + OTHERS)
-    assert {*glconv.PROFILES} >= {"webgl2", "webgl1", "webgl2-mobile", "webgl1-mobile", "webgl2-mobile-f32"}
+    assert {*glconv.PROFILES} >= {"webgl2", "webgl1", "webgl2-mobile", "webgl1-mobile"}
+    assert "webgl2-mobile-f32" in glconv.PROFILES
     for owner, names in MEMBERS.items():
         assert [name for name in names.split() if not hasattr(owner, name)] == []
 

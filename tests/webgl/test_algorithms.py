@@ -32,7 +32,10 @@ def test_chunks_blend_where_that_is_exact_and_ping_pong_elsewhere(profile):
     chunks = [step for step in plan.passes if " chunk " in step.description]
     assert plan.passes[0].description.startswith("im2col-patches")
     assert len(chunks) == 3  # 45 values are 12 texels
-    assert [step.blend for step in chunks] == [False, *[not profile.endswith("mobile")] * 2]
+    assert [step.blend for step in chunks] == [
+        False,
+        *[glconv.PROFILES[profile].float32_blending] * 2,
+    ]
     assert ["relu_of" in step.source for step in plan.passes].count(True) == 1
     assert "relu_of" in plan.passes[-1].source
 

@@ -37,7 +37,7 @@ def test_osmesa_runs_every_profile():
         with pytest.raises(glconv.DeviceError, match="uses osmesa already"):
             glconv.Device(backend="egl")
     """)
-    assert output.split() == ["osmesa", "True"] * 4
+    assert output.split() == ["osmesa", "True"] * len(glconv.PROFILES)
 
 
 def test_the_desktop_dialect(gl_profile, pytestconfig):
