@@ -25,7 +25,7 @@ gl: $(VENV)/installed
 		|| scripts/apt-install libegl1 libgl1 libgl1-mesa-dri
 
 tools:
-	scripts/apt-install glslang-tools libosmesa6 git
+	scripts/apt-install glslang-tools libosmesa6 xvfb xauth git
 
 browser: $(VENV)/installed
 	command -v chromium >/dev/null || scripts/install-browser $(BIN)

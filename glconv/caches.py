@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
@@ -13,19 +12,20 @@ T = TypeVar("T")
 class LruCache(Generic[T]):
     def __init__(self, size: int) -> None:
         self._size = size
-        self._items: OrderedDict[Hashable, T] = OrderedDict()
+        # The oldest is first. Ctrl-C in a key's `__hash__` could leave an OrderedDict inconsistent.
+        self._items: dict[Hashable, T] = {}
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:
-            if (item := self._items.get(key)) is not None:
-                self._items.move_to_end(key)
+            if (item := self._items.pop(key, None)) is not None:
+                self._items[key] = item
                 return item
         item = make()  # outside the lock, as it may be slow and may take others
         with self._lock:
             item = self._items.setdefault(key, item)
             while len(self._items) > self._size:
-                self._items.popitem(last=False)
+                del self._items[next(iter(self._items))]
         return item
 
     def clear(self) -> None:

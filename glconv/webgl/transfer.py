@@ -53,7 +53,7 @@ def upload(device: Device, values: Array, layout: Layout) -> Leases:
     with device.current:
         leases = tuple([device.pool.lease(spec) for _ in packed])
         for lease, texels in zip(leases, packed, strict=True):
-            lease.texture.write(texels)
+            lease.storage.write(texels)
         device.pool.trim()
     return leases
 
@@ -61,7 +61,7 @@ def upload(device: Device, values: Array, layout: Layout) -> Leases:
 def read_texels(device: Device, leases: Sequence[Lease], layout: Layout) -> Array:
     """The host driver's view of a tensor's textures, which may be larger than it needs."""
     with device.current:
-        parts = [lease.texture.read() for lease in leases]
+        parts = [lease.storage.read() for lease in leases]
     parts = [part[: layout.layers, : layout.height, : layout.width] for part in parts]
     if len(parts) == 1:
         return parts[0][None]

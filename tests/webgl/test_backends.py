@@ -15,10 +15,10 @@ from tests.support import check, normal
 from tests.webgl.test_profiles import small_network
 
 
-def run_python(code):
+def run_python(code, launcher=()):
     """In a process of its own, as a process can use only one of EGL and OSMesa."""
     prelude = "import os, glconv, pytest\nfrom tests.support import check, normal\n"
-    command = [sys.executable, "-c", prelude + textwrap.dedent(code)]
+    command = [*launcher, sys.executable, "-c", prelude + textwrap.dedent(code)]
     root = Path(__file__).parents[2]
     result = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
@@ -38,6 +38,27 @@ def test_osmesa_runs_every_profile():
             glconv.Device(backend="egl")
     """)
     assert output.split() == ["osmesa", "True"] * len(glconv.PROFILES)
+
+
+def test_the_native_back_end_with_x11_standing_in_for_macos_and_windows():
+    code = """
+        import moderngl
+        from concurrent.futures import ThreadPoolExecutor
+        theirs = moderngl.create_context(standalone=True)
+        canvas = theirs.simple_framebuffer((2, 2))
+        canvas.use()
+        first, second, third = (glconv.Device(backend="native") for _ in range(3))
+        with first.current, second.current:
+            check(first, "conv2d", normal(2, 3, 6, 7), normal(5, 3, 3, 3))
+            third.close()
+            check(second, "tanh", normal(5))
+            check(glconv.Device(backend="egl"), "tanh", normal(5))
+        ThreadPoolExecutor().submit(check, second, "relu", normal(5)).result()
+        first.close()
+        canvas.clear(0, 1, 0, 1)
+        print(second.backend, list(canvas.read()[:3]), theirs.error)
+    """
+    assert run_python(code, ["xvfb-run", "-a"]).strip() == "native [0, 255, 0] GL_NO_ERROR"
 
 
 def test_the_desktop_dialect(gl_profile, pytestconfig):

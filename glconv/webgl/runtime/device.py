@@ -10,11 +10,13 @@ from typing import Any, NamedTuple, Self
 import moderngl
 
 from glconv.caches import LruCache
-from glconv.errors import ArgumentError, ArgumentTypeError, DeviceError
+from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.target.forks import refuse_if_forked
+from glconv.target.lock import DeviceLock
 from glconv.webgl.profiles import Profile, ProfileLike, as_profile
 from glconv.webgl.runtime import contexts
 from glconv.webgl.runtime.programs import Programs
-from glconv.webgl.runtime.textures import Pool
+from glconv.webgl.runtime.textures import TexturePool
 
 _CACHED_PLANS = 128
 
@@ -24,46 +26,7 @@ class Stats(NamedTuple):
     texture_bytes: int
     programs: int
     draws: int
-    """Since the device was made. The emulator's own are not counted."""
-
-
-class _Thread(threading.local):
-    def __init__(self) -> None:
-        self.entered: list[tuple[_Current, contexts.Restore, bool]] = []
-        """Innermost last: who, what was current before, and whether that took a switch."""
-
-
-_thread = _Thread()
-
-
-class _Current:
-    """Within `with`, one thread has the device and its context is current. It may nest."""
-
-    def __init__(self, context: contexts.Context) -> None:
-        self.context = context
-        self.lock = threading.RLock()
-        self.is_closed = False
-
-    def __enter__(self) -> None:
-        contexts.refuse_if_forked()
-        self.lock.acquire()
-        try:
-            if self.is_closed:
-                raise DeviceError("the device is closed, and its tensors are gone")
-            entered = _thread.entered
-            switches = not entered or entered[-1][0] is not self
-            entered.append((self, self.context.enter() if switches else None, switches))
-        except BaseException:
-            self.lock.release()
-            raise
-
-    def __exit__(self, *exception: object) -> None:
-        try:
-            _, restore, switched = _thread.entered.pop()
-            if switched:
-                self.context.leave(restore)
-        finally:
-            self.lock.release()
+    """The number of draws since the device was made, without the emulator's own."""
 
 
 class Device:
@@ -88,18 +51,19 @@ class Device:
         self.backend, context = contexts.create(backend, index)
         self._release = weakref.finalize(self, context.release)
         self._release.atexit = False
-        self.current = _Current(context)
+        self.current = DeviceLock(context.new_switch)
+        """Inside `with device.current`, one thread has the device, and its context is current."""
         self.gl = context.gl
         self.draws = 0
         self.plans: LruCache[Any] = LruCache(_CACHED_PLANS)
-        """Those of single ops and of conversions."""
+        """The loaded plans of single ops and of layout conversions."""
         with self.current:
             self.driver = _describe(self.gl)
             """The host driver's name, version and limits."""
             if desktop_glsl is None:
                 has_es = "GL_ARB_ES3_compatibility" in self.gl.extensions
                 desktop_glsl = sys.platform == "darwin" or not has_es
-            self.pool = Pool(context)
+            self.pool = TexturePool(context)
             self.programs = Programs(self.gl, desktop_glsl)
             self.flush = context.function("glFlush")
             self.samples = self.gl.query(samples=True)
@@ -125,13 +89,8 @@ class Device:
 
     def close(self) -> None:
         """Free the context, with all its textures and programs."""
-        contexts.refuse_if_forked()
-        with self.current.lock:
-            if any(current is self.current for current, _, _ in _thread.entered):
-                raise DeviceError("a device cannot be closed inside `with device.current`")
-            self.current.is_closed = True
-            self.plans.clear()
-            self._release()
+        self.current.close_device(self._release)
+        self.plans.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -178,7 +137,7 @@ def as_device(device: DeviceLike) -> Device:
     if isinstance(device, Device):
         return device
     profile = profile_of(device)
-    contexts.refuse_if_forked()
+    refuse_if_forked()
     with _shared_lock:
         if profile not in _shared or _shared[profile].current.is_closed:
             _shared[profile] = Device(profile)

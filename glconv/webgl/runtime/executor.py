@@ -34,7 +34,7 @@ class _Step(NamedTuple):
     viewport: tuple[int, int, int, int]
     scissor: tuple[int, int, int, int]
     render: Callable[[], object] | None
-    """Where the program's own is not enough."""
+    """What to call in place of the program's `render`, for a blended or a guarded pass."""
 
 
 class LoadedPlan:
@@ -128,11 +128,11 @@ class LoadedPlan:
         for number, spec in scratch.items():
             textures[number] = pool.lease(spec)
         for number, step in enumerate(self._steps):
-            framebuffer = pool.framebuffer(textures[step.target].texture, step.layers).mglo
+            framebuffer = pool.framebuffer(textures[step.target].storage, step.layers).mglo
             framebuffer.viewport, framebuffer.scissor = step.viewport, step.scissor
             framebuffer.use()
             for unit, source in step.sources:
-                textures[source].texture.gl.use(unit)
+                textures[source].storage.gl.use(unit)
             step.program.set_uniforms(step.uniforms)
             (step.render or step.program.render)()
             if number in _FLUSH_AFTER and number < len(self._steps) - 1:
@@ -143,17 +143,21 @@ class LoadedPlan:
         return [tuple([textures[n] for n in port.textures]) for port in self.plan.outputs]
 
 
+# Ctrl-C can stop moderngl's Python wrappers before they act, so these two call its C objects.
 def _render_blended(gl: Any, program: Program) -> None:
     try:
-        gl.enable(moderngl.BLEND)
+        gl.mglo.enable(moderngl.BLEND)
         program.render()
     finally:
-        gl.disable(moderngl.BLEND)
+        gl.mglo.disable(moderngl.BLEND)
 
 
 def _render_counted(query: Any, program: Program, fragments: int, origin: str) -> None:
-    with query:
+    try:
+        query.mglo.begin()
         program.render()
+    finally:
+        query.mglo.end()
     if query.samples != fragments:
         raise LimitError(
             f"{origin} loops too long: this driver stops a fragment, which computes four values, "

@@ -71,7 +71,7 @@ class Survey:
         self._device = device
         self._plan = plan
         self._ledger = device.pool.lease((_WIDTH, _HEIGHT, 1, FLOAT32.name))
-        self._framebuffer = device.pool.framebuffer(self._ledger.texture, 1)
+        self._framebuffer = device.pool.framebuffer(self._ledger.storage, 1)
         self._unread: list[tuple[_Tensor, int]] = []
         self._next_row = 0
         self._peaks: dict[_Tensor, float] = {}
@@ -84,7 +84,7 @@ class Survey:
         rows = 2 * ceil_div(width * height * layout.layers, 2 * _WIDTH * _TEXELS_A_FRAGMENT)
         if self._next_row + rows > _HEIGHT:
             self._read()
-        texture = textures[step.target].texture
+        texture = textures[step.target].storage
         across, down, depth, _ = texture.spec
         program = self._device.programs.get(
             _scan_source(depth > 1, layout.layers), ["tensor"], "the scan"

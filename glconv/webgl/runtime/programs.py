@@ -22,9 +22,7 @@ _TRIANGLE = np.array([-1, -1, 1, -1, -1, 1], np.float32)
 
 
 class Program:
-    def __init__(self, program: Any, triangle: Any, dropped: deque[Any]) -> None:
-        self._resources = (triangle, program)
-        self._dropped = dropped
+    def __init__(self, program: Any, triangle: Any) -> None:
         self._uniform = program.get("u", None)
         self._values = b""
         self.render = triangle.render
@@ -36,21 +34,22 @@ class Program:
             self._uniform.write(values[: 16 * self._uniform.array_length])
             self._values = values
 
-    def __del__(self) -> None:
-        self._dropped.append(self._resources)
-
 
 class Programs:
     """All the programs of one context. Its methods need that context to be current."""
 
     def __init__(self, gl: Any, is_desktop: bool) -> None:
-        self.count = 0
         self._gl = gl
         self._is_desktop = is_desktop
         self._corners = gl.buffer(_TRIANGLE)
         self._recent: LruCache[Program] = LruCache(_KEPT)
         self._alive: weakref.WeakValueDictionary[object, Program] = weakref.WeakValueDictionary()
-        self._dropped: deque[Any] = deque()
+        self._resources: dict[weakref.ref[Program], tuple[Any, ...]] = {}
+        self._dropped: deque[weakref.ref[Program]] = deque()
+
+    @property
+    def count(self) -> int:
+        return len(self._resources)
 
     def get(self, source: str, samplers: Sequence[str], origin: str) -> Program:
         """The program for a fragment shader, with `samplers` on units 0, 1 and so on."""
@@ -65,10 +64,11 @@ class Programs:
         )
 
     def trim(self) -> None:
+        """Delete the programs that nothing refers to any more."""
         while self._dropped:
-            for resource in self._dropped.popleft():
+            for resource in self._resources.pop(self._dropped[0], ()):
                 resource.release()
-            self.count -= 1
+            self._dropped.popleft()
 
     def _compile(self, source: str, samplers: Sequence[str], origin: str) -> Program:
         vertex, fragment = (dialect_of(source) or DIALECTS["es300"]).vertex_source, source
@@ -84,6 +84,7 @@ class Programs:
         for unit, name in enumerate(samplers):
             if (sampler := program.get(name, None)) is not None:
                 sampler.value = unit
-        self.count += 1
         triangle = self._gl.vertex_array(program, [(self._corners, "2f", "corner")])
-        return Program(program, triangle, self._dropped)
+        compiled = Program(program, triangle)
+        self._resources[weakref.ref(compiled, self._dropped.append)] = (triangle, program)
+        return compiled

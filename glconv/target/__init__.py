@@ -1,0 +1,1 @@
+"""What every target shares, whichever graphics API it is built on."""
