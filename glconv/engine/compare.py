@@ -167,7 +167,7 @@ def compare_layers(
         if layer := by_name.get(value.name):
             of_layers[layer.name] = difference(
                 layers[layer.name],
-                expected,
+                expected.transpose(layer.axes) if layer.axes else expected,
                 tolerance,
                 name=layer.name,
                 layout=layer.result.layout,

@@ -8,7 +8,7 @@ from glconv.graph import nodes
 from glconv.graph.graph import Graph
 from glconv.graph.value import Value
 
-_ANCHORS = (nodes.Conv, nodes.FilterGradient, nodes.MatMul, nodes.Pool, nodes.Reduce)
+ANCHORS = (nodes.Conv, nodes.FilterGradient, nodes.MatMul, nodes.Pool, nodes.Reduce)
 # Browsers refuse very long shaders, and drivers are slow to compile them.
 _MAX_MEMBERS = 48
 # Their results soon overflow half floats, so they are better computed by whoever reads them.
@@ -79,7 +79,7 @@ def _epilogues(graph: Graph) -> set[Value]:
             x in found and x.shape == value.shape and len(graph.users[x]) == 1 for x in value.inputs
         )
         may_be_stored = isinstance(value.op, nodes.Map) and value.op.function not in _SOARING
-        if isinstance(value.op, _ANCHORS) or (may_be_stored and any(follows)):
+        if isinstance(value.op, ANCHORS) or (may_be_stored and any(follows)):
             found.add(value)
     return found
 
@@ -93,7 +93,7 @@ def _shortcuts(graph: Graph, epilogues: set[Value]) -> set[Value]:
     depths: dict[Value, int] = {}
     found: set[Value] = set()
     for value in graph.values:
-        depths[value] = isinstance(value.op, _ANCHORS) + max(
+        depths[value] = isinstance(value.op, ANCHORS) + max(
             map(depths.__getitem__, value.inputs), default=0
         )
         if isinstance(value.op, nodes.Map):
@@ -111,5 +111,5 @@ def _joins(group: Group, value: Value, users: list[Value | None]) -> bool:
             group.prologue.add(value)
             return True
         return False
-    can_anchor = anchor is None and isinstance(value.op, _ANCHORS)
+    can_anchor = anchor is None and isinstance(value.op, ANCHORS)
     return value.shape == group.output.shape and (is_map or can_anchor)

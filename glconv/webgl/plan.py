@@ -95,6 +95,8 @@ class Layer:
     passes: range
     result: Port
     """It is whole after the layer's last pass. Later layers may overwrite it."""
+    axes: Shape | None = None
+    """If not None, the result is the graph's value of this name, transposed by these axes."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

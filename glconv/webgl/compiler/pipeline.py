@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from glconv.errors import LimitError
 from glconv.graph import Graph, Value, nodes
-from glconv.graph.rewrites.fold_affine import fold_affine
-from glconv.graph.rewrites.fold_pads import fold_pads
+from glconv.graph.rewrites import simplify
 from glconv.lowering.fold_constants import fold_constants
 from glconv.schedule.scheduler import Scheduler
 from glconv.schedule.tuning import Tuning
@@ -60,7 +60,7 @@ def make_plan(
     `layouts` are those of inputs that are on the device already, and `wide` names the values that
     must stay out of half floats.
     """
-    graph = fold_pads(fold_affine(fold_constants(graph)))
+    graph, axes = simplify(graph, fold_constants, wide)
 
     def lower(kind: type[Builder], scheduler: Scheduler) -> tuple[Builder, Lowering]:
         builder = kind(profile, scheduler, _allowance(graph))
@@ -71,7 +71,8 @@ def make_plan(
     tuned = tuning.schedules if tuning else {}
     lower(Rehearsal, survey := Scheduler(tuned))
     builder, lowering = lower(Builder, Scheduler(survey.shared_choices(), tuned))
-    return assemble(builder, lowering.inputs, lowering.outputs, lowering.layers)
+    layers = [replace(layer, axes=axes.get(layer.name)) for layer in lowering.layers]
+    return assemble(builder, lowering.inputs, lowering.outputs, layers)
 
 
 def conversion_plan(source: Layout, target: Layout, profile: Profile) -> Plan:
