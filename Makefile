@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench gl tools browser
+.PHONY: demo test lint runtime bench gl tools browser
 
 demo: gl
 	$(BIN)/python -m examples.classify
@@ -10,11 +10,17 @@ demo: gl
 test: gl tools browser lint
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-lint: $(VENV)/installed
+lint: $(VENV)/installed js/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm --prefix js run --silent lint
+
+# Rebuilds glconv.js and demo.js in glconv/web, which are committed, from their sources in js/.
+runtime: js/node_modules
+	npm --prefix js run --silent format
+	npm --prefix js run --silent build
 
 bench: gl browser
 	command -v npm >/dev/null || scripts/apt-install npm
@@ -34,4 +40,9 @@ $(VENV)/installed: setup.cfg
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/apt-install python3-venv
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+js/node_modules: js/package-lock.json
+	command -v npm >/dev/null || scripts/apt-install npm
+	npm --prefix js ci --ignore-scripts
 	touch $@

@@ -1,3 +1,9 @@
+/** The instances of a global class, or nothing where the project's `lib` lacks that class. */
+type Instance<Name extends string> =
+  typeof globalThis extends Record<Name, { prototype: infer Type }> ? Type : never;
+
+export type Canvas = Instance<"HTMLCanvasElement"> | OffscreenCanvas;
+
 /** Anything that WebGL can upload: an image, canvas, video, VideoFrame, ImageBitmap or ImageData. */
 export type Image = TexImageSource;
 
@@ -33,7 +39,16 @@ export interface TextureFeed extends ImageSettings {
   height: number;
 }
 
-export type Feed = Values | Image | ArrayFeed | ImageFeed | TextureFeed;
+/** An output that stays on the device. It can feed any model on the same device. */
+export interface Tensor {
+  readonly shape: readonly number[];
+  /** Copies its values from the device, in row-major order. */
+  read(): Promise<Float32Array>;
+  /** Hands its memory back to the model. This may follow at once on the `run` that it feeds. */
+  dispose(): void;
+}
+
+export type Feed = number | Values | Tensor | Image | ArrayFeed | ImageFeed | TextureFeed;
 
 export interface ArrayOutput {
   data: Float32Array;
@@ -47,19 +62,30 @@ export interface TextureOutput {
   height: number;
 }
 
-export interface ArrayOptions {
-  to?: "array";
-  /** The only output to give. By default all are given. */
-  output?: string;
+/** What an output becomes at each destination. "canvas" is "texture", and draws it too. */
+export interface OutputAt {
+  array: ArrayOutput;
+  tensor: Tensor;
+  texture: TextureOutput;
+  canvas: TextureOutput;
 }
 
-export interface PictureOptions {
-  /** Both give the outputs that are images as textures; "canvas" also draws the first. */
-  to: "texture" | "canvas";
+export type Destination = keyof OutputAt;
+
+export interface RunOptions<To = Destination | Record<string, Destination>> {
+  /**
+   * One destination for all the outputs that can go there, or one for each output that is wanted.
+   * By default it is "array". Only one output is drawn to the canvas: the first image.
+   */
+  to?: To;
+  /** The only output to give. */
   output?: string;
-  /** The values that are black and white. The export sets the default. */
+  /** The values that are black and white in a texture or canvas. The export sets the default. */
   range?: readonly [black: number, white: number];
 }
+
+export type ArrayOptions = RunOptions<"array">;
+export type PictureOptions = RunOptions<"texture" | "canvas"> & { to: "texture" | "canvas" };
 
 export interface Port {
   readonly name: string;
@@ -70,6 +96,8 @@ export interface Port {
 
 export interface Model {
   readonly gl: WebGL2RenderingContext | WebGLRenderingContext;
+  /** The canvas that outputs are drawn to. */
+  readonly canvas: Canvas;
   /** The name of the profile that `load` chose. */
   readonly profile: string;
   /** One entry for each input size in the bundle. */
@@ -79,10 +107,16 @@ export interface Model {
    * Reads its inputs and issues all its draws before it returns, so calls may overlap.
    * It rejects while the context is lost, and works again once that is restored.
    */
-  run(inputs: Record<string, Feed>, options?: ArrayOptions): Promise<Record<string, ArrayOutput>>;
-  run(inputs: Record<string, Feed>, options: PictureOptions): Promise<Record<string, TextureOutput>>;
+  run<To extends Destination = "array">(
+    inputs: Record<string, Feed>,
+    options?: RunOptions<To>,
+  ): Promise<Record<string, OutputAt[To]>>;
+  run<To extends Record<string, Destination>>(
+    inputs: Record<string, Feed>,
+    options: RunOptions<To>,
+  ): Promise<{ [Name in keyof To]: OutputAt[To[Name]] }>;
 
-  /** Deletes every GL object of the model. Runs that are under way reject. */
+  /** Frees all that the model has on the device, its tensors too. Runs that are under way reject. */
   dispose(): void;
 }
 
@@ -98,15 +132,15 @@ export interface LoadOptions {
    */
   gl?: WebGL2RenderingContext | WebGLRenderingContext;
   /** A canvas to make the context on. Drawing to it gives it the size of the output. */
-  canvas?: HTMLCanvasElement | OffscreenCanvas;
+  canvas?: Canvas;
   /** The name of the only profile to try. By default it is the best that the device can run. */
   profile?: string;
-  /** Called as files arrive and programs compile, with a fraction that ends at 1. */
+  /** Called as bytes arrive and programs compile, with a fraction that ends at 1. */
   onProgress?: (fraction: number) => void;
 }
 
 /** Gives the contents of one of the bundle's files. */
 export type Reader = (name: string) => BodyInit | Promise<BodyInit>;
 
-/** Opens the bundle in the folder at `source`. It rejects with the capabilities that are missing. */
+/** Opens the bundle in the folder at `source`. It rejects with the file or need that is missing. */
 export function load(source: string | URL | Reader, options?: LoadOptions): Promise<Model>;

@@ -1,385 +1,121 @@
-// Runs a glconv bundle on WebGL. glconv.d.ts describes the API.
-
-const VERSION = 1;
-const SWITCHES = `CULL_FACE DEPTH_TEST STENCIL_TEST DITHER SAMPLE_COVERAGE SAMPLE_ALPHA_TO_COVERAGE
-  RASTERIZER_DISCARD`.split(/\s+/);
-const STORES = `UNPACK_FLIP_Y_WEBGL UNPACK_PREMULTIPLY_ALPHA_WEBGL UNPACK_IMAGE_HEIGHT
-  UNPACK_SKIP_IMAGES UNPACK_ROW_LENGTH UNPACK_SKIP_PIXELS UNPACK_SKIP_ROWS
-  PACK_ROW_LENGTH PACK_SKIP_PIXELS PACK_SKIP_ROWS`.split(/\s+/);
-
-function fail(message, details) {
-  throw Object.assign(new Error(`glconv: ${message}`), details);
-}
-
-// A chain of timeouts would wait 4 ms each time.
-const pause = () =>
-  globalThis.scheduler?.postTask(() => {}, { delay: 1 }) ?? new Promise((done) => setTimeout(done));
-
-const isArray = (data) => Array.isArray(data) || ArrayBuffer.isView(data);
-
-// Where the values of a port lie in its texels.
-function positionsOf(port) {
-  if (port.positions) return port.positions;
-  const positions = new Int32Array(port.size);
-  let i = 0;
-  for (const [count, distance, shift] of port.runs) {
-    for (const end = i + count; i < end; i++) positions[i] = positions[i - distance] + shift;
-  }
-  return (port.positions = positions);
-}
-
-export async function load(source, options = {}) {
-  async function read(name) {
-    if (typeof source === "function") {
-      const body = await source(name);
-      return body instanceof ArrayBuffer ? body : new Response(body).arrayBuffer();
-    }
-    const response = await fetch(`${source}`.replace(/[^/]$/, "$&/") + name, { cache: "no-cache" });
-    return response.ok ? response.arrayBuffer() : fail(`${response.url}: HTTP ${response.status}`);
-  }
-
-  const manifest = await new Response(await read("model.json")).json()
-    .catch(() => fail("model.json is truncated or damaged"));
-  if (manifest.glconv !== VERSION) {
-    fail(`model.json has format version ${manifest.glconv}, not ${VERSION}`);
-  }
-  const canvas = options.canvas ??
-    globalThis.document?.createElement("canvas") ?? new OffscreenCanvas(1, 1);
-  const gl = options.gl ?? canvas.getContext("webgl2", { antialias: false }) ??
-    canvas.getContext("webgl", { antialias: false }) ?? fail("the canvas has no WebGL");
-
-  function release() {
-    if (!options.gl && !options.canvas) gl.getExtension("WEBGL_lose_context")?.loseContext();
-  }
-
-  const problems = [];
-  for (const profile of manifest.profiles) {
-    if (options.profile && options.profile !== profile.name) continue;
-    const device = createDevice(gl, manifest, profile);
-    try {
-      await device.prepare(read, options.onProgress);
-      return {
-        gl,
-        profile: profile.name,
-        sizes: profile.sizes,
-        run: (inputs, wanted) => run(gl, device, profile.variants, inputs, wanted, !options.gl),
-        dispose: () => (device.dispose(), release()),
-      };
-    } catch (error) {
-      device.dispose();
-      problems.push(error.message);
-      if (!error.capability) break;
-    }
-  }
-  release();
-  throw new Error(problems.join("\n") || `glconv: the bundle has no profile ${options.profile}`);
-}
-
-// Each GL object is made on first use, and so again after a lost context.
-function createDevice(gl, { textures, programs, weights }, profile) {
-  const isWebGL2 = "texStorage2D" in gl, HALF_FLOAT = gl.HALF_FLOAT ?? 0x8d61;
-  let cache = new Map(), owned = [], files = [];
-
-  const once = (key, make) => cache.get(key) ?? cache.set(key, make()).get(key);
-
-  function create(kind, type, from = gl) {
-    const object = from[`create${kind}`](type);
-    owned.push(() => from[`delete${kind}`](object));
-    return object;
-  }
-
-  function forget(event) {
-    event?.preventDefault(); // allows a restore
-    cache = new Map();
-    owned = [];
-  }
-  gl.canvas.addEventListener("webglcontextlost", forget);
-
-  function check(since = cache) {
-    if (!files) fail("the model is disposed");
-    if (gl.isContextLost() || since !== cache) fail("the context is lost");
-  }
-
-  function need(isMet, capability) {
-    check();
-    if (!isMet) fail(`profile ${profile.name} needs ${capability}`, { capability });
-  }
-
-  function begin() {
-    for (const names of profile.extensions[+isWebGL2]) {
-      need(names.filter((name) => gl.getExtension(name)).length, names.join(" or "));
-    }
-    check();
-    const arrays = gl.getExtension("OES_vertex_array_object") ?? gl;
-    const kind = isWebGL2 ? "VertexArray" : "VertexArrayOES";
-    arrays[`bind${kind}`](once(kind, () => create(kind, 0, arrays)));
-    once("corners", () => {
-      gl.bindBuffer(gl.ARRAY_BUFFER, create("Buffer"));
-      gl.bufferData(gl.ARRAY_BUFFER, new Float32Array([-1, -1, 1, -1, -1, 1]), gl.STATIC_DRAW);
-      gl.enableVertexAttribArray(0);
-      gl.vertexAttribPointer(0, 2, gl.FLOAT, false, 0, 0);
-      return true;
-    });
-    for (const name of SWITCHES) if (gl[name]) gl.disable(gl[name]);
-    for (const name of STORES) if (gl[name]) gl.pixelStorei(gl[name], 0);
-    gl.enable(gl.SCISSOR_TEST);
-    gl.colorMask(true, true, true, true);
-    gl.blendEquation(gl.FUNC_ADD);
-    gl.blendFunc(gl.ONE, gl.ONE);
-    if (isWebGL2) gl.bindBuffer(gl.PIXEL_UNPACK_BUFFER, null);
-  }
-
-  const kindOf = (id) => (textures[id].layers > 1 ? gl.TEXTURE_2D_ARRAY : gl.TEXTURE_2D);
-
-  const textureOf = (id) => once(id, () => {
-    const { width, height, layers, format, filter, file, offset } = textures[id];
-    const kind = kindOf(id), texture = create("Texture");
-    const type = { RGBA32F: gl.FLOAT, RGBA16F: HALF_FLOAT }[format] ?? gl.UNSIGNED_BYTE;
-    gl.bindTexture(kind, texture);
-    gl.texParameteri(kind, gl.TEXTURE_MIN_FILTER, gl[filter]);
-    gl.texParameteri(kind, gl.TEXTURE_MAG_FILTER, gl[filter]);
-    gl.texParameteri(kind, gl.TEXTURE_WRAP_S, gl.CLAMP_TO_EDGE);
-    gl.texParameteri(kind, gl.TEXTURE_WRAP_T, gl.CLAMP_TO_EDGE);
-    if (layers > 1) gl.texStorage3D(kind, 1, gl[format], width, height, layers);
-    else if (isWebGL2 && width) gl.texStorage2D(kind, 1, gl[format], width, height);
-    else gl.texImage2D(kind, 0, gl.RGBA, width, height, 0, gl.RGBA, type, null);
-    const View = type === gl.FLOAT ? Float32Array : Uint16Array;
-    if (files[file]) write(id, new View(files[file], offset), type, texture);
-    return texture;
-  });
-
-  function write(id, data, type = gl.FLOAT, texture = textureOf(id)) {
-    const { width, height, layers } = textures[id], kind = kindOf(id);
-    gl.bindTexture(kind, texture);
-    if (layers > 1) gl.texSubImage3D(kind, 0, 0, 0, 0, width, height, layers, gl.RGBA, type, data);
-    else gl.texSubImage2D(kind, 0, 0, 0, width, height, gl.RGBA, type, data);
-  }
-
-  function bindTarget(id, layers) {
-    gl.bindFramebuffer(gl.FRAMEBUFFER, id === null ? null : once(`${id} ${layers}`, () => {
-      const framebuffer = create("Framebuffer"), texture = textureOf(id), points = [];
-      gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
-      for (let layer = 0; layer < layers; layer++) {
-        const point = (points[layer] = gl.COLOR_ATTACHMENT0 + layer);
-        if (textures[id].layers > 1) {
-          gl.framebufferTextureLayer(gl.FRAMEBUFFER, point, texture, 0, layer);
-        } else gl.framebufferTexture2D(gl.FRAMEBUFFER, point, gl.TEXTURE_2D, texture, 0);
-      }
-      gl.drawBuffers?.(points);
-      need(gl.checkFramebufferStatus(gl.FRAMEBUFFER) === gl.FRAMEBUFFER_COMPLETE,
-        `a framebuffer of ${layers} ${textures[id].format}`);
-      return framebuffer;
-    }));
-  }
-
-  const compile = (pass) => once(programs[pass.program], () => {
-    const program = create("Program");
-    programs[pass.program].forEach((source, stage) => gl.attachShader(program, once(source, () => {
-      const shader = create("Shader", stage ? gl.FRAGMENT_SHADER : gl.VERTEX_SHADER);
-      gl.shaderSource(shader, source);
-      gl.compileShader(shader);
-      return shader;
-    })));
-    gl.bindAttribLocation(program, 0, "corner");
-    gl.linkProgram(program);
-    return program;
-  });
-
-  const link = (pass, program = compile(pass)) => once(program, () => {
-    const find = (name) => gl.getUniformLocation(program, name);
-    if (!gl.getProgramParameter(program, gl.LINK_STATUS)) {
-      const log = gl.getShaderInfoLog(cache.get(programs[pass.program][1]));
-      need(false, `layer ${pass.layer} to compile: ${log || gl.getProgramInfoLog(program)}`);
-    }
-    gl.useProgram(program);
-    pass.samplers.forEach(([name], unit) => gl.uniform1i(find(name), unit));
-    return [program, find("u"), find("settings")];
-  });
-
-  async function prepare(read, onProgress) {
-    need(isWebGL2 || profile.webgl === 1, "WebGL2");
-    need(gl.getShaderPrecisionFormat(gl.FRAGMENT_SHADER, gl.HIGH_FLOAT).precision > 22, "highp");
-    for (const [name, least] of Object.entries(profile.limits)) {
-      need(gl.getParameter(gl[name]) >= least, `${name} of ${least}`);
-    }
-    begin();
-    const passes = profile.variants.flatMap((variant) => variant.passes);
-    for (const pass of passes) bindTarget(pass.target, pass.layers);
-    const parallel = gl.getExtension("KHR_parallel_shader_compile");
-    const compiling = new Map(passes.map((pass) => [compile(pass), pass]));
-    const isBusy = (program) =>
-      parallel && gl.getProgramParameter(program, parallel.COMPLETION_STATUS_KHR) === false;
-    let done = 0;
-    const advance = () => onProgress?.(++done / (compiling.size + profile.weights.length + 1));
-    await Promise.all([
-      ...profile.weights.map(async (id) => {
-        const { name, bytes } = weights[id], data = await read(name);
-        if (data.byteLength !== bytes) {
-          fail(`${name} is truncated or damaged: ${data.byteLength} of ${bytes} bytes`);
-        }
-        files[id] = data;
-        advance();
-      }),
-      ...[...compiling].map(async ([program, pass]) => {
-        do await pause();
-        while (isBusy(program));
-        check();
-        link(pass);
-        advance();
-      }),
-    ]);
-    begin();
-    for (const pass of passes) for (const [, id] of pass.samplers) textureOf(id);
-    need(gl.getError() !== gl.OUT_OF_MEMORY, "more memory");
-    advance();
-  }
-
-  // `swaps` holds textures that stand in for others. A pass with no target draws to the canvas.
-  function draw(passes, swaps, settings) {
-    for (const pass of passes) {
-      const [program, u, settingsAt] = link(pass), scale = pass.region ? 2 : 1;
-      const [x, y, width, height] =
-        pass.region ?? [0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight];
-      bindTarget(pass.target, pass.layers);
-      pass.samplers.forEach(([, id], unit) => {
-        gl.activeTexture(gl.TEXTURE0 + unit);
-        gl.bindSampler?.(unit, null);
-        gl.bindTexture(kindOf(id), swaps[id] ?? textureOf(id));
-      });
-      gl.useProgram(program);
-      if (u) gl.uniform4fv(u, (pass.values ??= new Float32Array(pass.uniforms)));
-      if (settingsAt) gl.uniform4fv(settingsAt, settings);
-      gl.viewport(x, y, scale * width, scale * height);
-      gl.scissor(x, y, width, height);
-      gl[pass.blend ? "enable" : "disable"](gl.BLEND);
-      gl.drawArrays(gl.TRIANGLES, 0, 3);
-    }
-  }
-
-  async function read(port) {
-    const since = cache, texels = new Float32Array(port.length), spares = once(port, () => []);
-    const buffer = isWebGL2 && (spares.pop() ?? create("Buffer"));
-    if (buffer) {
-      gl.bindBuffer(gl.PIXEL_PACK_BUFFER, buffer);
-      gl.bufferData(gl.PIXEL_PACK_BUFFER, texels.byteLength, gl.STREAM_READ);
-    }
-    const [order, type] = port.pixels, View = type === "FLOAT" ? Float32Array : Uint8Array;
-    port.textures.forEach((id, part) => {
-      const { width, height, layers } = textures[id];
-      bindTarget(id, layers);
-      for (let layer = 0; layer < layers; layer++) {
-        const offset = (part * layers + layer) * texels.byteLength / port.textures.length / layers;
-        gl.readBuffer?.(gl.COLOR_ATTACHMENT0 + layer);
-        gl.readPixels(0, 0, width, height, gl[order], gl[type],
-          buffer ? offset : new View(texels.buffer, offset));
-      }
-    });
-    if (buffer) {
-      gl.bindBuffer(gl.PIXEL_PACK_BUFFER, null);
-      const fence = gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0);
-      gl.flush();
-      do await pause();
-      while (since === cache && gl.getSyncParameter(fence, gl.SYNC_STATUS) === gl.UNSIGNALED);
-      gl.deleteSync(fence);
-      check(since);
-      gl.bindBuffer(gl.PIXEL_PACK_BUFFER, buffer);
-      gl.getBufferSubData(gl.PIXEL_PACK_BUFFER, 0, texels);
-      gl.bindBuffer(gl.PIXEL_PACK_BUFFER, null);
-      spares.push(buffer);
-    }
-    check(since);
-    return texels;
-  }
-
-  function dispose() {
-    gl.canvas.removeEventListener("webglcontextlost", forget);
-    gl.useProgram(null);
-    for (const free of owned) free();
-    files = null;
-    forget();
-  }
-
-  return { prepare, begin, textureOf, write, draw, read, dispose };
-}
-
-function choose(variants, feeds) {
-  const fitting = variants.filter((variant) => variant.inputs.every((port, i) => {
-    const { data, shape = port.shape } = feeds[i];
-    return `${shape}` === `${port.shape}` &&
-      (isArray(data) ? data.length === port.size : data && port.image);
-  }));
-  const list = (ports) => ports.map((port) => `${port.name} [${port.shape}]`).join(", ");
-  const arrays = fitting.map((variant) =>
-    list(variant.inputs.filter((_, i) => isArray(feeds[i].data))));
-  if (new Set(arrays).size === 1) return fitting[0];
-  const given = feeds.map(({ data, shape }) =>
-    isArray(data) ? `${data.length} values${shape ? ` [${shape}]` : ""}` : data);
-  fail(`the model takes ${variants.map((variant) => list(variant.inputs)).join(" or ")}` +
-    (fitting.length ? ": pass { data, shape }" : `, not ${given.map(String).join(", ")}`));
-}
-
-// Nothing waits before the last draw, so calls may overlap.
-async function run(gl, device, variants, inputs, { to = "array", output, range } = {}, ownsCanvas) {
-  function feedArray(port, { data }) {
-    const positions = positionsOf(port), texels = (port.texels ??= new Float32Array(port.length));
-    for (let i = 0; i < positions.length; i++) texels[positions[i]] = data[i];
-    port.textures.forEach((id, part) =>
-      device.write(id, texels.subarray(part * port.length / port.textures.length)));
-  }
-
-  function feedImage({ name, image, textures }, feed) {
-    const { data, flipY = false, mean = image.mean, std = image.std } = feed;
-    const width =
-      feed.width ?? data.videoWidth ?? data.naturalWidth ?? data.displayWidth ?? data.width;
-    const height =
-      feed.height ?? data.videoHeight ?? data.naturalHeight ?? data.displayHeight ?? data.height;
-    if (data.readyState < 2 || data.complete === false) fail(`${name} is not loaded yet`);
-    const most = gl.getParameter(gl.MAX_TEXTURE_SIZE);
-    if (!(width && height && width <= most && height <= most)) {
-      fail(`${name} needs a width and height of 1 to ${most}, not ${width} and ${height}`);
-    }
-    if (data instanceof WebGLTexture) swaps[image.source] = data;
-    else {
-      gl.bindTexture(gl.TEXTURE_2D, (swaps[image.source] = device.textureOf(image.source)));
-      gl.pixelStorei(gl.UNPACK_COLORSPACE_CONVERSION_WEBGL, gl.BROWSER_DEFAULT_WEBGL);
-      gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, data);
-    }
-    const lanes = (value) => [0, 1, 2, 3].map((i) => value[i] ?? value[0] ?? value);
-    const crop = feed.crop ?? [0, 0, width, height];
-    device.draw(image.passes, swaps,
-      [width, height, +flipY, 0, ...crop, ...lanes(mean), ...lanes(std)]);
-    textures.forEach((id, part) => (swaps[id] = device.textureOf(image.textures[part])));
-  }
-
-  async function toArray(port) {
-    device.draw(port.passes, swaps);
-    const texels = await device.read(port), positions = positionsOf(port);
-    const data = new Float32Array(positions.length);
-    for (let i = 0; i < positions.length; i++) data[i] = texels[positions[i]];
-    return [port.name, { data, shape: [...port.shape] }];
-  }
-
-  function toImage({ name, image }, i) {
-    const { width, height } = image;
-    device.draw(image.passes, swaps, [...(range ?? image.range), 0, 0]);
-    if (to === "canvas" && !i) {
-      if (ownsCanvas && (gl.canvas.width !== width || gl.canvas.height !== height)) {
-        Object.assign(gl.canvas, { width, height });
-      }
-      device.draw(image.show, swaps);
-    }
-    return [name, { data: device.textureOf(image.texture), width, height }];
-  }
-
-  device.begin();
-  const feeds = variants[0].inputs.map(({ name }) =>
-    inputs[name]?.constructor === Object ? inputs[name] : { data: inputs[name] });
-  const variant = choose(variants, feeds), swaps = {};
-  const ports = variant.outputs.filter((port) => (output ?? port.name) === port.name &&
-    (to === "array" || (port.image && ["texture", "canvas"].includes(to))));
-  if (!ports.length) fail(`the model has no ${output ?? "output"} that can go to ${to}`);
-  variant.inputs.forEach((port, i) =>
-    (isArray(feeds[i].data) ? feedArray : feedImage)(port, feeds[i]));
-  device.draw(variant.passes, swaps);
-  return Object.fromEntries(await Promise.all(ports.map(to === "array" ? toArray : toImage)));
-}
+// Runs a glconv bundle. glconv.d.ts describes the API. Built from js/src.
+var y=class extends Error{constructor(e,t){super(`glconv: profile ${e} needs ${t}`)}};function f(n){throw new Error(`glconv: ${n}`)}function I(n){return n?.message??
+String(n)}function $(n){let e=n.profiles.map(t=>({...t,target:"webgl",variants:t.variants.map(fe)}));return{...n,profiles:e}}function fe({inputs:n,outputs:e,passes:t}){return{
+inputs:n.map(ce),statics:[],outputs:e.map(r=>({...r,array:r})),passes:t}}function ce(n){let{image:e,textures:t}=n;return{...n,array:{...n,passes:[]},image:e&&{...e,
+standIns:t.map((r,s)=>[r,e.textures[s]])}}}var A="model.json",B="Check the path given to load, and that the whole exported folder is served",k="Export or upload the bundle again",T=class{#e;constructor(e){
+this.#e=e}async manifest(){let e=new TextDecoder().decode(await this.#r(A)),t;try{t=JSON.parse(e)}catch{f(`${this.#t(A)} is truncated or damaged. ${k}`)}if(t?.glconv||
+f(`${this.#t(A)} is not glconv's. ${B}`),t.glconv===1)return $(t);if(t.glconv===2)return t;f(`${A} has format version ${t.glconv}, and this glconv.js reads up t\
+o ${2}. Use the glconv.js that was exported with it`)}async weights({name:e,bytes:t},r,s,i){let a=await this.#r(e,s,i),o=`${this.#t(e)} is truncated or damaged`;
+return a.byteLength!==t&&f(`${o}: ${a.byteLength} of ${t} bytes. ${k}`),r&&crypto.subtle&&r!==await me(a)&&f(`${o}: its contents are not those that were exporte\
+d. ${k}`),a}#t(e){let t=this.#e;return typeof t=="function"?e:`${t}`.replace(/[^/]$/,"$&/")+e}async#r(e,t,r){let s=this.#e,i=this.#t(e),a=c=>f(`${i} did not arr\
+ive (${I(c)}). Check the connection, and try again`),o;if(typeof s=="function"){let c=await(async()=>s(e))().catch(d=>f(`the function given to load cannot read ${e}\
+: ${I(d)}`));if(c instanceof ArrayBuffer)return c;o=new Response(c??f(`the function given to load has no ${e}`))}else o=await fetch(i,{cache:"no-cache",signal:t}).
+catch(a),o.ok||f(`${i}: HTTP ${o.status}. ${B}`);let u=await de(o,r).arrayBuffer().catch(a);return/^\s*<(!doctype|html|head|script|meta)/i.test(he(u))&&f(`${i} \
+is missing: the server sent a web page in its place. ${B}`),u}};function de(n,e){if(!e||!n.body)return n;let t=0,r=new TransformStream({transform(s,i){t+=s.length,
+e(t),i.enqueue(s)}});return new Response(n.body.pipeThrough(r))}function he(n){return new TextDecoder().decode(n.slice(0,64))}async function me(n){let e=new Uint8Array(
+await crypto.subtle.digest("SHA-256",n));return Array.from(e,t=>t.toString(16).padStart(2,"0")).join("")}var E=class{#e;#t=0;#r=0;#o=0;constructor(e){this.#e=e}restart(e){this.#r=e,this.#o=0}expect(e){this.#r+=e}advance(e){this.#o+=e,this.#n(.98*Math.min(this.#o/this.#r,
+1))}finish(){this.#n(1)}#n(e){e>this.#t&&(this.#t=e,this.#e?.(e))}};function N(n,e,t){let{name:r,image:s}=n,{data:i,flipY:a=!1,mean:o=s.mean,std:u=s.std}=e,c=i;((c.readyState??2)<2||c.complete===!1)&&f(`${r} is not loaded yet`);
+let{width:d=c.videoWidth??c.naturalWidth??c.displayWidth??c.width,height:h=c.videoHeight??c.naturalHeight??c.displayHeight??c.height}=e;d&&h&&d<=t&&h<=t||f(`${r}\
+ needs a width and height of 1 to ${t}, not ${d} and ${h}`);let l=e.crop??[0,0,d,h],g=[d,h,+a,0,...l,...U(o),...U(u)];return{source:i,width:d,height:h,settings:g}}
+function U(n){return[0,1,2,3].map(e=>typeof n=="number"?n:n[e]??n[0])}var b=Symbol.for("glconv.storage"),D=new FinalizationRegistry(n=>n.release()),P=class{shape;[b];constructor(e,t){this.shape=e,this[b]=t,D.register(this,t,this)}async read(){
+let e=this[b]??f("the tensor is disposed");return e.check(),e.read()}dispose(){D.unregister(this),this[b]?.release(),this[b]=null}};function W(n,e){if(b in n)return n[b]??
+f(`the tensor for ${e} is disposed`)}function V(n,e){(!e||typeof e!="object")&&f("run takes an object of inputs by name");for(let t of n.statics)pe(t,e[t.name]);return n.inputs.map(({name:t})=>K(t,
+e[t]))}function K(n,e){let t=e?.constructor===Object?e:{data:e},{shape:r}=t,s=t.data;if(typeof s=="number")return{kind:"array",values:[s],shape:r};if(s instanceof
+BigInt64Array||s instanceof BigUint64Array)return{kind:"array",values:Float64Array.from(s,Number),shape:r};if(Array.isArray(s)||ArrayBuffer.isView(s))return{kind:"\
+array",values:s,shape:r};if(!s||typeof s!="object")return{kind:"other",value:s};s instanceof Promise&&f(`${n} is a promise: await it first`);let i=W(s,n);return i?
+{kind:"tensor",storage:i,shape:s.shape}:{kind:"image",settings:t,shape:r}}function pe({name:n,values:e},t){if(t===void 0)return;let r=K(n,t),s=r.kind==="array"?
+Array.from(r.values):void 0;`${s?.map(Math.fround)}`!=`${e.map(Math.fround)}`&&f(`${n} shapes the graph, so the export fixed it at [${e}], and it cannot be ${s?
+`[${s}]`:"anything else"}. Export again with that value in sample=`)}function H(n,e,t,r){r.kind==="array"?e.feedArray(t,r.values):r.kind==="tensor"?(le(n,t,r.storage),
+e.feedTensor(t,r.storage)):r.kind==="image"&&e.feedImage(t,N(t,r.settings,n.maxImageSide))}function le({handles:n},{name:e,tensor:t},r){t||f(`${e} takes no tens\
+or in a bundle of format version 1. Export it again`),r.check(),r.device!==n.gl&&f(`the tensor for ${e} is on another device. Load the second model with { gl: f\
+irst.gl }, or feed \`await tensor.read()\``),r.layout!==t.layout&&f(`the tensor for ${e} is stored as another profile needs it. Load both models with the same p\
+rofile, or feed \`await tensor.read()\``)}function j({outputs:n},{to:e="array",output:t}){let r=i=>(t??i)===i;if(typeof e=="string"){let i=n.filter(a=>r(a.name)&&M(a,e));return i.length||X(n,t,e),i.map(
+(a,o)=>[a,e==="canvas"&&o?"texture":e])}let s=Object.entries(e).filter(([i])=>r(i));return s.length||f(`\`to\` names no ${t??"output"}`),s.filter(([,i])=>i==="c\
+anvas").length>1&&f('only one output can go to "canvas". The others can go to "texture"'),s.map(([i,a])=>[n.find(o=>o.name===i&&M(o,a))??X(n,i,a),a])}function M(n,e){
+return e==="texture"||e==="canvas"?!!n.image:e==="array"||e==="tensor"&&!!n.tensor}function X(n,e,t){let r=i=>["array","tensor","texture","canvas"].filter(a=>M(
+i,a)).join(", "),s=n.map(i=>`${i.name} (${r(i)})`).join(", ");f(`the model has no ${e??"output"} that can go to ${t}. Its outputs are ${s}`)}async function Y(n,e,t,{
+range:r}){let s=[...e.shape];if(t==="tensor")return new P(s,n.toTensor(e));if(t==="array"||!e.image)return{data:await n.toArray(e),shape:s};let i=n.toTexture(e,
+r??e.image.range);return t==="canvas"&&n.toCanvas(e),{data:i,width:e.image.width,height:e.image.height}}function q(n,e){let t=n.filter(({inputs:i})=>i.every((a,o)=>ge(e[o],a))),r=t.map(({inputs:i})=>z(i.filter((a,o)=>e[o].kind==="array")));if(new Set(r).size===1)return t[0];
+let s=`the model takes ${n.map(({inputs:i})=>z(i)).join(" or ")}`;t.length&&f(`${s}: pass { data, shape }`),f(`${s}, not ${e.map(ye).join(", ")}`)}function ge(n,e){
+return n.shape&&`${n.shape}`!=`${e.shape}`?!1:n.kind==="array"?n.values.length===e.size:n.kind==="tensor"||n.kind==="image"&&!!e.image}function z(n){return n.map(
+({name:e,shape:t})=>`${e} [${t}]`).join(", ")}function ye(n){let e=n.shape?` [${n.shape}]`:"";return n.kind==="array"?`${n.values.length} values${e}`:n.kind==="\
+tensor"?`a tensor${e}`:`${n.kind==="image"?n.settings.data:n.value}${e}`}async function J(n,e,t,r={}){let s=V(e[0],t),i=q(e,s),a=j(i,r),o=n.begin(i);for(let[c,d]of i.inputs.entries())H(n,o,d,s[c]);o.compute();let u=a.map(async([c,d])=>[
+c.name,await Y(o,c,d,r)]);return Object.fromEntries(await Promise.all(u))}function Z(){return globalThis.document?.createElement("canvas")??new OffscreenCanvas(1,1)}function Q(n,e,t){(n.width!==e||n.height!==t)&&Object.assign(n,{width:e,
+height:t})}function m(n){return"texStorage2D"in n}var w=Symbol.for("glconv.users");function ee(n,e){let t=e.gl;if(!t){let r=e.canvas??Z(),s={antialias:!1};if(t=r.getContext(
+"webgl2",s)??r.getContext("webgl",s),!t)throw new y(n.name,"WebGL, and the canvas has no WebGL");e.canvas||(t[w]=0)}return t[w]!==void 0&&t[w]++,t}function te(n){
+n[w]&&!--n[w]&&n.getExtension("WEBGL_lose_context")?.loseContext()}function re(n,e){if(e.webgl===2&&!m(n))return"WebGL2";let t=n.getShaderPrecisionFormat(n.FRAGMENT_SHADER,
+n.HIGH_FLOAT);if(!t||t.precision<23)return"highp";for(let[r,s]of Object.entries(e.limits))if(!(n.getParameter(n[r])>=s))return`${r} of ${s}`;return e.extensions[+m(
+n)].find(r=>!r.filter(s=>n.getExtension(s)).length)?.join(" or ")}var be=["CULL_FACE","DEPTH_TEST","STENCIL_TEST","DITHER","SAMPLE_COVERAGE","SAMPLE_ALPHA_TO_CO\
+VERAGE","RASTERIZER_DISCARD"],xe=["UNPACK_FLIP_Y_WEBGL","UNPACK_PREMULTIPLY_ALPHA_WEBGL","UNPACK_IMAGE_HEIGHT","UNPACK_SKIP_IMAGES","UNPACK_ROW_LENGTH","UNPACK_\
+SKIP_PIXELS","UNPACK_SKIP_ROWS","PACK_ROW_LENGTH","PACK_SKIP_PIXELS","PACK_SKIP_ROWS"];function ne(n){for(let e of be)n[e]&&n.disable(n[e]);for(let e of xe)n[e]&&
+n.pixelStorei(n[e],0);n.enable(n.SCISSOR_TEST),n.colorMask(!0,!0,!0,!0),n.blendEquation(n.FUNC_ADD),n.blendFunc(n.ONE,n.ONE),m(n)&&(n.bindBuffer(n.PIXEL_UNPACK_BUFFER,
+null),n.bindBuffer(n.PIXEL_PACK_BUFFER,null))}function v(){return globalThis.scheduler?.postTask(()=>{},{delay:1})??new Promise(n=>setTimeout(n))}var S=class{#e;#t;#r;#o;#n=new Map;constructor(e,t,r,s){this.#e=e,this.#t=t,this.#r=r,this.#o=s}feedArray({array:e},t){this.#t.upload(e,t),this.#e.draw(e.passes)}feedTensor(e,t){
+let{textures:r,standIns:s}=e.tensor;s.length&&!t.isHalf?this.feedArray(e,t.readNow()):this.#s(e.tensor,new Map(r.map((i,a)=>[i,t.textures[a]])))}feedImage({image:e},{
+source:t,settings:r}){let{gl:s}=this.#e,i=new Map;t instanceof WebGLTexture?i.set(e.source,{handle:t,kind:s.TEXTURE_2D}):(s.bindTexture(s.TEXTURE_2D,this.#e.texture(
+e.source).handle),s.pixelStorei(s.UNPACK_COLORSPACE_CONVERSION_WEBGL,s.BROWSER_DEFAULT_WEBGL),s.texImage2D(s.TEXTURE_2D,0,s.RGBA,s.RGBA,s.UNSIGNED_BYTE,t)),this.#s(
+e,i,r)}compute(){this.#e.draw(this.#r.passes,this.#n)}toArray({array:e}){this.#e.draw(e.passes,this.#n);let t=r=>this.#n.get(r)??this.#e.texture(r);return this.#t.
+read(e,e.textures.map(t))}toTensor({array:e,tensor:t}){let r=this.#e,s=this.#t,i=new Map(e.textures.map(o=>[o,r.borrow(o)])),a=[...i.values()];return r.draw(e.passes,
+new Map([...this.#n,...i])),{...t,device:r.gl,textures:a,check:()=>r.check(),read(){return r.begin(),s.read(e,a)},readNow:()=>s.readNow(e,a),release(){for(let[o,
+u]of i)r.giveBack(o,u)}}}toTexture({image:e},t){return this.#e.draw(e.passes,this.#n,[...t,0,0]),this.#e.texture(e.texture).handle}toCanvas({image:e}){this.#o&&
+Q(this.#e.gl.canvas,e.width,e.height),this.#e.draw(e.show)}#s({passes:e,standIns:t},r,s){this.#e.draw(e,r,s);for(let[i,a]of t)this.#n.set(i,this.#e.texture(a))}};function p(n,e,t){return n.has(e)||n.set(e,t()),n.get(e)}var R=class{#e;#t;#r;#o=new Map;#n=new Map;#s=new Map;constructor(e,t,r){this.#e=e,this.#t=t,this.#r=r}async compile(e){let t=this.#e,r=t.getExtension("KHR_para\
+llel_shader_compile"),s=this.#a(e.program);do await v();while(r&&t.getProgramParameter(s,r.COMPLETION_STATUS_KHR)===!1)}get(e){return p(this.#s,e.program,()=>this.#u(
+e))}dispose(){this.#e.useProgram(null);for(let e of this.#n.values())this.#e.deleteProgram(e);for(let e of this.#o.values())this.#e.deleteShader(e)}#i(e,t){return p(
+this.#o,e,()=>{let r=this.#e.createShader(t);return this.#e.shaderSource(r,e),this.#e.compileShader(r),r})}#a(e){return p(this.#n,e,()=>{let t=this.#e,[r,s]=this.#t[e],
+i=t.createProgram();return t.attachShader(i,this.#i(r,t.VERTEX_SHADER)),t.attachShader(i,this.#i(s,t.FRAGMENT_SHADER)),t.bindAttribLocation(i,0,"corner"),t.linkProgram(
+i),i})}#u({program:e,layer:t,samplers:r}){let s=this.#e,i=this.#a(e);if(!s.getProgramParameter(i,s.LINK_STATUS)){let o=this.#i(this.#t[e][1],s.FRAGMENT_SHADER),
+u=s.getShaderInfoLog(o)||s.getProgramInfoLog(i);this.#r(`layer ${t} to compile: ${u}`)}let a=o=>s.getUniformLocation(i,o);s.useProgram(i);for(let[o,[u]]of r.entries())
+s.uniform1i(a(u),o);return{handle:i,uniforms:a("u"),settings:a("settings")}}};var we=36193,L=class{handle;kind;spec;#e;#t;#r=new Map;constructor(e,t){let{width:r,height:s,layers:i,format:a,filter:o}=t,u=i>1?e.TEXTURE_2D_ARRAY:e.TEXTURE_2D,
+c=a==="RGBA32F"?e.FLOAT:e.HALF_FLOAT??we;this.handle=e.createTexture(),this.kind=u,this.spec=t,this.#e=e,this.#t=a==="RGBA8"?e.UNSIGNED_BYTE:c,e.bindTexture(u,this.
+handle),e.texParameteri(u,e.TEXTURE_MIN_FILTER,e[o]),e.texParameteri(u,e.TEXTURE_MAG_FILTER,e[o]),e.texParameteri(u,e.TEXTURE_WRAP_S,e.CLAMP_TO_EDGE),e.texParameteri(
+u,e.TEXTURE_WRAP_T,e.CLAMP_TO_EDGE),i>1?e.texStorage3D(u,1,e[a],r,s,i):m(e)&&r?e.texStorage2D(u,1,e[a],r,s):e.texImage2D(u,0,e.RGBA,r||3,s||3,0,e.RGBA,this.#t,null)}write(e,t=0){
+let r=this.#e,{width:s,height:i,layers:a,format:o}=this.spec,u=new(o==="RGBA16F"?Uint16Array:Float32Array)(e,t);r.bindTexture(this.kind,this.handle),a>1?r.texSubImage3D(
+this.kind,0,0,0,0,s,i,a,r.RGBA,this.#t,u):r.texSubImage2D(this.kind,0,0,0,s,i,r.RGBA,this.#t,u)}bindAsTarget(e){let t=this.#e,r=this.#r.get(e),s=r??t.createFramebuffer();
+if(t.bindFramebuffer(t.FRAMEBUFFER,s),r)return;this.#r.set(e,s);let i=Array.from({length:e},(a,o)=>t.COLOR_ATTACHMENT0+o);for(let[a,o]of i.entries())this.spec.layers>
+1?t.framebufferTextureLayer(t.FRAMEBUFFER,o,this.handle,0,a):t.framebufferTexture2D(t.FRAMEBUFFER,o,t.TEXTURE_2D,this.handle,0);m(t)&&t.drawBuffers(i)}dispose(){
+for(let e of this.#r.values())this.#e.deleteFramebuffer(e);this.#e.deleteTexture(this.handle)}};var _=class{gl;programs;#e;#t;#r;#o=new Map;#n=new Map;#s=new Map;#i=[];#a;#u;constructor(e,t,r,s){this.gl=e,this.programs=new R(e,t.programs,i=>this.refuse(i)),
+this.#e=r,this.#t=t.textures,this.#r=s}check(){this.#u&&f(this.#u),this.gl.isContextLost()&&f("the context is lost")}refuse(e){throw this.check(),new y(this.#e.
+name,e)}begin(){this.check(),this.#a??=this.#c(),this.#a(),ne(this.gl)}texture(e){return p(this.#o,e,()=>{let t=this.#f(e),{file:r,offset:s}=t.spec;return r!==void 0&&
+t.write(this.#r[r],s),t})}borrow(e){return this.#n.get(e)?.pop()??this.#f(e)}giveBack(e,t){p(this.#n,e,()=>[]).push(t)}createBuffer(){let e=this.gl.createBuffer();
+return this.#i.push(()=>this.gl.deleteBuffer(e)),e}draw(e,t,r,s=!1){let{gl:i}=this,a=o=>t?.get(o)??this.texture(o);for(let o of e){let u=this.programs.get(o);o.
+target===null?i.bindFramebuffer(i.FRAMEBUFFER,null):a(o.target).bindAsTarget(o.layers);for(let[x,[,oe]]of o.samplers.entries()){i.activeTexture(i.TEXTURE0+x),i.
+bindSampler?.(x,null);let{kind:ae,handle:ue}=a(oe);i.bindTexture(ae,ue)}if(i.useProgram(u.handle),u.uniforms){let x=p(this.#s,o,()=>new Float32Array(o.uniforms));
+i.uniform4fv(u.uniforms,x)}u.settings&&r&&i.uniform4fv(u.settings,r);let[c,d,h,l]=o.region??[0,0,i.drawingBufferWidth,i.drawingBufferHeight],g=o.region?2:1;i.viewport(
+c,d,g*h,g*l),i.scissor(c,d,s?1:h,s?1:l),o.blend?i.enable(i.BLEND):i.disable(i.BLEND),i.drawArrays(i.TRIANGLES,0,3)}}abandon(){this.#u="the context is lost, or w\
+as since, and the model's tensors with it"}dispose(){this.#u="the model is disposed",this.programs.dispose();for(let e of this.#i.splice(0))e()}#f(e){let t=new L(
+this.gl,this.#t[e]);return this.#i.push(()=>t.dispose()),t}#c(){let{gl:e}=this,t=m(e)?null:e.getExtension("OES_vertex_array_object"),r=t?t.createVertexArrayOES():
+e.createVertexArray(),s=()=>t?t.bindVertexArrayOES(r):e.bindVertexArray(r);return this.#i.push(()=>t?t.deleteVertexArrayOES(r):e.deleteVertexArray(r)),s(),e.bindBuffer(
+e.ARRAY_BUFFER,this.createBuffer()),e.bufferData(e.ARRAY_BUFFER,new Float32Array([-1,-1,1,-1,-1,1]),e.STATIC_DRAW),e.enableVertexAttribArray(0),e.vertexAttribPointer(
+0,2,e.FLOAT,!1,0,0),s}};var F=class{#e;#t;#r=new Int32Array;constructor({runs:e}){if(this.#e=e.reduce((r,[s])=>r+s,0),e.every(([,r,s],i)=>i?r===1&&s===1:!s)){this.#t=[[0,0,this.#e]];return}
+let t=Ae(e,this.#e);this.#t=Te(t),this.#t||(this.#r=t)}scatter(e,t){if(this.#t){let s=e instanceof Float32Array?e:new Float32Array(e);for(let[i,a,o]of this.#t)t.
+set(s.subarray(i,i+o),a)}let r=this.#r;for(let s=0;s<r.length;s++)t[r[s]]=e[s]}gather(e){let t=new Float32Array(this.#e);for(let[s,i,a]of this.#t??[])t.set(e.subarray(
+i,i+a),s);let r=this.#r;for(let s=0;s<r.length;s++)t[s]=e[r[s]];return t}};function Ae(n,e){let t=new Int32Array(e),r=0;for(let[s,i,a]of n)for(let o=r+s;r<o;r++)
+t[r]=t[r-i]+a;return t}function Te(n){let e=[];for(let t=0,r=1;t<n.length;t=r++){for(;r<n.length&&n[r]===n[r-1]+1;)r++;if(e.push([t,n[t],r-t]),e.length*32>n.length)
+return}return e}var Ee={FLOAT:Float32Array,UNSIGNED_INT:Uint32Array,UNSIGNED_BYTE:Uint8Array},O=class{#e;#t=new Map;#r=new Map;#o=new Map;constructor(e){this.#e=e}upload(e,t){let{
+textures:r}=e;if(!r.length)return;let s=this.#i(e);this.#s(e).scatter(t,s);for(let[i,a]of r.entries())this.#e.texture(a).write(s.buffer,i*s.byteLength/r.length)}async read(e,t){
+let{gl:r}=this.#e;if(!m(r)||!t.length)return this.readNow(e,t);let s=this.#i(e),i=p(this.#o,e,()=>[]),a=i.pop()??this.#e.createBuffer();return r.bindBuffer(r.PIXEL_PACK_BUFFER,
+a),r.bufferData(r.PIXEL_PACK_BUFFER,s.byteLength,r.STREAM_READ),this.#n(e,t,o=>o),r.bindBuffer(r.PIXEL_PACK_BUFFER,null),await this.finished(),r.bindBuffer(r.PIXEL_PACK_BUFFER,
+a),r.getBufferSubData(r.PIXEL_PACK_BUFFER,0,s),r.bindBuffer(r.PIXEL_PACK_BUFFER,null),i.push(a),this.#e.check(),this.#s(e).gather(s)}readNow(e,t){let r=this.#i(
+e),s=Ee[e.pixels[1]];return this.#n(e,t,i=>new s(r.buffer,i)),this.#e.check(),this.#s(e).gather(r)}async finished(){let{gl:e}=this.#e,t=e.fenceSync(e.SYNC_GPU_COMMANDS_COMPLETE,
+0);e.flush();try{do await v(),this.#e.check();while(e.getSyncParameter(t,e.SYNC_STATUS)===e.UNSIGNALED)}finally{e.deleteSync(t)}}#n({pixels:[e,t],length:r},s,i){
+let{gl:a}=this.#e;for(let[o,u]of s.entries()){let{width:c,height:d,layers:h}=u.spec,l=4*r/s.length/h;u.bindAsTarget(h);for(let g=0;g<h;g++){a.readBuffer?.(a.COLOR_ATTACHMENT0+
+g);let x=i((o*h+g)*l);a.readPixels(0,0,c,d,a[e],a[t],x)}}}#s(e){return p(this.#t,e,()=>new F(e))}#i(e){return p(this.#r,e,()=>new Float32Array(e.length))}};async function se(n,e,t){return new G(n,e,t)}var G=class{handles;maxImageSide=0;#e;#t;#r;#o;#n=[];#s;#i;#a=!1;#u=!1;constructor(e,t,r){let s=ee(t,r);this.handles=
+{gl:s,canvas:s.canvas},this.#e=s,this.#t=e,this.#r=t,this.#o=!r.gl,this.#c(),s.canvas.addEventListener("webglcontextlost",this.#f)}async prepare(e){let t=this.#d(),
+r=this.#r.variants.flatMap(Pe);this.#h(r);let i=[...new Map(r.map(o=>[o.program,o])).values()].map(async o=>{await t.programs.compile(o),t.check(),t.programs.get(
+o)}),[a]=await Promise.all([e.weights(),e.compiling(i)]);Object.assign(this.#n,a),await this.#m(t,r)}begin(e){return new S(this.#d(),this.#i,e,this.#o)}dispose(){
+this.#u||(this.#u=!0,this.#e.canvas.removeEventListener("webglcontextlost",this.#f),this.#s.dispose(),this.#n.length=0,te(this.#e))}#f=e=>{e.preventDefault(),this.#s.
+abandon(),this.#c()};#c(){this.#s=new _(this.#e,this.#t,this.#r,this.#n),this.#i=new O(this.#s),this.#a=!1}#d(){let e=this.#s;if(!this.#a){e.check();let t=re(this.#e,
+this.#r);t&&e.refuse(t),this.maxImageSide=this.#e.getParameter(this.#e.MAX_TEXTURE_SIZE),this.#a=!0}return e.begin(),e}#h(e){let t=this.#e,r=new Set;for(let{target:s,
+layers:i}of e){if(s===null||r.has(`${s} ${i}`))continue;r.add(`${s} ${i}`);let a=this.#s.texture(s);a.bindAsTarget(i),t.checkFramebufferStatus(t.FRAMEBUFFER)!==
+t.FRAMEBUFFER_COMPLETE&&this.#s.refuse(`a framebuffer of ${i} ${a.spec.format}`)}}async#m(e,t){let r=this.#e;e.begin();let s=t.filter(({target:a})=>a!==null);if(e.
+draw(s,void 0,void 0,!0),r.getError()===r.OUT_OF_MEMORY&&e.refuse("more memory"),m(r))return this.#i.finished();let{array:i}=this.#r.variants[0].outputs[0];this.#i.
+readNow(i,i.textures.map(a=>e.texture(a)))}};function Pe({inputs:n,outputs:e,passes:t}){return[...n.flatMap(({array:r,tensor:s,image:i})=>[r.passes,s?.passes,i?.
+passes]),t,...e.flatMap(({array:r,image:s})=>[r.passes,s?.passes,s?.show])].flatMap(r=>r??[])}var ve={webgl:se};async function Bt(n,e={}){let t=new T(n),r=await t.manifest(),s=new E(e.onProgress),i=[];for(let a of Se(r,e)){let o=new AbortController,u;try{
+return u=await ve[a.target](r,a,e),await u.prepare(Re(t,r,a,s,o.signal)),s.finish(),Le(u,a)}catch(c){if(o.abort(),u?.dispose(),!(c instanceof y))throw c;i.push(
+c.message)}}throw new Error(`${i.join(`
+`)}
+No profile that was tried fits this device. Open the bundle's capabilities.html on it, and add the report that it saves to the export's profiles`)}function Se({
+profiles:n},e){let t=n.filter(({name:r})=>!e.profile||e.profile===r);if(!t.length){let r=n.map(({name:s})=>s).join(", ");f(`the bundle has no profile ${e.profile}\
+, only ${r}`)}return t}function Re(n,e,t,r,s){r.restart(t.weights.reduce((o,u)=>o+e.weights[u].bytes,0));let i=o=>s.aborted||r.advance(o);async function a(o){let u=e.
+weights[o],c=0;function d(l){i(l-c),c=l}let h=await n.weights(u,e.files?.[u.name],s,d);return d(u.bytes),h}return{async weights(){let o=[];return await Promise.
+all(t.weights.map(async u=>{o[u]=await a(u)})),o},compiling(o){return r.expect(o.length*5e4),Promise.all(o.map(u=>u.then(()=>i(5e4))))}}}function Le(n,e){return{
+gl:n.handles.gl,canvas:n.handles.canvas,profile:e.name,sizes:e.sizes,run:J.bind(null,n,e.variants),dispose:()=>n.dispose()}}export{Bt as load};

@@ -12,7 +12,8 @@ const send = (name, data) => fetch(name, { method: "PUT", body: new Blob([data])
 // Of the target that was just drawn to. This driver can read what the profile's device cannot.
 function readTarget(gl, { width, height, layers, format }) {
   const [order, type, View] = PIXELS[format] ?? ["RGBA", "FLOAT", Float32Array];
-  const size = width * height * 4, texels = new View(size * layers);
+  const size = width * height * 4,
+    texels = new View(size * layers);
   for (let layer = 0; layer < layers; layer++) {
     gl.readBuffer?.(gl.COLOR_ATTACHMENT0 + layer);
     gl.readPixels(0, 0, width, height, gl[order], gl[type], texels.subarray(layer * size));
@@ -25,11 +26,18 @@ export async function probe({ webgl, targets }) {
   if (!gl) throw new Error(`this browser has no WebGL${webgl}`);
   const model = await load("./", { gl });
   const [{ inputs, outputs }] = model.sizes;
-  const feeds = await Promise.all(inputs.map(async ({ name }, i) =>
-    [name, new Float32Array(await (await fetch(`input-${i}`)).arrayBuffer())]));
+  const feeds = await Promise.all(
+    inputs.map(async ({ name }, i) => [
+      name,
+      new Float32Array(await (await fetch(`input-${i}`)).arrayBuffer()),
+    ]),
+  );
 
-  const { drawArrays } = gl, layers = [];
-  let pass = 0;
+  // Large arrays are repacked by passes of their own, which come before the plan's.
+  const { profiles } = await (await fetch("model.json")).json();
+  const { drawArrays } = gl,
+    layers = [];
+  let pass = -profiles[0].variants[0].inputs.flatMap(({ array }) => array.passes).length;
   gl.drawArrays = (...call) => {
     drawArrays.apply(gl, call);
     if (targets[pass]) layers.push([`pass-${pass}`, new Blob([readTarget(gl, targets[pass])])]);

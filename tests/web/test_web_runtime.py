@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +15,17 @@ from tests.support import assert_close, normal
 from tests.web.site import SHAPE, X, expected, picture_network
 
 
-def test_the_runtime_is_at_most_6_kb_gzipped(bundle):
+def test_the_runtime_is_at_most_16_kb_gzipped(bundle):
     shipped = (bundle / "glconv.js").read_bytes()
     assert shipped == (HERE / "glconv.js").read_bytes()
-    assert len(gzip.compress(shipped)) <= 6000
-    assert b"import" not in shipped
+    assert len(gzip.compress(shipped)) <= 16_000
+    assert not re.search(rb"\bimport\b", shipped)
+
+
+def test_the_shipped_scripts_are_built_from_their_sources(tmp_path):
+    subprocess.run(["node", "build.js", tmp_path], cwd=HERE.parents[1] / "js", check=True)
+    for name in ("glconv.js", "demo.js"):
+        assert (tmp_path / name).read_bytes() == (HERE / name).read_bytes(), "run `make runtime`"
 
 
 def test_a_bundle_of_format_version_1_still_runs(site):
@@ -107,10 +115,14 @@ def test_damaged_bundles_are_refused_by_name(site):
     manifest = json.loads(site.files["net/model.json"])
     weights = manifest["weights"][manifest["profiles"][0]["weights"][0]]["name"]
     assert f"{weights} is truncated" in refusal(weights, site.files[f"net/{weights}"][:-16])
+    assert "not those that were exported" in refusal(weights, site.files[f"net/{weights}"][::-1])
+    for name in (weights, "model.json"):
+        assert f"net/{name} is missing" in refusal(name, b"<!DOCTYPE html><title>app</title>")
+    assert "model.json is not glconv's" in refusal("model.json", b'{"format": "graph-model"}')
     assert f"{weights}: HTTP 404" in refusal(weights, None)
     assert "model.json is truncated" in refusal("model.json", site.files["net/model.json"][:99])
-    future = json.dumps({**manifest, "glconv": 2}).encode()
-    assert "format version 2, not 1" in refusal("model.json", future)
+    future = json.dumps({**manifest, "glconv": 3}).encode()
+    assert "format version 3, and this glconv.js reads up to 2" in refusal("model.json", future)
     manifest["programs"][0][1] += "mistake"
     assert "to compile: ERROR" in refusal("model.json", json.dumps(manifest).encode())
     assert "no profile metal" in site.run("return refusal(load('net', { profile: 'metal' }))")

@@ -1,0 +1,51 @@
+// The seam between what the runtime does on any device, and what one graphics API does for it.
+
+import type { Model, TextureOutput } from "glconv";
+import type { Picture } from "./images.ts";
+import type { Input, Output, Variant } from "./manifest.ts";
+
+/** One profile of a bundle, on one device. Its constructor and `prepare` may throw `UnmetNeed`. */
+export interface Backend {
+  /** What the model shows the page of its device. */
+  readonly handles: Pick<Model, "gl" | "canvas">;
+  /** The longest side of an image that the device can take. */
+  readonly maxImageSide: number;
+  /** Compiles the programs while the weights download, uploads those, and warms the device. */
+  prepare(loading: Loading): Promise<void>;
+  /** Starts a run. It throws if the device is lost. */
+  begin(variant: Variant): Job;
+  /** Frees all that the model made on the device. */
+  dispose(): void;
+}
+
+export interface Loading {
+  /** Starts the download. The files are by their positions in the manifest's list. */
+  weights(): Promise<ArrayBuffer[]>;
+  /** Has the progress count `programs`, each of which resolves when it is compiled. */
+  compiling(programs: Promise<unknown>[]): Promise<unknown>;
+}
+
+/** One run: its inputs are fed, then it computes, then its outputs are taken, with no wait between. */
+export interface Job {
+  feedArray(port: Input, values: ArrayLike<number>): void;
+  feedTensor(port: Input, storage: Storage): void;
+  feedImage(port: Input, picture: Picture): void;
+  compute(): void;
+  toArray(port: Output): Promise<Float32Array>;
+  toTensor(port: Output): Storage;
+  toTexture(port: Output, range: readonly number[]): TextureOutput["data"];
+  /** Shows the texture that `toTexture` has just drawn. */
+  toCanvas(port: Output): void;
+}
+
+/** The memory of a tensor on the device. */
+export interface Storage {
+  /** The context or device that holds it. */
+  readonly device: object;
+  readonly layout: string;
+  /** Throws if its model is disposed, or if its device was lost since it was made. */
+  check(): void;
+  read(): Promise<Float32Array>;
+  /** Hands the memory back to its model, for a later run. */
+  release(): void;
+}

@@ -1,0 +1,5 @@
+/** The value under `key`, which `make` makes on first use. */
+export function cached<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
+  if (!cache.has(key)) cache.set(key, make());
+  return cache.get(key) as Value;
+}

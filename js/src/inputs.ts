@@ -1,0 +1,82 @@
+// Tells the kinds of feed apart, and hands each to the back end.
+
+import type { Feed, ImageFeed, TextureFeed } from "glconv";
+import type { Backend, Job, Storage } from "./backend.ts";
+import { fail } from "./errors.ts";
+import { pictureOf } from "./images.ts";
+import type { Input, StaticInput, Variant } from "./manifest.ts";
+import { storageOf } from "./tensor.ts";
+
+/** A feed whose kind is known. `shape` is there if the page stated it. */
+export type KnownFeed = { shape?: readonly number[] } & (
+  | { kind: "array"; values: ArrayLike<number> }
+  | { kind: "tensor"; storage: Storage }
+  | { kind: "image"; settings: ImageFeed | TextureFeed }
+  | { kind: "other"; value: unknown }
+);
+
+/** The feed of each of the variant's inputs, in order. */
+export function readFeeds(variant: Variant, inputs: Record<string, Feed>): KnownFeed[] {
+  if (!inputs || typeof inputs !== "object") fail("run takes an object of inputs by name");
+  for (const input of variant.statics) checkStatic(input, inputs[input.name]);
+  return variant.inputs.map(({ name }) => classify(name, inputs[name]));
+}
+
+function classify(name: string, feed: Feed): KnownFeed {
+  const settings = (feed?.constructor === Object ? feed : { data: feed }) as ImageFeed;
+  const { shape } = settings;
+  const data: unknown = settings.data;
+  if (typeof data === "number") return { kind: "array", values: [data], shape };
+  if (data instanceof BigInt64Array || data instanceof BigUint64Array) {
+    return { kind: "array", values: Float64Array.from(data, Number), shape };
+  }
+  if (Array.isArray(data) || ArrayBuffer.isView(data)) {
+    return { kind: "array", values: data as ArrayLike<number>, shape };
+  }
+  if (!data || typeof data !== "object") return { kind: "other", value: data };
+  if (data instanceof Promise) fail(`${name} is a promise: await it first`);
+  const storage = storageOf(data, name);
+  if (!storage) return { kind: "image", settings, shape };
+  return { kind: "tensor", storage, shape: (data as { shape: number[] }).shape };
+}
+
+/** A static input may be left out, but no other value than the export's can be obeyed. */
+function checkStatic({ name, values }: StaticInput, feed: Feed | undefined): void {
+  if (feed === undefined) return;
+  const known = classify(name, feed);
+  const given = known.kind === "array" ? Array.from(known.values) : undefined;
+  if (`${given?.map(Math.fround)}` !== `${values.map(Math.fround)}`) {
+    fail(
+      `${name} shapes the graph, so the export fixed it at [${values}], and it cannot be ` +
+        `${given ? `[${given}]` : "anything else"}. Export again with that value in sample=`,
+    );
+  }
+}
+
+export function feedInput(backend: Backend, job: Job, port: Input, feed: KnownFeed): void {
+  if (feed.kind === "array") {
+    job.feedArray(port, feed.values);
+  } else if (feed.kind === "tensor") {
+    checkTensor(backend, port, feed.storage);
+    job.feedTensor(port, feed.storage);
+  } else if (feed.kind === "image") {
+    job.feedImage(port, pictureOf(port, feed.settings, backend.maxImageSide));
+  }
+}
+
+function checkTensor({ handles }: Backend, { name, tensor }: Input, storage: Storage): void {
+  if (!tensor) fail(`${name} takes no tensor in a bundle of format version 1. Export it again`);
+  storage.check();
+  if (storage.device !== handles.gl) {
+    fail(
+      `the tensor for ${name} is on another device. ` +
+        "Load the second model with { gl: first.gl }, or feed `await tensor.read()`",
+    );
+  }
+  if (storage.layout !== tensor.layout) {
+    fail(
+      `the tensor for ${name} is stored as another profile needs it. ` +
+        "Load both models with the same profile, or feed `await tensor.read()`",
+    );
+  }
+}

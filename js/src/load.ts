@@ -1,0 +1,102 @@
+// The runtime's entry: opens a bundle, and picks the best of its profiles that the device can run.
+
+import type { LoadOptions, Model, Reader } from "glconv";
+import type { Backend, Loading } from "./backend.ts";
+import { fail, UnmetNeed } from "./errors.ts";
+import { Files } from "./files.ts";
+import type { Manifest, Profile } from "./manifest.ts";
+import { PROGRAM_BYTES, Progress } from "./progress.ts";
+import { run } from "./run.ts";
+import { openWebGL } from "./webgl/backend.ts";
+
+type Open = (manifest: Manifest, profile: Profile, options: LoadOptions) => Promise<Backend>;
+
+const BACKENDS: Record<Profile["target"], Open> = { webgl: openWebGL };
+
+export async function load(
+  source: string | URL | Reader,
+  options: LoadOptions = {},
+): Promise<Model> {
+  const files = new Files(source);
+  const manifest = await files.manifest();
+  const progress = new Progress(options.onProgress);
+  const needs: string[] = [];
+  for (const profile of candidates(manifest, options)) {
+    const attempt = new AbortController();
+    let backend: Backend | undefined;
+    try {
+      backend = await BACKENDS[profile.target](manifest, profile, options);
+      await backend.prepare(loading(files, manifest, profile, progress, attempt.signal));
+      progress.finish();
+      return modelOf(backend, profile);
+    } catch (error) {
+      attempt.abort();
+      backend?.dispose();
+      if (!(error instanceof UnmetNeed)) throw error;
+      needs.push(error.message);
+    }
+  }
+  throw new Error(
+    `${needs.join("\n")}\nNo profile that was tried fits this device. Open the bundle's ` +
+      "capabilities.html on it, and add the report that it saves to the export's profiles",
+  );
+}
+
+function candidates({ profiles }: Manifest, options: LoadOptions): Profile[] {
+  const named = profiles.filter(({ name }) => !options.profile || options.profile === name);
+  if (!named.length) {
+    const names = profiles.map(({ name }) => name).join(", ");
+    fail(`the bundle has no profile ${options.profile}, only ${names}`);
+  }
+  return named;
+}
+
+function loading(
+  files: Files,
+  manifest: Manifest,
+  profile: Profile,
+  progress: Progress,
+  signal: AbortSignal,
+): Loading {
+  progress.restart(profile.weights.reduce((sum, id) => sum + manifest.weights[id].bytes, 0));
+  const advance = (bytes: number) => signal.aborted || progress.advance(bytes);
+
+  async function download(id: number): Promise<ArrayBuffer> {
+    const file = manifest.weights[id];
+    let arrived = 0;
+    function onBytes(count: number) {
+      advance(count - arrived);
+      arrived = count;
+    }
+    const contents = await files.weights(file, manifest.files?.[file.name], signal, onBytes);
+    onBytes(file.bytes);
+    return contents;
+  }
+
+  return {
+    async weights() {
+      const contents: ArrayBuffer[] = [];
+      await Promise.all(
+        profile.weights.map(async (id) => {
+          contents[id] = await download(id);
+        }),
+      );
+      return contents;
+    },
+    compiling(programs) {
+      progress.expect(programs.length * PROGRAM_BYTES);
+      return Promise.all(programs.map((program) => program.then(() => advance(PROGRAM_BYTES))));
+    },
+  };
+}
+
+function modelOf(backend: Backend, profile: Profile): Model {
+  return {
+    gl: backend.handles.gl,
+    canvas: backend.handles.canvas,
+    profile: profile.name,
+    sizes: profile.sizes,
+    run: run.bind(null, backend, profile.variants) as Model["run"],
+    dispose: () => backend.dispose(),
+  };
+}

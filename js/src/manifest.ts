@@ -1,0 +1,61 @@
+// The parts of model.json that every back end shares. docs/bundle.md describes the format.
+
+import type { Model } from "glconv";
+
+export const VERSION = 2;
+
+export interface Manifest {
+  glconv: number;
+  weights: WeightFile[];
+  /** The best comes first. */
+  profiles: Profile[];
+  /** The SHA-256 of each other file of the bundle. */
+  files?: Record<string, string>;
+}
+
+export interface WeightFile {
+  name: string;
+  bytes: number;
+}
+
+export interface Profile {
+  name: string;
+  target: "webgl";
+  /** The weight files that this profile reads, as positions in the manifest's list. */
+  weights: number[];
+  sizes: Model["sizes"];
+  variants: Variant[];
+}
+
+/** The model at one size of its inputs. */
+export interface Variant {
+  inputs: Input[];
+  /** Inputs whose values shaped the graph, and so were fixed at export. */
+  statics: StaticInput[];
+  outputs: Output[];
+}
+
+export interface StaticInput {
+  name: string;
+  values: number[];
+}
+
+export interface Port {
+  name: string;
+  shape: number[];
+  /** The number of values. */
+  size: number;
+  /** Absent where a tensor cannot pass through this port, as in version 1. */
+  tensor?: {
+    /** A tensor can go from an output to an input that names the same layout. */
+    layout: string;
+  };
+}
+
+export interface Input extends Port {
+  image?: { mean: number[]; std: number[] };
+}
+
+export interface Output extends Port {
+  image?: { width: number; height: number; range: [black: number, white: number] };
+}

@@ -1,0 +1,57 @@
+// Works out where each output goes, and takes it there.
+
+import type { ArrayOutput, Destination, RunOptions, Tensor, TextureOutput } from "glconv";
+import type { Job } from "./backend.ts";
+import { fail } from "./errors.ts";
+import type { Output, Variant } from "./manifest.ts";
+import { DeviceTensor } from "./tensor.ts";
+
+/** The outputs that a run gives, each with its destination. */
+export function destinations(
+  { outputs }: Variant,
+  { to = "array", output }: RunOptions,
+): [Output, Destination][] {
+  const isWanted = (name: string) => (output ?? name) === name;
+  if (typeof to === "string") {
+    const ports = outputs.filter((port) => isWanted(port.name) && canGo(port, to));
+    if (!ports.length) refuse(outputs, output, to);
+    // There is one canvas, so only the first image is shown.
+    return ports.map((port, i) => [port, to === "canvas" && i ? "texture" : to]);
+  }
+  const named = Object.entries(to).filter(([name]) => isWanted(name));
+  if (!named.length) fail(`\`to\` names no ${output ?? "output"}`);
+  if (named.filter(([, place]) => place === "canvas").length > 1) {
+    fail('only one output can go to "canvas". The others can go to "texture"');
+  }
+  return named.map(([name, place]) => [
+    outputs.find((port) => port.name === name && canGo(port, place)) ??
+      refuse(outputs, name, place),
+    place,
+  ]);
+}
+
+function canGo(port: Output, to: string): boolean {
+  if (to === "texture" || to === "canvas") return !!port.image;
+  return to === "array" || (to === "tensor" && !!port.tensor);
+}
+
+function refuse(outputs: Output[], name: string | undefined, to: string): never {
+  const places = (port: Output) =>
+    ["array", "tensor", "texture", "canvas"].filter((place) => canGo(port, place)).join(", ");
+  const known = outputs.map((port) => `${port.name} (${places(port)})`).join(", ");
+  fail(`the model has no ${name ?? "output"} that can go to ${to}. Its outputs are ${known}`);
+}
+
+export async function takeOutput(
+  job: Job,
+  port: Output,
+  to: Destination,
+  { range }: RunOptions,
+): Promise<ArrayOutput | Tensor | TextureOutput> {
+  const shape = [...port.shape];
+  if (to === "tensor") return new DeviceTensor(shape, job.toTensor(port));
+  if (to === "array" || !port.image) return { data: await job.toArray(port), shape };
+  const data = job.toTexture(port, range ?? port.image.range);
+  if (to === "canvas") job.toCanvas(port);
+  return { data, width: port.image.width, height: port.image.height };
+}

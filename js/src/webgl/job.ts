@@ -1,0 +1,108 @@
+// One run on WebGL.
+
+import type { Job, Storage } from "../backend.ts";
+import { resize } from "../canvas.ts";
+import type { Picture } from "../images.ts";
+import type { Entry, Input, Output, Variant } from "./manifest.ts";
+import type { Resources, Swaps } from "./resources.ts";
+import type { Texture } from "./texture.ts";
+import type { Transfers } from "./transfers.ts";
+
+interface TextureStorage extends Storage {
+  readonly textures: Texture[];
+  /** Whether its values were half floats before, so that rounding them again loses nothing. */
+  readonly isHalf: boolean;
+  readNow(): Float32Array;
+}
+
+export class WebGLJob implements Job {
+  readonly #resources: Resources;
+  readonly #transfers: Transfers;
+  readonly #variant: Variant;
+  readonly #sizesCanvas: boolean;
+  readonly #swaps: Swaps = new Map();
+
+  /** `sizesCanvas` is whether the canvas takes the size of the image that is drawn to it. */
+  constructor(resources: Resources, transfers: Transfers, variant: Variant, sizesCanvas: boolean) {
+    this.#resources = resources;
+    this.#transfers = transfers;
+    this.#variant = variant;
+    this.#sizesCanvas = sizesCanvas;
+  }
+
+  feedArray({ array }: Input, values: ArrayLike<number>): void {
+    this.#transfers.upload(array, values);
+    this.#resources.draw(array.passes);
+  }
+
+  feedTensor(port: Required<Input>, storage: TextureStorage): void {
+    const { textures, standIns } = port.tensor;
+    if (standIns.length && !storage.isHalf) {
+      // This device can fill a float32 texture only from JavaScript.
+      this.feedArray(port, storage.readNow());
+    } else {
+      this.#enter(port.tensor, new Map(textures.map((id, part) => [id, storage.textures[part]])));
+    }
+  }
+
+  feedImage({ image }: Required<Input>, { source, settings }: Picture): void {
+    const { gl } = this.#resources;
+    const given: Swaps = new Map();
+    if (source instanceof WebGLTexture) {
+      given.set(image.source, { handle: source, kind: gl.TEXTURE_2D });
+    } else {
+      gl.bindTexture(gl.TEXTURE_2D, this.#resources.texture(image.source).handle);
+      gl.pixelStorei(gl.UNPACK_COLORSPACE_CONVERSION_WEBGL, gl.BROWSER_DEFAULT_WEBGL);
+      gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, source);
+    }
+    this.#enter(image, given, settings);
+  }
+
+  compute(): void {
+    this.#resources.draw(this.#variant.passes, this.#swaps);
+  }
+
+  toArray({ array }: Output): Promise<Float32Array> {
+    this.#resources.draw(array.passes, this.#swaps);
+    // In version 1, an output that is an input has no pass, and so is read from any stand-in.
+    const find = (id: number) => (this.#swaps.get(id) as Texture) ?? this.#resources.texture(id);
+    return this.#transfers.read(array, array.textures.map(find));
+  }
+
+  toTensor({ array, tensor }: Required<Output>): TextureStorage {
+    const resources = this.#resources;
+    const transfers = this.#transfers;
+    const own = new Map(array.textures.map((id) => [id, resources.borrow(id)]));
+    const textures = [...own.values()];
+    resources.draw(array.passes, new Map([...this.#swaps, ...own]));
+    return {
+      ...tensor,
+      device: resources.gl,
+      textures,
+      check: () => resources.check(),
+      read() {
+        resources.begin();
+        return transfers.read(array, textures);
+      },
+      readNow: () => transfers.readNow(array, textures),
+      release() {
+        for (const [id, texture] of own) resources.giveBack(id, texture);
+      },
+    };
+  }
+
+  toTexture({ image }: Required<Output>, range: readonly number[]): WebGLTexture {
+    this.#resources.draw(image.passes, this.#swaps, [...range, 0, 0]);
+    return this.#resources.texture(image.texture).handle;
+  }
+
+  toCanvas({ image }: Required<Output>): void {
+    if (this.#sizesCanvas) resize(this.#resources.gl.canvas, image.width, image.height);
+    this.#resources.draw(image.show);
+  }
+
+  #enter({ passes, standIns }: Entry, given: Swaps, settings?: number[]): void {
+    this.#resources.draw(passes, given, settings);
+    for (const [own, standIn] of standIns) this.#swaps.set(own, this.#resources.texture(standIn));
+  }
+}

@@ -1,0 +1,152 @@
+// Everything that a model makes on a context, from one loss of that context to the next.
+
+import { cached } from "../caches.ts";
+import { fail, UnmetNeed } from "../errors.ts";
+import { type GL, isWebGL2, resetState } from "./context.ts";
+import type { Manifest, Pass, Profile } from "./manifest.ts";
+import { Programs } from "./programs.ts";
+import { type Sampled, Texture } from "./texture.ts";
+
+/** Textures that take the place of the manifest's, by its numbers, for one run. */
+export type Swaps = Map<number, Sampled>;
+
+/** Each object is made on first use. */
+export class Resources {
+  readonly gl: GL;
+  readonly programs: Programs;
+  readonly #profile: Profile;
+  readonly #specs: Manifest["textures"];
+  readonly #weights: ArrayBuffer[];
+  readonly #textures = new Map<number, Texture>();
+  /** Textures that tensors have handed back, by the number of the texture that they are like. */
+  readonly #spareTextures = new Map<number, Texture[]>();
+  readonly #uniforms = new Map<Pass, Float32Array>();
+  readonly #deletions: (() => void)[] = [];
+  #bindTriangle?: () => void;
+  /** Why these objects can no longer be used. */
+  #end?: string;
+
+  /** `weights` may be filled later, but before a constant is first used. */
+  constructor(gl: GL, manifest: Manifest, profile: Profile, weights: ArrayBuffer[]) {
+    this.gl = gl;
+    this.programs = new Programs(gl, manifest.programs, (need) => this.refuse(need));
+    this.#profile = profile;
+    this.#specs = manifest.textures;
+    this.#weights = weights;
+  }
+
+  check(): void {
+    if (this.#end) fail(this.#end);
+    if (this.gl.isContextLost()) fail("the context is lost");
+  }
+
+  /** A lost context lacks everything, which is no reason to try another profile. */
+  refuse(need: string): never {
+    this.check();
+    throw new UnmetNeed(this.#profile.name, need);
+  }
+
+  /** Sets all the state that draws, uploads and readbacks rely on. */
+  begin(): void {
+    this.check();
+    this.#bindTriangle ??= this.#createTriangle();
+    this.#bindTriangle();
+    resetState(this.gl);
+  }
+
+  texture(id: number): Texture {
+    return cached(this.#textures, id, () => {
+      const texture = this.#createTexture(id);
+      const { file, offset } = texture.spec;
+      if (file !== undefined) texture.write(this.#weights[file], offset);
+      return texture;
+    });
+  }
+
+  /** A texture like number `id` that nothing else uses until `giveBack`. */
+  borrow(id: number): Texture {
+    return this.#spareTextures.get(id)?.pop() ?? this.#createTexture(id);
+  }
+
+  giveBack(id: number, texture: Texture): void {
+    cached(this.#spareTextures, id, (): Texture[] => []).push(texture);
+  }
+
+  createBuffer(): WebGLBuffer {
+    const buffer = this.gl.createBuffer();
+    this.#deletions.push(() => this.gl.deleteBuffer(buffer));
+    return buffer;
+  }
+
+  /** With `isTrial`, each pass draws one pixel: enough for the driver to finish compiling. */
+  draw(passes: Pass[], swaps?: Swaps, settings?: number[], isTrial = false): void {
+    const { gl } = this;
+    const find = (id: number) => swaps?.get(id) ?? this.texture(id);
+    for (const pass of passes) {
+      const program = this.programs.get(pass);
+      if (pass.target === null) gl.bindFramebuffer(gl.FRAMEBUFFER, null);
+      else (find(pass.target) as Texture).bindAsTarget(pass.layers);
+      for (const [unit, [, id]] of pass.samplers.entries()) {
+        gl.activeTexture(gl.TEXTURE0 + unit);
+        gl.bindSampler?.(unit, null);
+        const { kind, handle } = find(id);
+        gl.bindTexture(kind, handle);
+      }
+      gl.useProgram(program.handle);
+      if (program.uniforms) {
+        const values = cached(this.#uniforms, pass, () => new Float32Array(pass.uniforms));
+        gl.uniform4fv(program.uniforms, values);
+      }
+      if (program.settings && settings) gl.uniform4fv(program.settings, settings);
+
+      // The triangle covers half of the viewport, so a region needs one of twice its size.
+      const [x, y, width, height] = pass.region ?? [
+        0,
+        0,
+        gl.drawingBufferWidth,
+        gl.drawingBufferHeight,
+      ];
+      const scale = pass.region ? 2 : 1;
+      gl.viewport(x, y, scale * width, scale * height);
+      gl.scissor(x, y, isTrial ? 1 : width, isTrial ? 1 : height);
+      if (pass.blend) gl.enable(gl.BLEND);
+      else gl.disable(gl.BLEND);
+      gl.drawArrays(gl.TRIANGLES, 0, 3);
+    }
+  }
+
+  /** The objects went with the context, so there is nothing to delete. */
+  abandon(): void {
+    this.#end = "the context is lost, or was since, and the model's tensors with it";
+  }
+
+  dispose(): void {
+    this.#end = "the model is disposed";
+    this.programs.dispose();
+    for (const deletion of this.#deletions.splice(0)) deletion();
+  }
+
+  #createTexture(id: number): Texture {
+    const texture = new Texture(this.gl, this.#specs[id]);
+    this.#deletions.push(() => texture.dispose());
+    return texture;
+  }
+
+  /** Makes the vertex array of the triangle that every pass draws. Returns what binds it. */
+  #createTriangle(): () => void {
+    const { gl } = this;
+    const extension = isWebGL2(gl) ? null : gl.getExtension("OES_vertex_array_object");
+    const array = extension ? extension.createVertexArrayOES() : gl.createVertexArray();
+    const bind = () =>
+      extension ? extension.bindVertexArrayOES(array) : gl.bindVertexArray(array);
+    this.#deletions.push(() =>
+      extension ? extension.deleteVertexArrayOES(array) : gl.deleteVertexArray(array),
+    );
+    bind();
+    gl.bindBuffer(gl.ARRAY_BUFFER, this.createBuffer());
+    gl.bufferData(gl.ARRAY_BUFFER, new Float32Array([-1, -1, 1, -1, -1, 1]), gl.STATIC_DRAW);
+    gl.enableVertexAttribArray(0);
+    gl.vertexAttribPointer(0, 2, gl.FLOAT, false, 0, 0);
+    return bind;
+  }
+}

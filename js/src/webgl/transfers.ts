@@ -1,0 +1,110 @@
+// Uploads arrays to textures, and reads them back.
+
+import { cached } from "../caches.ts";
+import { isWebGL2, pause } from "./context.ts";
+import type { Readback, Transfer } from "./manifest.ts";
+import { Placement } from "./placement.ts";
+import type { Resources } from "./resources.ts";
+import type { Texture } from "./texture.ts";
+
+const VIEWS = { FLOAT: Float32Array, UNSIGNED_INT: Uint32Array, UNSIGNED_BYTE: Uint8Array };
+
+export class Transfers {
+  readonly #resources: Resources;
+  readonly #placements = new Map<Transfer, Placement>();
+  readonly #staging = new Map<Transfer, Float32Array>();
+  /** Pixel buffers that no readback is using. */
+  readonly #spareBuffers = new Map<Readback, WebGLBuffer[]>();
+
+  constructor(resources: Resources) {
+    this.#resources = resources;
+  }
+
+  upload(transfer: Transfer, values: ArrayLike<number>): void {
+    const { textures } = transfer;
+    if (!textures.length) return;
+    const texels = this.#texels(transfer);
+    this.#placement(transfer).scatter(values, texels);
+    for (const [part, id] of textures.entries()) {
+      this.#resources
+        .texture(id)
+        .write(texels.buffer, (part * texels.byteLength) / textures.length);
+    }
+  }
+
+  /** Does not block on WebGL2. The textures may be drawn to again as soon as it has returned. */
+  async read(readback: Readback, textures: Texture[]): Promise<Float32Array> {
+    const { gl } = this.#resources;
+    if (!isWebGL2(gl) || !textures.length) return this.readNow(readback, textures);
+    const texels = this.#texels(readback);
+    const spares = cached(this.#spareBuffers, readback, (): WebGLBuffer[] => []);
+    const buffer = spares.pop() ?? this.#resources.createBuffer();
+    gl.bindBuffer(gl.PIXEL_PACK_BUFFER, buffer);
+    gl.bufferData(gl.PIXEL_PACK_BUFFER, texels.byteLength, gl.STREAM_READ);
+    this.#readPixels(readback, textures, (offset) => offset);
+    gl.bindBuffer(gl.PIXEL_PACK_BUFFER, null);
+
+    await this.finished();
+    gl.bindBuffer(gl.PIXEL_PACK_BUFFER, buffer);
+    gl.getBufferSubData(gl.PIXEL_PACK_BUFFER, 0, texels);
+    gl.bindBuffer(gl.PIXEL_PACK_BUFFER, null);
+    spares.push(buffer);
+    this.#resources.check();
+    return this.#placement(readback).gather(texels);
+  }
+
+  /** Blocks until the device has drawn the textures. */
+  readNow(readback: Readback, textures: Texture[]): Float32Array {
+    const texels = this.#texels(readback);
+    const View = VIEWS[readback.pixels[1]];
+    this.#readPixels(
+      readback,
+      textures,
+      (offset) => new View(texels.buffer as ArrayBuffer, offset),
+    );
+    this.#resources.check();
+    return this.#placement(readback).gather(texels);
+  }
+
+  /** Resolves when the device has done all that it was given. It needs WebGL2. */
+  async finished(): Promise<void> {
+    const { gl } = this.#resources;
+    const fence = gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0) as WebGLSync;
+    gl.flush();
+    try {
+      do {
+        await pause();
+        this.#resources.check();
+      } while (gl.getSyncParameter(fence, gl.SYNC_STATUS) === gl.UNSIGNALED);
+    } finally {
+      gl.deleteSync(fence);
+    }
+  }
+
+  /** `into` gives what `readPixels` writes to, for an offset in bytes. */
+  #readPixels(
+    { pixels: [format, type], length }: Readback,
+    textures: Texture[],
+    into: (offset: number) => number | ArrayBufferView,
+  ): void {
+    const { gl } = this.#resources;
+    for (const [part, texture] of textures.entries()) {
+      const { width, height, layers } = texture.spec;
+      const layerBytes = (4 * length) / textures.length / layers;
+      texture.bindAsTarget(layers);
+      for (let layer = 0; layer < layers; layer++) {
+        gl.readBuffer?.(gl.COLOR_ATTACHMENT0 + layer);
+        const place = into((part * layers + layer) * layerBytes);
+        gl.readPixels(0, 0, width, height, gl[format], gl[type], place as number);
+      }
+    }
+  }
+
+  #placement(transfer: Transfer): Placement {
+    return cached(this.#placements, transfer, () => new Placement(transfer));
+  }
+
+  #texels(transfer: Transfer): Float32Array {
+    return cached(this.#staging, transfer, () => new Float32Array(transfer.length));
+  }
+}
