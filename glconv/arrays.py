@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -31,3 +32,17 @@ def as_array(value: object, name: str) -> Array:
         raise ArgumentTypeError(f"{name} must hold real numbers, but is {found}")
     check_shape(array.shape, name)
     return array
+
+
+def peak(array: Array, below: float = math.inf) -> float:
+    """The largest magnitude under `below`, so never a NaN or an infinity."""
+    ends = [abs(float(end)) for end in (array.min(initial=0), array.max(initial=0))]
+    if all(end < below for end in ends):  # the usual case takes no temporary array
+        return max(ends)
+    sizes = np.abs(array, dtype=np.float64)
+    return float(sizes.max(where=sizes < below, initial=0))
+
+
+def is_whole(array: Array) -> bool:
+    """Whether an array holds only whole numbers."""
+    return array.dtype.kind != "f" or bool((np.rint(array) == array).all())

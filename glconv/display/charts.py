@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glconv.arrays import Array, as_array
+from glconv.arrays import Array, as_array, peak
 from glconv.boxes import ceil_div
 from glconv.display import raster
 from glconv.display.canvas import Picture, set_title, show_pixels, show_plane
@@ -42,7 +42,7 @@ def images(arrays: Mapping[str, Any], channel: int = 0) -> Picture:
     picture, panels = _panels(len(arrays))
     for axes, (title, values) in zip(panels, arrays.items(), strict=True):
         plane = _plane(values, channel, repr(title))
-        limit = raster.peak(plane)
+        limit = peak(plane)
         show_plane(axes, plane, f"{title}\nup to ±{limit:.3g}", limit)
     return picture
 
@@ -53,7 +53,7 @@ def growth(draws: Sequence[Snapshot], channel: int = 0) -> Picture:
     numbers = [int(number) for number in chosen]
     picture, panels = _panels(len(numbers), f"Channel {channel}, draw by draw")
     planes = [_plane(draws[n].numpy(), channel, f"the result of draw {n + 1}") for n in numbers]
-    limit = max(map(raster.peak, planes))
+    limit = max(map(peak, planes))
     for axes, number, plane in zip(panels, numbers, planes, strict=True):
         how = "added" if draws[number].step.blend else "written"
         show_plane(axes, plane, f"draw {number + 1}, {how}", limit)

@@ -33,11 +33,6 @@ def _shade(fractions: Array, ramp: Array) -> Array:
     return np.stack([np.interp(steps, stops, channel) for channel in ramp.T], -1).astype(np.uint8)
 
 
-def peak(values: Array) -> float:
-    """The largest finite magnitude."""
-    return float(np.abs(values).max(where=np.isfinite(values), initial=0))
-
-
 def signed_colours(plane: Array, limit: float) -> Array:
     """RGB pixels for values from `-limit` to `limit`."""
     is_finite = np.isfinite(plane)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from glconv.arrays import Array, Shape
+from glconv.arrays import Array, Shape, peak
 from glconv.boxes import format_shape
 from glconv.display import raster
 from glconv.display.canvas import Picture, set_title, show_pixels, show_plane
@@ -119,7 +119,7 @@ def texture(source: Tensor | Snapshot, layer: int = 0) -> Picture:
     panel_height = np.clip((4.4 if is_wide else 2.1) * height / width, 0.5, 3) + 0.35
     picture = Picture(9, panel_height * (2 if is_wide else 1) + 0.3, title)
     panels = picture.figure.subplots(*((2, 2) if is_wide else (1, 4)))
-    limit = raster.peak(texels)
+    limit = peak(texels)
     for lane, axes in enumerate(panels.flat):
         show_plane(axes, texels[..., lane], _LANES[lane], limit)
     return picture

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
-from glconv.arrays import Array
+from glconv.arrays import Array, peak
 from glconv.boxes import format_shape
 from glconv.display import markup, raster, tables
 from glconv.display.markup import Html, facts, if_installed, join, note, section, tag
@@ -28,7 +28,7 @@ _MAP_HEIGHT = 48
 def _thumbnails(values: Array) -> Html:
     stack = raster.planes(values)
     shown = [raster.thinned(plane, 2 * _THUMBNAIL) for plane in stack[:_MOST_PLANES]]
-    limit = max(map(raster.peak, shown))
+    limit = max(map(peak, shown))
     pngs = [raster.png(raster.signed_colours(plane, limit), _THUMBNAIL) for plane in shown]
     return join(
         tag("p", *(join(markup.image(png, f"plane {n}"), " ") for n, png in enumerate(pngs))),

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-import numpy as np
-
-from glconv.arrays import Array
+from glconv.arrays import Array, peak
 from glconv.graph import Graph
-from glconv.reference import interpreter
+from glconv.reference import bands
 from glconv.webgl.formats import LARGEST_HALF, SMALLEST_HALF
 
 # Other inputs than the samples may go further.
@@ -20,9 +18,9 @@ _SMALL = SMALLEST_HALF * 256
 def needs_width(graph: Graph, feeds: Mapping[str, Array]) -> set[str]:
     """The names of the values that come near either end of the half floats' range."""
     names = set()
-    for value, array in interpreter.evaluate(graph, feeds):
+    for value, array in bands.evaluate(graph, feeds):
         if value.inputs:
-            size = np.abs(array).max(where=np.isfinite(array), initial=0)
+            size = peak(array)
             if size > _LARGE or 0 < size < _SMALL:
                 names.add(value.name)
     return names

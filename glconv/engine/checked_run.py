@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,36 +11,59 @@ import numpy as np
 from glconv.arrays import Array
 from glconv.engine.compare import Report, compare_layers
 from glconv.engine.runner import Runner
-from glconv.engine.tensors import run_plan
+from glconv.engine.spill import Spill, spill
+from glconv.engine.tensors import Argument, run_plan
 from glconv.errors import PrecisionError
 from glconv.webgl import transfer
-from glconv.webgl.runtime import Lease
+from glconv.webgl.plan import Port
+from glconv.webgl.runtime import Lease, LoadedPlan
+
+# NumPy copies a layer twice to unpack it. Past this many values, that is worth compiling a shader.
+_UNPACKED_ON_DEVICE = 2**23
 
 
 def checked_run(model: Runner, inputs: Sequence[Any], tolerance: float | None) -> Report:
     feeds = model.feeds(inputs)
     loaded, arguments = model.load(feeds, shipped=True)
+    with spill() as layers, spill() as outputs:
+        problem = _record(loaded, arguments, layers, outputs)
+        with loaded.device.current:  # the reference can use the memory of the run's textures
+            loaded.device.pool.trim(keep_spares=False)
+        return compare_layers(
+            model.variant_for(feeds).graph,
+            {name: np.asarray(feed) for name, feed in feeds.items()},
+            loaded.plan,
+            layers,
+            outputs,
+            renderer=loaded.device.renderer,
+            tolerance=tolerance,
+            problem=problem,
+        )
+
+
+def _record(
+    loaded: LoadedPlan, arguments: Sequence[Argument], layers: Spill, outputs: Spill
+) -> str | None:
+    """Run a plan, and keep all that it computes. Returns why a plain run would have raised."""
     device, plan = loaded.device, loaded.plan
     ends = {layer.passes[-1]: layer.result for layer in plan.layers if layer.passes}
-    layers: dict[str, Array] = {}
 
-    def read_layer(number: int, textures: dict[int, Lease]) -> None:
+    def read(port: Port, textures: dict[int, Lease]) -> Array:
+        leases = tuple(textures[n] for n in port.textures)
+        if math.prod(port.shape) > _UNPACKED_ON_DEVICE:
+            return transfer.download(device, leases, port.layout).reshape(port.shape)
+        texels = transfer.read_texels(device, leases, port.layout)
+        return port.layout.unpack(texels).reshape(port.shape)
+
+    def keep_layer(number: int, textures: dict[int, Lease]) -> None:
         if port := ends.get(number):
-            texels = transfer.read_texels(device, [textures[n] for n in port.textures], port.layout)
-            layers[port.name] = port.layout.unpack(texels).reshape(port.shape)
+            layers.keep(port.name, read(port, textures))
 
     problem = None
     try:
-        results = run_plan(loaded, arguments, read_layer)
+        results = run_plan(loaded, arguments, keep_layer)
     except PrecisionError as error:
         problem, results = str(error), run_plan(loaded, arguments, check=False)
-    return compare_layers(
-        model.variant_for(feeds).graph,
-        {name: np.asarray(feed) for name, feed in feeds.items()},
-        plan,
-        layers,
-        {port.name: y.numpy() for port, y in zip(plan.outputs, results, strict=True)},
-        renderer=device.renderer,
-        tolerance=tolerance,
-        problem=problem,
-    )
+    for port, result in zip(plan.outputs, results, strict=True):
+        outputs.keep(port.name, result.numpy())
+    return problem

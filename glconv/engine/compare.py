@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from glconv.arrays import Array, Shape
-from glconv.boxes import ceil_div
+from glconv.arrays import Array, Shape, peak
+from glconv.boxes import ceil_div, inverse
 from glconv.displayable import Displayable
+from glconv.engine import ties
+from glconv.engine.scales import Scales
 from glconv.errors import ArgumentError
-from glconv.graph import Graph
+from glconv.graph import Graph, Value
+from glconv.graph.precision import is_share
 from glconv.ops.arguments import real
-from glconv.reference import interpreter
+from glconv.reference import bands
+from glconv.webgl.formats import FLUSHED
 from glconv.webgl.layout import Layout
 from glconv.webgl.layout.descriptor import Place
 from glconv.webgl.plan import Plan
@@ -24,18 +31,18 @@ _MAP_SIZE = 128
 
 @dataclass(frozen=True)
 class Difference:
-    """The largest error of one tensor. A NaN or an infinity on one side only is an infinite one."""
+    """The worst error in one tensor. A NaN or an infinity on one side only is an infinite one."""
 
     name: str
     shape: Shape
     absolute: float
     relative: float
-    """`absolute`, as a fraction of the largest finite expected magnitude."""
+    """`absolute`, as a fraction of the largest expected magnitude in that part of the tensor."""
     tolerance: float
     index: Shape | None
-    """Where it is. None if the tensor is empty."""
+    """The position of that error, or None if the tensor is empty."""
     place: Place | None
-    """The texel and the lane that hold it, if the tensor has a layout."""
+    """The texel and the lane that hold the wrong value, if the tensor has a layout."""
     actual: float
     expected: float
     operations: tuple[str, ...] = ()
@@ -63,11 +70,32 @@ class Difference:
         return text
 
 
-def _error_map(errors: Array) -> Array:
-    flat = errors.reshape(-1, *(1, 1, *errors.shape)[-2:]).max(axis=0)
-    for axis, size in enumerate(flat.shape):
-        flat = np.maximum.reduceat(flat, np.arange(0, size, ceil_div(size, _MAP_SIZE)), axis)
-    return np.asarray(flat)
+def _gaps(actual: Array, expected: Array, negligible: float) -> Array:
+    agrees = (actual == expected.astype(actual.dtype)) & np.isinf(actual)
+    agrees |= np.isnan(actual) & np.isnan(expected)
+    gaps = np.nan_to_num(
+        np.abs(actual.astype(np.float64) - expected), nan=math.inf, posinf=math.inf
+    )
+    return np.where(agrees | (gaps <= negligible), 0, gaps)
+
+
+def relative_errors(actual: Array, expected: Array, scale: Array, negligible: float = 0) -> Array:
+    """Each error, as a fraction of `scale` or of the expected value, whichever is larger."""
+    with np.errstate(all="ignore"):
+        gaps = _gaps(actual, expected, negligible)
+        sizes = np.maximum(scale, np.nan_to_num(np.abs(expected), posinf=0))
+        return np.where(gaps > 0, gaps / sizes, 0)
+
+
+def _blocks(shape: Shape, axis: int = 0) -> Iterator[tuple[slice, ...]]:
+    """Cuts a tensor into blocks that are small enough to work on in float64."""
+    rest = math.prod(shape[axis + 1 :])
+    step = max(bands.BAND // rest, 1)
+    for start in range(0, shape[axis], step):
+        inner = _blocks(shape, axis + 1) if rest > bands.BAND else [()]
+        for others in inner:
+            whole = (slice(0, size) for size in shape[axis + 1 + len(others) :])
+            yield slice(start, start + step), *others, *whole
 
 
 def difference(
@@ -78,36 +106,64 @@ def difference(
     name: str = "output",
     layout: Layout | None = None,
     operations: tuple[str, ...] = (),
+    scale: Array | None = None,
+    negligible: float = 0,
 ) -> Difference:
-    tolerance = real("tolerance", tolerance)
-    if actual.shape != expected.shape:
-        raise ArgumentError(f"{name} has shape {actual.shape}, but {expected.shape} is expected")
+    """Errors are fractions of `scale`, which by default is the largest expected magnitude.
+
+    An error of no more than `negligible` counts as none.
+    """
+    tolerance, shape = real("tolerance", tolerance), expected.shape
+    if actual.shape != shape:
+        raise ArgumentError(f"{name} has shape {actual.shape}, but {shape} is expected")
     if not expected.size:
-        return Difference(name, expected.shape, 0, 0, tolerance, None, None, 0, 0, operations)
+        return Difference(name, shape, 0, 0, tolerance, None, None, 0, 0, operations)
+    scales = np.broadcast_to(_largest(expected, actual.dtype) if scale is None else scale, shape)
+    tensors = np.atleast_2d(actual, expected, scales)
+    plane = np.zeros(tensors[0].shape[-2:], np.float32)
+    worst = []
+    for block in _blocks(tensors[0].shape):
+        errors = relative_errors(
+            tensors[0][block], tensors[1][block], tensors[2][block], negligible
+        )
+        with np.errstate(over="ignore"):
+            flat = errors.reshape(-1, *errors.shape[-2:]).max(axis=0)
+            np.maximum(plane[block[-2:]], flat, out=plane[block[-2:]])
+        inside = np.unravel_index(errors.argmax(), errors.shape)
+        position = [int(cut.start + at) for cut, at in zip(block, inside, strict=True)]
+        worst.append((float(errors[inside]), tuple(position[len(position) - len(shape) :])))
+    relative, index = max(worst, key=lambda item: item[0])
+    place = None
+    if layout:
+        number = int(np.ravel_multi_index(index, shape)) if shape else 0
+        place = layout.locate(tuple(map(int, np.unravel_index(number, layout.shape))))
     with np.errstate(all="ignore"):
-        agrees = (actual == expected.astype(actual.dtype)) & np.isinf(actual)
-        agrees |= np.isnan(actual) & np.isnan(expected)
-        gaps = np.abs(actual.astype(np.float64) - expected)
-        errors = np.where(agrees, 0, np.nan_to_num(gaps, nan=math.inf, posinf=math.inf))
-        scale = np.abs(expected).max(where=np.isfinite(expected) & ~agrees, initial=0)
-        relative = np.where(errors > 0, errors / scale, 0)
-    worst = int(errors.argmax())
-    place = (
-        layout.locate(tuple(map(int, np.unravel_index(worst, layout.shape)))) if layout else None
-    )
+        absolute = float(_gaps(np.asarray(actual[index]), np.asarray(expected[index]), negligible))
     return Difference(
         name=name,
-        shape=expected.shape,
-        absolute=float(errors.flat[worst]),
-        relative=float(relative.flat[worst]),
+        shape=shape,
+        absolute=absolute,
+        relative=relative,
         tolerance=tolerance,
-        index=tuple(map(int, np.unravel_index(worst, expected.shape))),
+        index=index,
         place=place,
-        actual=float(actual.flat[worst]),
-        expected=float(expected.flat[worst]),
+        actual=float(actual[index]),
+        expected=float(expected[index]),
         operations=operations,
-        error_map=_error_map(relative),
+        error_map=shrunk_map(plane, _MAP_SIZE),
     )
+
+
+def _largest(expected: Array, held_in: np.dtype[Any]) -> float:
+    """The largest expected magnitude that does not overflow the type of the actual values."""
+    return peak(expected, float(np.finfo(held_in if held_in.kind == "f" else np.float64).max))
+
+
+def shrunk_map(errors: Array, most: int) -> Array:
+    """A plane of errors with at most `most` cells each way. A cell holds its worst error."""
+    for axis, size in enumerate(errors.shape):
+        errors = np.maximum.reduceat(errors, np.arange(0, size, ceil_div(size, most)), axis)
+    return errors
 
 
 @dataclass(frozen=True, repr=False)
@@ -159,25 +215,44 @@ def compare_layers(
     tolerance: float | None = None,
     problem: str | None = None,
 ) -> Report:
-    """Set what a run of `plan` gave, by the names of its layers and outputs, against `graph`."""
-    tolerance = plan.profile.tolerance if tolerance is None else tolerance
+    """Compare what a run of `plan` gave, by the names of its layers and outputs, with `graph`."""
+    allowed = plan.profile.tolerance if tolerance is None else real("tolerance", tolerance)
+    flushed = 0 if plan.profile.float32_targets else FLUSHED
     by_name = {layer.name: layer for layer in plan.layers if layer.name in layers}
+    scales, compared = Scales(graph), ties.compared_values(graph)
     of_layers, of_outputs = {}, {}
-    for value, expected in interpreter.evaluate(graph, feeds):
-        if layer := by_name.get(value.name):
-            of_layers[layer.name] = difference(
-                layers[layer.name],
-                expected.transpose(layer.axes) if layer.axes else expected,
-                tolerance,
-                name=layer.name,
-                layout=layer.result.layout,
-                operations=layer.operations,
+
+    def check(value: Value, inputs: list[ties.Estimate]) -> ties.Estimate:
+        found = ties.estimate(value, inputs, feeds, min(allowed, plan.profile.tolerance))
+        scales.note(value, found.array)
+        ports = [port for port in plan.outputs if graph.outputs[port.name] is value]
+        scale = np.broadcast_to(scales[value], value.shape) if ports else None
+        # What is flushed inside a network is judged by what it does to the outputs.
+        negligible = flushed if not ports or is_share(value) else 0
+        judge = partial(difference, tolerance=allowed, negligible=negligible)
+        for port in ports:
+            actual = outputs[port.name]
+            of_outputs[port.name] = judge(
+                actual, found.nearest_to(actual), name=port.name, layout=port.layout, scale=scale
             )
-        for port in plan.outputs:
-            if graph.outputs[port.name] is value:
-                of_outputs[port.name] = difference(
-                    outputs[port.name], expected, tolerance, name=port.name, layout=port.layout
-                )
+        if (layer := by_name.get(value.name)) is None:
+            return found
+        axes = layer.axes or tuple(range(value.ndim))
+        actual = layers[layer.name].transpose(inverse(axes))
+        expected = found.nearest_to(actual)
+        of_layers[layer.name] = judge(
+            actual.transpose(axes),
+            expected.transpose(axes),
+            name=layer.name,
+            layout=layer.result.layout,
+            operations=layer.operations,
+            scale=None if scale is None else scale.transpose(axes),
+        )
+        if value in compared and of_layers[layer.name].ok:
+            return ties.Estimate(actual, is_exact=True)
+        return ties.Estimate(expected, is_exact=found.is_exact)
+
+    deque(bands.walk(graph, check), maxlen=0)
     return Report(
         plan.profile.name,
         renderer,
