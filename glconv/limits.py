@@ -9,6 +9,8 @@ from glconv.errors import LimitError
 MAX_ELEMENTS = 2**29
 """Values in one tensor: a 4K frame with 64 channels."""
 MAX_RANK = 12
+MAX_INTEGER = 2**24 - 1
+"""Shaders hold whole numbers in floats, which cannot tell larger ones apart."""
 MAX_NODES = 50_000
 MAX_DRAWS = 10_000
 MAX_TEXTURE_BYTES = 8 * 2**30

@@ -15,6 +15,6 @@ class Model(Runner):
 
     def compare(self, *inputs: Any, tolerance: float | None = None) -> Report:
         """Run the plan that would ship, and compare every layer with the float64 reference."""
-        return checked_run(self, inputs, tolerance)
+        return checked_run(self.taking(inputs), inputs, tolerance)
 
     export = bundle.export

@@ -61,7 +61,7 @@ def _record(
 
     problem = None
     try:
-        results = run_plan(loaded, arguments, keep_layer)
+        results = run_plan(loaded, arguments, keep_layer, trim=False)
     except PrecisionError as error:
         problem, results = str(error), run_plan(loaded, arguments, check=False)
     for port, result in zip(plan.outputs, results, strict=True):

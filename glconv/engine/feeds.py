@@ -10,8 +10,8 @@ import numpy as np
 
 from glconv.arrays import Array, as_array
 from glconv.engine.tensors import Argument, Tensor, as_argument
-from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
-from glconv.frontend.networks import MAX_INTEGER, TensorInfo
+from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.frontend.networks import TensorInfo
 from glconv.graph import Graph, Value, build
 from glconv.limits import check_shape
 from glconv.ops.arguments import integer
@@ -56,11 +56,6 @@ def in_own_type(info: TensorInfo, value: Value, floats: Array) -> Array:
     """An output in its declared type. A known one, such as a shape, never needs to be rounded."""
     if (known := build.array_of(value)) is not None:
         return known.astype(info.dtype)
-    if np.dtype(info.dtype).kind in "iu" and not (np.abs(floats) <= MAX_INTEGER).all():
-        raise LimitError(
-            f"output {info.name!r} is {info.dtype}, but has NaNs or numbers past {MAX_INTEGER:,}, "
-            "which a shader's floats round"
-        )
     with np.errstate(over="ignore"):
         return floats.astype(info.dtype)
 

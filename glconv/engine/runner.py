@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from glconv.caches import LruCache
 from glconv.engine.feeds import (
     Feeds,
     as_inputs,
@@ -19,7 +20,9 @@ from glconv.engine.feeds import (
 from glconv.engine.tensors import Argument, Tensor, run_plan
 from glconv.engine.variants import Sizes, Variant, Variants
 from glconv.errors import ArgumentError, ArgumentTypeError
-from glconv.frontend.networks import Network, TensorInfo, shapes_by_name
+from glconv.frontend.imported import ImportedNetwork
+from glconv.frontend.networks import CACHED_SIZES, Network, TensorInfo, shapes_by_name
+from glconv.graph import Value
 from glconv.schedule.tuning import TuningLike, as_tuning
 from glconv.webgl.plan import Plan
 from glconv.webgl.profiles import Profile, ProfileLike, as_profile
@@ -59,6 +62,7 @@ class Runner:
         self._variants = Variants(network, self.tuning, self.samples)
         self._sizes: Sizes | None = None
         """The sizes of the latest run, or before any, those that were given."""
+        self._overriding: LruCache[Self] = LruCache(CACHED_SIZES)
         self._latest: Variant | None = None
         self._latest_plain: Variant | None = None
         if not any(info.is_static or info.fixed_shape is None for info in self._inputs):
@@ -88,11 +92,31 @@ class Runner:
     def get_inputs(self) -> list[TensorInfo]:
         return list(self._inputs)
 
+    def get_overridable_initializers(self) -> list[TensorInfo]:
+        """The weights that a feed may replace, because the file lists them as inputs too."""
+        return list(self.network.overridable) if isinstance(self.network, ImportedNetwork) else []
+
+    def taking(self, inputs: Sequence[Any]) -> Self:
+        """This model, or if `inputs` replace some of its weights, one that has those as inputs."""
+        network, feed = self.network, inputs[0] if len(inputs) == 1 else None
+        if not isinstance(feed, Mapping) or not isinstance(network, ImportedNetwork):
+            return self
+        if not (names := tuple(x.name for x in network.overridable if x.name in feed)):
+            return self
+        shapes = {info.name: info.shape for info in self._inputs if info.shape is not None}
+        device, tuning = self._device, self.tuning
+        return self._overriding.get(
+            names,
+            lambda: type(self)(
+                network.overriding(names), shapes=shapes, device=device, tuning=tuning
+            ),
+        )
+
     def get_outputs(self) -> list[TensorInfo]:
         outputs = list(self.network.outputs)
         if self._sizes and all(info.fixed_shape is not None for info in self._inputs):
             values = self._variants.graph(self._sizes).outputs
-            return [dataclasses.replace(x, shape=list(values[x.name].shape)) for x in outputs]
+            return [dataclasses.replace(x, shape=_declared_shape(values[x.name])) for x in outputs]
         return outputs
 
     def to(self, device: DeviceLike, *, tuning: TuningLike = None) -> Self:
@@ -193,7 +217,8 @@ class Runner:
             if len(inputs) > len(names):
                 raise ArgumentTypeError(f"beside {[*named]}, the model takes only {names}")
             inputs = ({**dict(zip(names, inputs, strict=False)), **named},)
-        results = tuple(self._run(self.feeds(inputs)).values())
+        model = self.taking(inputs)
+        results = tuple(model._run(model.feeds(inputs)).values())
         return results if len(results) > 1 else results[0]
 
     def run(
@@ -207,7 +232,8 @@ class Runner:
             raise ArgumentTypeError(
                 f"input_feed maps names to arrays, not {type(input_feed).__name__}"
             )
-        results = self._run(self.feeds([input_feed]))
+        model = self.taking([input_feed])
+        results = model._run(model.feeds([input_feed]))
         if isinstance(output_names, str) or not results.keys() >= set(output_names or ()):
             raise ArgumentError(
                 f"output_names must list some of {[*results]}, not {output_names!r}"
@@ -217,3 +243,9 @@ class Runner:
     def __repr__(self) -> str:
         inputs = ", ".join(f"{info.name}: {info.shape or '?'}" for info in self._inputs)
         return f"{type(self).__name__}({inputs}; {self.plan if self._sizes else self.profile.name})"
+
+
+def _declared_shape(output: Value) -> list[int | str | None]:
+    """The size of a counted axis is left open, as it changes from run to run."""
+    counted = output.count and output.count.axis
+    return [None if axis == counted else size for axis, size in enumerate(output.shape)]

@@ -10,13 +10,13 @@ import numpy as np
 
 from glconv.arrays import Array, Shape, as_array
 from glconv.displayable import Displayable
+from glconv.engine.planning import plan_for
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.graph.value import Operators, Value
 from glconv.limits import check_texture_bytes
 from glconv.ops import OPS, Signature
 from glconv.schedule.tuning import Tuning
 from glconv.webgl import transfer
-from glconv.webgl.compiler import make_plan
 from glconv.webgl.formats import FLOAT32
 from glconv.webgl.layout import Layout, named_layout
 from glconv.webgl.runtime import Device, DeviceLike, LoadedPlan, as_device, profile_of
@@ -130,8 +130,13 @@ def run_plan(
     arguments: Sequence[Argument],
     observer: Observer | None = None,
     check: bool = True,
+    trim: bool = True,
 ) -> list[Tensor]:
-    """Run a plan on one argument for each of its inputs, of the right shape."""
+    """Run a plan on one argument for each of its inputs, of the right shape.
+
+    Without `check`, no fault in the data raises. Unless both it and `trim` are set, an output with
+    a counted axis comes back at its full capacity.
+    """
     device = loaded.device
     inputs: list[Leases] = []
     with device.current:
@@ -147,8 +152,18 @@ def run_plan(
                 inputs.append(argument.textures_in(port.layout))
             else:
                 inputs.append(transfer.upload(device, argument, port.layout))
-        outputs = zip(loaded.plan.outputs, loaded.run(inputs, observer, check), strict=True)
-    return [Tensor(device, port.shape, port.layout, leases) for port, leases in outputs]
+        plan = loaded.plan
+        written = zip(plan.written, loaded.run(inputs, observer, check), strict=True)
+    results = [Tensor(device, port.shape, port.layout, leases) for port, leases in written]
+    if plan.status is None:
+        return results
+    *outputs, status = results
+    sizes = plan.status.read(status.numpy().tolist()) if check else {}
+    names = [port.name for port in plan.outputs]
+    for (name, axis), size in sizes.items() if trim else ():
+        at = names.index(name)
+        outputs[at] = tensor(outputs[at].numpy().take(range(size), axis), device=device)
+    return outputs
 
 
 _signatures: dict[str, Signature] = {}
@@ -181,7 +196,7 @@ def run_op(
         graph = signature.trace({name: x.shape for name, x in arguments.items()}, options)
         layouts = {name: x.layout for name, x in arguments.items() if isinstance(x, Tensor)}
         tuning = Tuning().on_driver(target.renderer)
-        return LoadedPlan(target, make_plan(graph, target.profile, layouts=layouts, tuning=tuning))
+        return LoadedPlan(target, plan_for(graph, target.profile, layouts=layouts, tuning=tuning))
 
     loaded = target.plans.get((signature, *arguments, *kinds, repr(options)), load)
     with target.current:

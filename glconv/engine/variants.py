@@ -12,11 +12,11 @@ import numpy as np
 from glconv.arrays import Array, Shape
 from glconv.caches import LruCache
 from glconv.engine.calibration import needs_width
+from glconv.engine.planning import plan_for
 from glconv.engine.tensors import Argument
 from glconv.frontend.networks import CACHED_SIZES, Network
 from glconv.graph import Graph
 from glconv.schedule.tuning import Tuning
-from glconv.webgl.compiler import make_plan
 from glconv.webgl.plan import Plan
 from glconv.webgl.profiles import Profile
 from glconv.webgl.runtime import Device, LoadedPlan
@@ -78,9 +78,9 @@ class Variants:
 
         def compile() -> Variant:
             graph = self.graph(sizes)
-            wide = () if profile.float32_targets else self._wide_in_samples | graph.exact
+            wide = () if profile.float32_targets else self._wide_in_samples
             tuning = dataclasses.replace(self._tuning, gpu=for_gpu)
-            return Variant(graph, make_plan(graph, profile, wide=wide, tuning=tuning))
+            return Variant(graph, plan_for(graph, profile, wide=wide, tuning=tuning))
 
         return self._cache.get((profile, for_gpu, *sizes.key), compile)
 

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glconv.arrays import Array
-from glconv.errors import Error, ModelError
+from glconv.errors import Error, LimitError, ModelError, UnsupportedError
 from glconv.frontend.analysis import values_read
+from glconv.frontend.builders import integers
 from glconv.frontend.model_file import Node
 from glconv.frontend.networks import fits_shaders
 from glconv.frontend.registry import Call, Evaluator, Operator, OperatorTable
-from glconv.graph import Graph, Value, build
+from glconv.graph import Graph, Value, build, nodes
+from glconv.graph.bounds import bounds_of
+from glconv.graph.checks import exactly
 from glconv.graph.graph import check_nodes
 from glconv.reference import interpreter
+
+_DEPENDS_ON_A_COUNT = "it needs to know how many boxes suppression keeps, which depends on the data"
 
 
 class _Tensor(NamedTuple):
@@ -24,19 +29,34 @@ class _Tensor(NamedTuple):
 
     value: Value
     dtype: np.dtype[Any]
+    exact: Value | None = None
+    """A slower way to compute whole numbers, if `value` is right only to a float's precision."""
+
+    @property
+    def may_be_large(self) -> bool:
+        """Whether its type has whole numbers that floats round."""
+        return self.dtype.kind in "iu" and self.dtype.itemsize >= 4
 
 
 def _known(array: Array) -> _Tensor:
     return _Tensor(build.constant(array), array.dtype)
 
 
-def _fold(value: Value, dtype: np.dtype[Any]) -> Array:
-    """What a converter built on constants, in the type that the format gives it."""
-    array = build.array_of(value)
+def _fold(tensor: _Tensor) -> Array:
+    """What a converter built on constants, in the type that the format gives it.
+
+    The size of a counted axis is taken to be its capacity.
+    """
+    array = build.array_of(tensor.value)
     if array is None:
-        *_, (_, array) = interpreter.evaluate(Graph([], {"": value}), {})
+        graph = Graph([], {"": tensor.value}).rewrite(_size_at_capacity)
+        *_, (_, array) = interpreter.evaluate(graph, {})
     with np.errstate(all="ignore"):
-        return np.asarray(array, dtype)
+        return np.asarray(array, tensor.dtype)
+
+
+def _size_at_capacity(old: Value, new: Value) -> Value | None:
+    return build.constant(old.op.capacity) if isinstance(old.op, nodes.Size) else None
 
 
 class Conversion:
@@ -48,12 +68,12 @@ class Conversion:
         self._constants = constants
         self._tensors: dict[str, _Tensor] = {}
         self._inputs: list[Value] = []
-        self._exact: list[Value] = []
+        self._checked: dict[str, Value] = {}
         self._count = 0
 
     def add_input(self, name: str, shape: Sequence[int], dtype: str) -> None:
         self._inputs.append(build.placeholder(name, shape))
-        self._tensors[name] = _Tensor(self._inputs[-1], np.dtype(dtype))
+        self._define(name, _Tensor(self._inputs[-1], np.dtype(dtype)))
 
     def add_node(self, node: Node) -> None:
         try:
@@ -61,7 +81,7 @@ class Conversion:
                 results = self._results(node)
                 for position, name in enumerate(node.outputs):
                     if name:
-                        self._define(name, results[position])
+                        self._define(name, results[position], node)
         except Error as error:
             raise type(error)(f"{node}: {error}") from error
         except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
@@ -74,10 +94,11 @@ class Conversion:
         return self._tensor(name).dtype
 
     def graph(self, outputs: Sequence[str]) -> Graph:
-        values = {name: self._operand(name) for name in outputs}
-        graph = Graph(self._inputs, values).name_values()
-        graph.exact = frozenset(value.name for value in self._exact)
-        return graph
+        values = {
+            name: self._operand(name) if self._array(name) is not None else self._whole(name, True)
+            for name in outputs
+        }
+        return Graph(self._inputs, values).name_values()
 
     def _tensor(self, name: str) -> _Tensor:
         if name not in self._tensors:
@@ -88,7 +109,7 @@ class Conversion:
         return build.array_of(self._tensor(name).value)
 
     def _is_true(self, name: str) -> bool:
-        return bool(np.asarray(self._array(name)).item())
+        return bool(self._static(name).item())
 
     def _operand(self, name: str) -> Value:
         array = self._array(name)
@@ -96,18 +117,40 @@ class Conversion:
             return build.constant(array.astype(np.float32))
         return self._tensor(name).value
 
-    def _define(self, name: str, tensor: _Tensor) -> None:
+    def _static(self, name: str) -> Array:
+        return _fold(self._tensor(name))
+
+    def _varies(self, name: str) -> bool:
+        """Whether a static input holds the size of a counted axis."""
+        return self._array(name) is None and len(set(bounds_of(self._operand(name)))) > 1
+
+    def _whole(self, name: str, is_output: bool = False) -> Value:
+        """An operand that holds exactly the format's whole numbers, or else fails the run."""
+        value, _, exact = tensor = self._tensor(name)
+        if not tensor.may_be_large:
+            return self._operand(name)
+        if (array := self._array(name)) is not None:
+            integers.check_constant(array, repr(name))
+            return value
+        if name not in self._checked:
+            what = f"output {name!r}" if is_output else f"its input {name!r}"
+            self._checked[name] = exactly(value if exact is None else exact, what)
+        return self._checked[name]
+
+    def _define(self, name: str, tensor: _Tensor, node: Node | None = None) -> None:
         """The values inside a node are named after its output, so that a layer leads back to it."""
         self._tensors[name] = tensor
+        integers.assume_type(tensor.value, tensor.dtype)
         needs_width = tensor.dtype.kind in "iu" and tensor.dtype.itemsize > 1
-        pending = [tensor.value]
+        pending = [tensor.value] if tensor.exact is None else [tensor.exact, tensor.value]
         while pending:
             if not (value := pending.pop()).name:
                 value.name = name if value is tensor.value else f"{name}/{value.op.label}"
+                value.is_wide |= needs_width
+                if isinstance(value.op, nodes.Checked):
+                    value.op = nodes.Checked(value.op.error, f"{node}: {value.op.message}")
                 pending += value.inputs
                 self._count += bool(value.inputs)
-                if needs_width:
-                    self._exact.append(value)
         check_nodes(self._count)
 
     def _results(self, node: Node) -> list[_Tensor]:
@@ -119,24 +162,62 @@ class Conversion:
         arrays = {name: array for name in names if (array := self._array(name)) is not None}
         folds = all(name in arrays for name in names)
         operator = self._operators.of(node)
-        results = self._convert(node, operator) if operator else []
         if not folds:
+            if operator is None:
+                raise UnsupportedError(_DEPENDS_ON_A_COUNT)
+            return self._convert_exactly(node, operator)
+        results = self._convert(node, operator, self._operand) if operator else []
+        if operator and any(self._tensor(name).value.count for name in node.inputs if name):
             return results
         is_done = all(build.array_of(result.value) is not None for result in results)
         is_exact = is_done or all(map(fits_shaders, arrays.values()))
-        if operator and (is_exact or not self._evaluator.accepts(node)):
-            return [_known(_fold(*result)) for result in results]
+        can_evaluate = self._evaluator.accepts(node)
+        if operator and (is_exact or not can_evaluate):
+            try:
+                return [_known(_fold(result)) for result in results]
+            except LimitError:  # the evaluator's whole numbers have no such limit
+                if not can_evaluate:
+                    raise
         return [_known(array) for array in self._evaluator.evaluate(node, arrays)]
 
-    def _convert(self, node: Node, operator: Operator) -> list[_Tensor]:
+    def _convert_exactly(self, node: Node, operator: Operator) -> list[_Tensor]:
+        """Large whole numbers may be rounded on their way into floats, but nowhere else."""
+        results = self._convert(node, operator, self._operand)
+        gives_floats = all(result.dtype.kind not in "iub" for result in results)
+        inputs = [self._tensor(name) for name in node.inputs if name]
+        if gives_floats or not any(
+            x.may_be_large and build.array_of(x.value) is None for x in inputs
+        ):
+            return results
+
+        def operand(name: str) -> Value:
+            value, _, exact = self._tensor(name)
+            is_moved = exact is None and all(_only_moves(y.value, value) for y in results)
+            return self._operand(name) if is_moved else self._whole(name)
+
+        return self._convert(node, operator, operand)
+
+    def _convert(
+        self, node: Node, operator: Operator, operand: Callable[[str], Value]
+    ) -> list[_Tensor]:
         positions = operator.positions(node, operator.static)
-        static = {
-            role: array
-            for i, role in positions.items()
-            if node.inputs[i] and (array := self._array(node.inputs[i])) is not None
-        }
+        static = {role: node.inputs[i] for i, role in positions.items() if node.inputs[i]}
         names = [name for i, name in enumerate(node.inputs) if i not in positions]
-        call = Call(node, static, [self.dtype(name) for name in names if name])
-        result = operator.convert(call, *(self._operand(name) if name else None for name in names))
+        arrays = {role: self._static(name) for role, name in static.items()}
+        call = Call(node, arrays, [self.dtype(name) for name in names if name])
+        result = operator.convert(call, *(operand(name) if name else None for name in names))
         values = [result] if isinstance(result, Value) else result
-        return [_Tensor(y, call.other_dtypes.get(i, call.dtype)) for i, y in enumerate(values)]
+        if any(map(self._varies, static.values())) and not (
+            operator.follows_counts and values[0].count
+        ):
+            raise UnsupportedError(_DEPENDS_ON_A_COUNT)
+        return [
+            _Tensor(y, call.other_dtypes.get(i, call.dtype), call.exact)
+            for i, y in enumerate(values)
+        ]
+
+
+def _only_moves(result: Value, source: Value) -> bool:
+    while result is not source and isinstance(result.op, (*nodes.VIEWS, nodes.Take)):
+        result = result.inputs[0]
+    return result is source or not result.inputs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from glconv.arrays import Array, Shape
 from glconv.errors import ArgumentError, ArgumentTypeError
@@ -26,6 +26,7 @@ class ImportedNetwork:
         evaluator: Evaluator | None = None,
     ) -> None:
         """`outputs` cuts the model at these tensors. Inputs that they do not need are dropped."""
+        self._file, self._cut = file, outputs
         self._constants = file.constants
         self._operators = operators
         self._evaluator = evaluator or Evaluator()
@@ -43,6 +44,20 @@ class ImportedNetwork:
         self.inputs: Sequence[TensorInfo] = [
             dataclasses.replace(info, is_static=info.name in static) for info in inputs
         ]
+
+    @property
+    def overridable(self) -> Sequence[TensorInfo]:
+        return self._file.overridable
+
+    def overriding(self, names: Collection[str]) -> ImportedNetwork:
+        """The same network, with these `overridable` constants as further inputs."""
+        file = dataclasses.replace(
+            self._file,
+            constants={name: x for name, x in self._constants.items() if name not in names},
+            inputs=[*self._file.inputs, *(x for x in self.overridable if x.name in names)],
+            overridable=(),
+        )
+        return ImportedNetwork(file, self._operators, self._cut, self._evaluator)
 
     def graph(self, shapes: Mapping[str, Shape], static: Mapping[str, Array]) -> Graph:
         self._check_named_sizes({**shapes, **{name: x.shape for name, x in static.items()}})

@@ -43,3 +43,5 @@ class ModelFile:
     constants: Mapping[str, Array]
     inputs: Sequence[TensorInfo]
     outputs: Sequence[TensorInfo]
+    overridable: Sequence[TensorInfo] = ()
+    """The constants that a feed may replace, because the file lists them as inputs too."""

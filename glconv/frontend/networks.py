@@ -11,13 +11,11 @@ import numpy as np
 from glconv.arrays import Array, Shape
 from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
 from glconv.graph import Graph
+from glconv.limits import MAX_INTEGER
 from glconv.ops.arguments import is_sequence
 
 CACHED_SIZES = 8
 _ONNX_TYPES = {"float32": "float", "float64": "double"}
-
-MAX_INTEGER = 2**24 - 1
-"""Shaders hold whole numbers in floats, which tell larger ones apart no more."""
 
 
 def fits_shaders(array: Array) -> bool:

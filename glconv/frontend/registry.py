@@ -30,6 +30,8 @@ class Operator:
     """The roles of the inputs of which only the shape or the type counts."""
     refuses: Callable[[Node], str | None] = lambda node: None
     """Says why a node cannot be built, if its attributes show that."""
+    follows_counts: bool = False
+    """Whether a static shape may hold the size of the first input's counted axis."""
     note: str = ""
     """A remark for the manual's table of operators."""
 
@@ -82,6 +84,11 @@ class Call:
         """The type of the outputs. A converter sets it if that is not the first input's."""
         self.other_dtypes: dict[int, np.dtype[Any]] = {}
         """The types of the outputs that have another one, by position."""
+        self.exact: Value | None = None
+        """A converter sets this if its whole numbers are right only to a float's precision.
+
+        It is a slower way to the same result, for readers that need them exactly.
+        """
         self._options = {**node.attributes, **static}
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glconv.arrays import Array, Shape
+from glconv.boxes import on_axis
 from glconv.errors import ArgumentError
 from glconv.graph import nodes
 from glconv.graph.value import Value
@@ -24,6 +25,22 @@ def constant(values: ArrayLike) -> Value:
     return Value(nodes.Constant(array), (), array.shape)
 
 
+def positions(shape: Shape, axis: int) -> Value:
+    """A constant that counts along one axis, and broadcasts to `shape`."""
+    return constant(np.arange(shape[axis]).reshape(on_axis(len(shape), axis, shape[axis])))
+
+
+def wide(result: Value, *sources: Value) -> Value:
+    """Keep `result`, and every node between `sources` and it, out of half floats."""
+    pending, seen = [result], set(sources)
+    while pending:
+        if (value := pending.pop()) not in seen:
+            seen.add(value)
+            value.is_wide = True
+            pending += value.inputs
+    return result
+
+
 def array_of(value: Value) -> Array | None:
     return value.op.array if isinstance(value.op, nodes.Constant) else None
 
@@ -35,7 +52,7 @@ def scalar_of(value: Value) -> float | None:
 
 
 def apply(function: str, *operands: Value | float) -> Value:
-    """A function from the table in `kernels/elementwise.py`, on operands that may broadcast."""
+    """An elementwise function, named as in NumPy, of operands that may broadcast."""
     values = [x if isinstance(x, Value) else constant(float(x)) for x in operands]
     return Value(nodes.Map(function), values, broadcast_shape(function, *(x.shape for x in values)))
 
@@ -83,7 +100,7 @@ def gather(x: Value, axis: int, indices: ArrayLike, fill: float = 0.0) -> Value:
 
 
 def take(x: Value, axis: int, indices: Value) -> Value:
-    """As `np.take`, for indices that come only at run time. One outside the axis gives NaN."""
+    """As `np.take`, for indices that come only at run time. `lookups` checks them first."""
     before, after, count = x.shape[:axis], x.shape[axis + 1 :], math.prod(indices.shape)
     taken = Value(nodes.Take(axis), [x, reshape(indices, [count])], (*before, count, *after))
     return reshape(taken, (*before, *indices.shape, *after))
@@ -108,6 +125,15 @@ def reduce(x: Value, axes: Sequence[int], combine: nodes.Combine) -> Value:
 
 def mean(x: Value, axes: Sequence[int]) -> Value:
     return apply("divide", reduce(x, axes, "sum"), math.prod(x.shape[axis] for axis in axes))
+
+
+def product(x: Value, axes: Sequence[int]) -> Value:
+    """Multiplies half by half, as no kernel multiplies along an axis. The axes stay."""
+    for axis in axes:
+        while x.shape[axis] != 1:
+            half = np.arange(max((x.shape[axis] + 1) // 2, 1))
+            x = gather(x, axis, half, 1) * gather(x, axis, half + half.size, 1)
+    return x
 
 
 def drop_axes(x: Value, axes: Sequence[int]) -> Value:

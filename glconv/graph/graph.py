@@ -23,8 +23,11 @@ class Graph:
         self.outputs = dict(outputs)
         self.values = _in_order([*inputs, *outputs.values()])
         """Each comes after its inputs."""
-        self.exact: frozenset[str] = frozenset()
-        """The names of the values that are whole numbers, which half floats would round."""
+
+    @property
+    def exact(self) -> frozenset[str]:
+        """The names of the whole numbers and coordinates, which half floats would round."""
+        return frozenset(value.name for value in self.values if value.is_wide)
 
     @cached_property
     def users(self) -> Mapping[Value, list[Value | None]]:
@@ -44,7 +47,7 @@ class Graph:
         for value in self.values:
             if isinstance(value.op, nodes.Take):
                 source, indices = value.inputs
-                while isinstance(indices.op, nodes.Reshape):
+                while isinstance(indices.op, nodes.Reshape | nodes.Checked):
                     indices = indices.inputs[0]
                 if isinstance(indices.op, nodes.Input):
                     found.append((indices.name, source.shape[value.op.axis]))
@@ -73,6 +76,7 @@ class Graph:
             inputs = tuple(new[source] for source in value.inputs)
             same = inputs == value.inputs
             current = value if same else Value(value.op, inputs, value.shape, value.name)
+            current.is_wide = value.is_wide
             replacement = rule(value, current)
             new[value] = current if replacement is None else replacement
         return Graph(self.inputs, {name: new[value] for name, value in self.outputs.items()})

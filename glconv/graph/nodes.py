@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from glconv.arrays import Array, Shape
+from glconv.errors import Error
 
 Combine = Literal["sum", "max", "min"]
 IDENTITY: dict[Combine, float] = {"sum": 0.0, "max": float("-inf"), "min": float("inf")}
@@ -37,7 +38,7 @@ class Op:
 
 
 class Input(Op):
-    """Fed at each run."""
+    """A tensor that the caller feeds at each run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ class Reduce(Op):
 
 
 class Reshape(Op):
-    pass
+    """Gives the values, in row-major order, the node's shape."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Transpose(Op):
 
 @dataclass(frozen=True, eq=False)
 class Gather(Op):
-    """Takes the listed positions along an axis. One outside the input gives `fill`."""
+    """Takes the listed positions along an axis. A position outside the input gives `fill`."""
 
     axis: int
     indices: Array
@@ -111,7 +112,10 @@ class Gather(Op):
 
 @dataclass(frozen=True)
 class Take(Op):
-    """A `Gather` whose positions are its second input, a vector. One outside gives NaN."""
+    """A `Gather` whose positions come from its second input, which is a vector.
+
+    A negative position counts from the end of the axis, and one outside the axis gives NaN.
+    """
 
     axis: int
 
@@ -135,6 +139,34 @@ class Custom(Op):
     def label(self) -> str:
         return self.name
 
+
+@dataclass(frozen=True)
+class Checked(Op):
+    """Gives its first input. If the second, a scalar, is not zero, the run raises `error`."""
+
+    error: type[Error]
+    message: str
+
+
+@dataclass(frozen=True)
+class Counted(Op):
+    """Gives its first input, and says that the second counts its real entries along `axis`.
+
+    With no axis, it has one input, and makes later nodes forget that input's count.
+    """
+
+    axis: int | None
+
+
+@dataclass(frozen=True)
+class Size(Op):
+    """Gives its input, which is the real size of a counted axis that has room for `capacity`."""
+
+    capacity: int
+
+
+NOTES = (Checked, Counted, Size)
+"""These compute nothing. `status.expose_status` takes them out before a graph is planned."""
 
 VIEWS = (Reshape, Transpose, Gather)
 """These only rename positions, so whoever reads them needs no draw in between."""

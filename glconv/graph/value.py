@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NoReturn, Self
 
 from glconv.arrays import Shape
 from glconv.errors import ArgumentTypeError
+from glconv.graph.count_flow import count_of
 from glconv.graph.nodes import Op
 from glconv.limits import check_shape
 
@@ -70,7 +71,7 @@ class Operators:
 class Value(Operators):
     """The result of `op` on `inputs`. Values compare by identity."""
 
-    __slots__ = ("inputs", "name", "op", "shape")
+    __slots__ = ("bounds", "count", "inputs", "is_wide", "name", "op", "shape", "twins")
 
     def __init__(
         self, op: Op, inputs: Sequence[Value], shape: Sequence[int], name: str = ""
@@ -80,6 +81,14 @@ class Value(Operators):
         self.shape = tuple(map(int, shape))
         self.name = name
         check_shape(self.shape, f"the output of {op.label}")
+        self.count = count_of(op, self.inputs, self.shape)
+        """The axis whose size depends on the data, if there is one. See `counts`."""
+        self.bounds: tuple[float, float] | None = None
+        """The least and the greatest value, once `bounds.bounds_of` has worked them out."""
+        self.is_wide = False
+        """Whether it holds whole numbers or coordinates, which half floats would round."""
+        self.twins: dict[Hashable, Value] | None = None
+        """For quantised values: the real numbers that they stand for, which all readers share."""
 
     def _call(self, op: str, *arguments: Any) -> Any:
         # Binding arguments by name takes longer than making the node, and most nodes come this way.

@@ -28,7 +28,8 @@ class Prepared(base.BackendRep):
 
     def run(self, inputs: Any, **options: Any) -> tuple[Any, ...]:
         """`inputs` are a list, a mapping or one array. The outputs go by position or by name."""
-        feeds = self.model.feeds(inputs if isinstance(inputs, list | tuple) else [inputs])
+        given = inputs if isinstance(inputs, list | tuple) else [inputs]
+        feeds = self.model.taking(given).feeds(given)
         names = [info.name for info in self.model.get_outputs()]
         return base.namedtupledict("Outputs", names)(*self.model.run(names, feeds))
 

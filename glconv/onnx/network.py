@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
+from glconv.errors import UnsupportedError
 from glconv.frontend.imported import ImportedNetwork
 from glconv.frontend.model_file import ModelFile
 from glconv.frontend.networks import Network
 from glconv.onnx.folding import OnnxEvaluator
 from glconv.onnx.operators import OPERATORS
-from glconv.onnx.parsing import Parsed, describe
+from glconv.onnx.parsing import Parsed, check_distinct, describe, text
 from glconv.onnx.reading import Source, read
+from glconv.onnx.schemas import RUNTIME_DOMAIN
 
 
 def load(source: Source, outputs: Sequence[str] | None = None) -> Network:
@@ -20,13 +23,24 @@ def load(source: Source, outputs: Sequence[str] | None = None) -> Network:
     """
     model, path = read(source)
     parsed = Parsed(model, path)
+    if any(node.operator.startswith(RUNTIME_DOMAIN + "nchwc.") for node in parsed.nodes):
+        raise UnsupportedError(
+            "onnxruntime has rearranged this model's weights for one processor: use the original "
+            "file, or save it with graph_optimization_level ORT_ENABLE_EXTENDED or lower"
+        )
+    declared = {text(y.name): y for y in model.graph.output}
+    if outputs is None:
+        check_distinct((text(y.name) for y in model.graph.output), "outputs")
     # A cut may leave out an output of a type that `describe` refuses.
-    kept = [y for y in model.graph.output if not isinstance(outputs, Sequence) or y.name in outputs]
-    file = ModelFile(
-        parsed.nodes,
-        parsed.constants,
-        # Older files list their weights among the inputs too.
-        [describe(x) for x in model.graph.input if x.name not in parsed.constants],
-        [describe(y) for y in kept],
-    )
+    kept = [
+        y for name, y in declared.items() if not isinstance(outputs, Sequence) or name in outputs
+    ]
+    inputs, defaults = [], []
+    for x in model.graph.input:
+        if text(x.name) not in parsed.constants:
+            inputs.append(describe(x))
+        else:
+            with contextlib.suppress(UnsupportedError):  # no array could be fed in its place
+                defaults.append(describe(x))
+    file = ModelFile(parsed.nodes, parsed.constants, inputs, list(map(describe, kept)), defaults)
     return ImportedNetwork(file, OPERATORS, outputs, OnnxEvaluator())

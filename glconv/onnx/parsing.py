@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -16,49 +15,47 @@ from glconv.errors import ModelError, UnsupportedError
 from glconv.frontend.model_file import Guards, Node
 from glconv.frontend.networks import TensorInfo
 from glconv.graph.graph import check_nodes
+from glconv.onnx.schemas import attribute_value, schema_of
 
 _STANDARD = ("", "ai.onnx")
 _UNNAMED_SIZES = ("", "?", "-1", "None")
 _CONSTANT_TYPES = {"value_float": "f4", "value_floats": "f4", "value_int": "i8", "value_ints": "i8"}
 
 
-@functools.cache
-def _schema(operator: str, opset: int) -> tuple[tuple[str, ...], dict[str, Any]] | None:
-    """The names of an operator's inputs, and its attributes' defaults."""
-    try:
-        schema = onnx.defs.get_schema(operator, opset)
-    except onnx.defs.SchemaError:
-        return None
-    defaults = (attribute.default_value for attribute in schema.attributes.values())
-    return tuple(x.name for x in schema.inputs), {a.name: _attribute(a) for a in defaults if a.type}
+def text(name: str | bytes) -> str:
+    """Protobuf gives bytes for a name that is not UTF-8. Their escapes stand in for them."""
+    return name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
 
 
-def _attribute(attribute: onnx.AttributeProto) -> Any:
-    value = helper.get_attribute_value(attribute)
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
+def check_distinct(names: Iterable[str], what: str) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ModelError(f"the model has {count} {what} named {name!r}")
 
 
 def describe(value: onnx.ValueInfoProto) -> TensorInfo:
-    """An input or an output of the graph."""
-    tensor = value.type.tensor_type
+    """Describe an input or an output of the graph."""
+    name, tensor = text(value.name), value.type.tensor_type
+    if not name:
+        raise ModelError("an input or an output of the model has no name")
     try:
         dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type or onnx.TensorProto.FLOAT)
     except KeyError:
-        raise ModelError(f"{value.name!r} has the unknown type {tensor.elem_type}") from None
+        raise ModelError(f"{name!r} has the unknown type {tensor.elem_type}") from None
     kind = value.type.WhichOneof("value") or "tensor_type"
     if kind != "tensor_type" or dtype.isbuiltin != 1 or dtype.kind not in "fiub":
         found = onnx.TensorProto.DataType.Name(tensor.elem_type) if tensor.elem_type else kind
         raise UnsupportedError(
-            f"{value.name!r} is of {found.lower()}, but inputs and outputs must be tensors "
+            f"{name!r} is of {found.lower()}, but inputs and outputs must be tensors "
             "of floats, integers or booleans"
         )
     sizes: list[int | str | None] = [
         size.dim_value
         if size.HasField("dim_value") and size.dim_value >= 0
-        else (None if size.dim_param in _UNNAMED_SIZES else size.dim_param)
+        else (None if size.dim_param in _UNNAMED_SIZES else text(size.dim_param))
         for size in tensor.shape.dim
     ]
-    return TensorInfo(value.name, sizes if tensor.HasField("shape") else None, dtype.name)
+    return TensorInfo(name, sizes if tensor.HasField("shape") else None, dtype.name)
 
 
 class Parsed:
@@ -77,8 +74,13 @@ class Parsed:
     def _add_graph(self, graph: onnx.GraphProto, names: Mapping[str, str], guards: Guards) -> None:
         self._count += len(graph.node)
         check_nodes(self._count)
-        for tensor in graph.initializer:
-            self.constants[names.get(tensor.name, tensor.name)] = self._array(tensor)
+        weights = [text(tensor.name) for tensor in graph.initializer]
+        inputs = [text(x.name) for x in graph.input]
+        check_distinct(inputs, "inputs")
+        check_distinct(weights, "initializers")
+        check_distinct([*{*inputs, *weights}, *_made_in(graph)], "tensors")
+        for name, tensor in zip(weights, graph.initializer, strict=True):
+            self.constants[names.get(name, name)] = self._array(tensor)
         for proto in graph.node:
             node = self._node(proto, names, guards)
             if node.operator == "Constant" and (array := _constant(node)) is not None:
@@ -95,39 +97,46 @@ class Parsed:
         self, graph: onnx.GraphProto, names: Mapping[str, str], guards: Guards
     ) -> list[str]:
         """Two branches may use the same names, so each one's own get a prefix."""
-        own = [*(x.name for x in graph.initializer), *(y for n in graph.node for y in n.output)]
+        own = [*(text(x.name) for x in graph.initializer), *_made_in(graph)]
         names = {**names, **{name: f"branch_{self._count}/{name}" for name in own if name}}
         self._count += 1
         self._add_graph(graph, names, guards)
-        return [names.get(output.name, output.name) for output in graph.output]
+        return _renamed((output.name for output in graph.output), names)
 
     def _node(self, proto: onnx.NodeProto, names: Mapping[str, str], guards: Guards) -> Node:
-        is_standard = proto.domain in _STANDARD
-        schema = _schema(proto.op_type, self._opset) if is_standard else None
-        attributes = dict(schema[1]) if schema else {}
-        for attribute in proto.attribute:
-            value = _attribute(attribute)
-            is_tensor = isinstance(value, onnx.TensorProto)
-            attributes[attribute.name] = self._array(value) if is_tensor else value
-        outputs = [names.get(name, name) for name in proto.output] or [""]
-        return Node(
-            operator=proto.op_type if is_standard else f"{proto.domain}.{proto.op_type}",
-            name=proto.name or outputs[0],
+        domain = "" if proto.domain in _STANDARD else f"{text(proto.domain)}."
+        operator = domain + text(proto.op_type)
+        schema = schema_of(operator, self._opset)
+        outputs = _renamed(proto.output, names) or [""]
+        node = Node(
+            operator=operator,
+            name=text(proto.name) or outputs[0],
             opset=self._opset,
-            inputs=[names.get(name, name) for name in proto.input],
+            inputs=_renamed(proto.input, names),
             outputs=outputs,
-            attributes=attributes,
-            roles=schema[0] if schema else None,
+            roles=None,
             guards=guards,
         )
+        if schema is None:  # it is refused if an output needs it, whatever its attributes are
+            return node
+        node.roles, node.attributes = schema.inputs, dict(schema.defaults)
+        check_distinct((text(a.name) for a in proto.attribute), f"attributes of {node}")
+        for attribute in proto.attribute:
+            name = text(attribute.name)
+            if not name.startswith("__"):  # ONNX leaves these to tools
+                schema.check(name, attribute, node)
+                value = attribute_value(attribute)
+                is_tensor = isinstance(value, onnx.TensorProto)
+                node.attributes[name] = self._array(value) if is_tensor else value
+        return node
 
     def _array(self, tensor: onnx.TensorProto) -> Array:
-        what, folder = f"tensor {tensor.name!r}", ""
+        what, folder = f"tensor {text(tensor.name)!r}", ""
         if onnx.external_data_helper.uses_external_data(tensor):
             for entry in tensor.external_data:
                 if entry.key == "location":
-                    what += f" from the external weights file {entry.value!r}"
-                    folder, entry.value = self._locate(entry.value)
+                    what += f" from the external weights file {text(entry.value)!r}"
+                    folder, entry.value = self._locate(text(entry.value))
         try:
             return numpy_helper.to_array(tensor, folder)
         except (OSError, onnx.checker.ValidationError) as error:
@@ -155,8 +164,16 @@ class Parsed:
         return str(folder), name
 
 
+def _made_in(graph: onnx.GraphProto) -> list[str]:
+    return [text(name) for node in graph.node for name in node.output if name]
+
+
+def _renamed(given: Iterable[str | bytes], names: Mapping[str, str]) -> list[str]:
+    return [names.get(name, name) for name in map(text, given)]
+
+
 def _constant(node: Node) -> Array | None:
-    """None for the rare kinds, sparse tensors and strings, which fold like any other node."""
+    """The value of a Constant node. Sparse tensors and strings give None, and fold later."""
     for key, value in node.attributes.items():
         if key == "value" or key in _CONSTANT_TYPES:
             return np.asarray(value, _CONSTANT_TYPES.get(key))

@@ -46,7 +46,7 @@ def read(source: Source) -> tuple[onnx.ModelProto, Path | None]:
             raise ModelError("the model's local functions call themselves") from None
         try:
             model = onnx.inliner.inline_local_functions(model, convert_version=True)
-        except (RuntimeError, onnx.checker.ValidationError) as error:
+        except (RuntimeError, ValueError, onnx.checker.ValidationError) as error:
             raise ModelError(f"cannot inline the model's local functions: {error}") from error
     return model, path
 

@@ -23,7 +23,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "erf": np.frompyfunc(math.erf, 1, 1),
     "where": lambda condition, a, b: np.where(condition != 0, a, b),
 }
-"""Those that NumPy does not have under the same name."""
+"""The elementwise functions that NumPy does not have under the same name."""
 _COMBINE = {"sum": np.add, "max": np.maximum, "min": np.minimum}
 
 
@@ -45,12 +45,24 @@ def evaluate(graph: Graph, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, 
 
 def outputs(graph: Graph, feeds: Mapping[str, Array]) -> list[Array]:
     wanted = set(graph.outputs.values())
+    wanted |= {value.count.number for value in wanted if value.count}
     results = {value: array for value, array in evaluate(graph, feeds) if value in wanted}
-    return [np.array(results[value], np.float64, order="C") for value in graph.outputs.values()]
+    return [
+        np.array(real_part(value, results), np.float64, order="C")
+        for value in graph.outputs.values()
+    ]
+
+
+def real_part(value: Value, results: Mapping[Value, Array]) -> Array:
+    """A result without its spare entries. If it has a count, `results` must hold that too."""
+    if value.count is None:
+        return results[value]
+    axis, number, capacity = value.count
+    return results[value].take(range(int(results[number]) * value.shape[axis] // capacity), axis)
 
 
 def compute(value: Value, inputs: Sequence[Array]) -> Array:
-    """One node. Nodes that only move values keep their type."""
+    """The result of one node. Nodes that only move values keep their type."""
     match value.op:
         case nodes.Constant(array):
             return array
@@ -60,6 +72,10 @@ def compute(value: Value, inputs: Sequence[Array]) -> Array:
             return inputs[0].transpose(permutation)
         case nodes.Concat(axis):
             return np.concatenate(inputs, axis)
+        case nodes.Checked(error, message) if inputs[1]:
+            raise error(message)
+        case nodes.Checked() | nodes.Counted() | nodes.Size():
+            return inputs[0]
     with np.errstate(all="ignore"):
         result = _arithmetic(value, [np.asarray(x, np.float64) for x in inputs])
     return np.broadcast_to(np.asarray(result, np.float64), value.shape)
@@ -91,7 +107,7 @@ def _arithmetic(value: Value, inputs: Sequence[Array]) -> Any:
         case nodes.Gather(axis, indices, fill):
             return _gather(x, axis, indices, fill)
         case nodes.Take(axis):
-            indices = inputs[1].astype(np.int64)
+            indices = np.nan_to_num(inputs[1], nan=x.shape[axis]).astype(np.int64)
             return _gather(x, axis, indices + (indices < 0) * x.shape[axis], math.nan)
         case nodes.Custom(name=name, reference=reference):
             if reference is None:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from glconv.arrays import Array, Shape
 from glconv.displayable import Displayable
+from glconv.graph.status import Status
 from glconv.schedule.tuning import Schedule
 from glconv.webgl.formats import Format
 from glconv.webgl.layout import Layout
@@ -109,6 +110,14 @@ class Plan(Displayable):
     layers: tuple[Layer, ...] = ()
     schedules: Mapping[str, tuple[Schedule, ...]] = field(default_factory=dict)
     """For each job of a kernel: the schedule in use, then the others, most promising first."""
+    status: Status | None = None
+    """What the numbers in `status_port` mean: checks that fail a run, and outputs' real sizes."""
+    status_port: Port | None = None
+
+    @property
+    def written(self) -> tuple[Port, ...]:
+        """All that a run leaves behind: the outputs, and then any status."""
+        return self.outputs if self.status_port is None else (*self.outputs, self.status_port)
 
     @cached_property
     def programs(self) -> tuple[str, ...]:

@@ -12,7 +12,9 @@ from tests.support import assert_close
 
 def parse(text, opset=19, **weights):
     """A model from a graph in ONNX's text syntax, with `weights` as initializers."""
-    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]>\n{text}')
+    extra = ', "com.microsoft": 1' if "com.microsoft" in text else ""
+    header = f'<ir_version: 10, opset_import: ["": {opset}{extra}]>'
+    model = onnx.parser.parse_model(f"{header}\n{text}")
     for name, array in weights.items():
         model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
     return model

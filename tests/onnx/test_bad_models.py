@@ -182,3 +182,46 @@ def test_functions_that_stand_for_too_many_nodes_are_refused_before_inlining():
         model.functions.append(function)
     with pytest.raises(LimitError, match="more than 50,000 nodes"):
         glconv.compile(model)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(float[2] x, float[2] x) => (y) { y = Neg(x) }", "2 inputs named 'x'"),
+        ("(float[2] x) => (y, y) { y = Neg(x) }", "2 outputs named 'y'"),
+        ("(float[2] x) => (y) { y = Neg(x) y = Abs(x) }", "2 tensors named 'y'"),
+        ("(float[2] x) => (y) { x = Neg(y) y = Abs(x) }", "2 tensors named 'x'"),
+        ("(float[2] x) => (y) <float w = {1}> { w = Neg(x) y = Abs(w) }", "2 tensors named 'w'"),
+        ("(float[2] x) => (y) <float w = {1}, float w = {2}> { y = Add(x, w) }", "2 initializers"),
+        ("(float[2] x) => (y) { y = Elu<alpha = 1.0, alpha = 2.0>(x) }", "2 attributes of Elu"),
+        ('(float[2] x) => (y) { y = Elu<alpha = "big">(x) }', "'alpha'.*FLOAT, but is STRING"),
+        ("(float[2] x) => (y) { y = Softmax<axis = 0.5>(x) }", "'axis'.*INT, but is FLOAT"),
+        ("(float[2] x) => (y) { y = Transpose<perm = 0>(x) }", "'perm'.*INTS, but is INT"),
+        ('(float[2] x) => (y) { y = Constant<value = "one">() }', "'value'.*TENSOR, but is STRING"),
+        ("(float[2] x) => (y) { y = Elu<slope = 2.0>(x) }", r"'slope', but may have \['alpha'\]"),
+        ("(float[2] x) => (y) { y = com.microsoft.QuickGelu<alpha = 2>(x) }", "FLOAT, but is INT"),
+        ("(float[2] x) => (y) { y = Neg(x, x) }", "Neg node 'y' is not valid"),
+        ("(float[2] x) => (y, z) { y, z = Neg(x) }", "Neg node 'y' is not valid"),
+    ],
+)
+def test_a_malformed_graph_is_named(text, message):
+    with pytest.raises(ModelError, match=message):
+        glconv.compile(parse("main " + text))
+
+
+def with_latin_text(text):
+    return parse(text).SerializeToString().replace(b"QQ", b"\xe9\xff")
+
+
+@pytest.mark.parametrize("operator", ["QQ", "QQ.Neg", "com.microsoft.QQ"])
+def test_an_operator_name_that_is_not_utf8_is_shown(operator):
+    with pytest.raises(UnsupportedError, match=r"\\xe9\\xff"):
+        glconv.compile(with_latin_text(f"main (float[2] x) => (y) {{ y = {operator}(x) }}"))
+
+
+def test_tensor_names_need_not_be_utf8(device):
+    data = with_latin_text("""main (float[nQQ] xQQ) => (yQQ) <float wQQ = {2}> {
+        [nodeQQ] tQQ = Mul(xQQ, wQQ)  yQQ = Neg(tQQ)
+    }""")
+    model = glconv.compile(data, device=device)
+    assert model.run([r"y\xe9\xff"], {r"x\xe9\xff": np.float32([1, 2])})[0].tolist() == [-2, -4]

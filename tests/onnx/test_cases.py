@@ -9,7 +9,7 @@ CASES = sorted(Path(__file__).with_name("cases").glob("*.onnxtxt"))
 
 
 def test_all_cases_are_found():
-    assert len(CASES) == 30
+    assert len(CASES) >= 41
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)

@@ -2,32 +2,84 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from glconv.errors import UnsupportedError
+from glconv.arrays import Array
+from glconv.errors import ArgumentError, LimitError, UnsupportedError
 from glconv.graph import Value, build
+from glconv.graph.bounds import assume, bounds_of, lies_within, magnitude_of
 from glconv.graph.build import apply
+from glconv.graph.checks import checked, exactly
+from glconv.limits import MAX_INTEGER
 from glconv.ops.activations import clip
+
+
+def assume_type(x: Value, dtype: np.dtype[Any]) -> None:
+    """Note the bounds that a narrow type gives."""
+    if dtype.kind == "b":
+        assume(x, 0, 1)
+    elif dtype.kind in "iu" and dtype.itemsize <= 2:
+        assume(x, np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def check_constant(array: Array, what: str) -> None:
+    """Refuse an operand that floats round, if adding an exact number to it could hide that.
+
+    Still larger ones, such as the limits of a type, give results that are right or that later
+    checks refuse.
+    """
+    sizes = np.abs(array[array % 2 == 1].astype(np.float64))
+    if ((sizes > MAX_INTEGER) & (sizes <= 2 * MAX_INTEGER)).any():
+        raise LimitError(f"{what} has whole numbers past {MAX_INTEGER:,}, which floats would round")
+
+
+def summed(build_sum: Callable[..., Value], *operands: Value) -> Value:
+    """A sum of whole numbers or of their products, which fails the run if a part of it rounds."""
+    total = build_sum(*operands)
+    if all(lies_within(x, 0, math.inf) for x in operands):
+        return total  # no part is larger than the whole, which its readers check
+    return exactly(total, "a partial sum", build_sum(*(apply("abs", x) for x in operands)))
 
 
 def truncate(x: Value) -> Value:
     return apply("where", apply("less", x, 0), apply("ceil", x), apply("floor", x))
 
 
+def divisor(b: Value) -> Value:
+    """Whole numbers to divide by. A zero fails the run."""
+    if (array := build.array_of(b)) is not None and array.all():
+        return b
+    return checked(b, 1, math.inf, ArgumentError, "it divides by zero", apply("abs", b))
+
+
 def whole_quotient(a: Value, b: Value | float) -> Value:
-    """Rounded toward zero. A shader's division may fall short, so a product checks it."""
-    size, divisor = apply("abs", a), apply("abs", b)
-    nearest = apply("rint", size / divisor)
-    return (nearest - apply("less", size, nearest * divisor)) * apply("sign", a * b)
+    """The quotient rounded toward zero. A shader's division may fall short, so a product checks."""
+    size, step = apply("abs", a), apply("abs", b)
+    nearest = apply("rint", size / step)
+    quotient = nearest - apply("less", size, nearest * step)
+    most = magnitude_of(a) / max(bounds_of(step)[0], 1)
+    assume(quotient, 0, float(np.floor(most)))
+    return quotient if lies_within(a * b, 0, math.inf) else quotient * apply("sign", a * b)
 
 
 def wrap(x: Value, dtype: np.dtype[Any]) -> Value:
-    """Whole numbers as they overflow `dtype`, if it is a narrow one."""
-    if dtype.kind not in "iu" or dtype.itemsize > 2:
+    """Whole numbers as they overflow a narrow `dtype`. Overflowing a wide one fails the run."""
+    if dtype.kind not in "iu":
         return x
+    if dtype.itemsize <= 2:
+        return _wrap_narrow(exactly(x, "its result"), dtype)
+    limits = np.iinfo(dtype)
+    return checked(x, limits.min, limits.max, LimitError, f"its result overflows {dtype}")
+
+
+def _wrap_narrow(x: Value, dtype: np.dtype[Any]) -> Value:
     least, span = np.iinfo(dtype).min, 1 << 8 * dtype.itemsize
+    if lies_within(x, least, least + span - 1):
+        return x
     return x - apply("floor", (x - least) * (1 / span)) * span
 
 
@@ -38,8 +90,15 @@ def remainder(a: Value, b: Value, floored: bool) -> Value:
     return apply("where", apply("less", rest * b, 0), rest + b, rest) if floored else rest
 
 
+def whole_remainder(a: Value, b: Value, floored: bool) -> Value:
+    """The `remainder` of whole numbers."""
+    most = magnitude_of(b) - 1
+    is_positive = lies_within(b if floored else a, 0, math.inf)
+    return assume(remainder(a, divisor(b), floored), 0 if is_positive else -most, most)
+
+
 def whole_power(x: Value, y: Value, estimate: Value) -> Value:
-    """By squaring, as pow() is not exact. Five bits of exponent reach past what a float counts."""
+    """Computes `x ** y` by squaring, as pow() is not exact. `estimate` serves past exponent 31."""
     product, left = build.constant(1.0), apply("floor", apply("abs", y))
     for _ in range(5):
         half = apply("floor", left * 0.5)
@@ -58,4 +117,6 @@ def cast(x: Value, source: np.dtype[Any], target: np.dtype[Any]) -> Value:
         return 1 - apply("equal", x, 0)
     if target.kind not in "iu":
         return x
-    return wrap(x if source.kind in "iu" else truncate(x), target)
+    if source.kind in "iu":
+        return wrap(x, target)
+    return _wrap_narrow(truncate(x), target) if target.itemsize <= 2 else truncate(x)

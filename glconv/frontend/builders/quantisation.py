@@ -1,17 +1,40 @@
-"""Converts between real numbers and the whole numbers that quantised models hold."""
+"""Converts between real numbers and the whole numbers that quantised models hold.
+
+A quantised network runs as a float network whose layers end by rounding. The whole numbers are
+computed only where something needs them as such: each comes with a twin, the real number that it
+stands for, and readers share that twin. So quantising and dequantising fuse into the layer before.
+"""
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glconv.boxes import on_axis
 from glconv.errors import UnsupportedError
-from glconv.graph import Value, build
+from glconv.graph import Value, build, nodes
+from glconv.graph.bounds import lies_within
 from glconv.graph.build import apply
 from glconv.ops.activations import clip
+
+_MOST_MOVES = 16
+
+
+class _Grid(NamedTuple):
+    """A scale and a zero point that are known, and hold for a whole tensor."""
+
+    scale: float
+    zero: float
+
+
+@dataclass(frozen=True)
+class _Scaled(nodes.Map):
+    """A product that is known to be a whole number of steps of this size."""
+
+    scale: float
 
 
 @dataclass(frozen=True)
@@ -27,17 +50,56 @@ class Quantisation:
     axis: int = 0
     block: int = 0
 
+    @classmethod
+    def spanning(cls, x: Value) -> Quantisation:
+        """The quantisation to uint8 that covers zero and all of `x`, whatever it holds in a run."""
+        low = apply("minimum", build.reduce(x, range(x.ndim), "min"), 0)
+        span = apply("relu", build.reduce(x, range(x.ndim), "max")) - low
+        scale = build.wide(apply("where", span, span / 255, 1), x)
+        zero = clip(apply("rint", -low / scale), 0, 255)
+        return cls(build.reshape(scale, ()), build.reshape(zero, ()))
+
+    def steps(self, q: Value) -> Value:
+        """`q` less the zero point."""
+        if self.zero is None:
+            return q
+        if q.twins and self.zero in q.twins:
+            return q.twins[self.zero]
+        return q - self._for_each(q, self.zero)
+
     def dequantise(self, q: Value) -> Value:
-        steps = q if self.zero is None else q - self._for_each(q, self.zero)
-        return steps * self._for_each(q, self.scale)
+        if (grid := self._grid) is None or build.array_of(q) is not None:
+            return self.steps(q) * self._for_each(q, self.scale)
+        if (real := _twin(q, grid, _MOST_MOVES)) is None:
+            real = _scaled(q - grid.zero if grid.zero else q, grid.scale)
+            q.twins = {**(q.twins or {}), grid: real}
+        return real
 
     def quantise(self, x: Value, dtype: np.dtype[Any]) -> Value:
         """The nearest whole numbers that `dtype` holds. A tie goes to the even one."""
         if dtype.kind not in "iu":
             raise UnsupportedError(f"quantising to {dtype} is not supported")
         steps, limits = apply("rint", x / self._for_each(x, self.scale)), np.iinfo(dtype)
-        q = steps if self.zero is None else steps + self._for_each(x, self.zero)
-        return clip(q, limits.min, limits.max)
+        if (grid := self._grid) is not None:
+            least, most = limits.min - grid.zero, limits.max - grid.zero
+            steps = clip(steps, least, most)
+            q = steps + grid.zero
+            is_rounded = _is_on_steps(x, grid.scale, least, most)
+            q.twins = {grid: x if is_rounded else _scaled(steps, grid.scale)}
+            return q
+        if self.zero is None:
+            return clip(steps, limits.min, limits.max)
+        zero = self._for_each(x, self.zero)
+        whole = clip(steps + zero, limits.min, limits.max)
+        q = apply("copy", whole)
+        q.twins = {self.zero: whole - zero}
+        return q
+
+    @property
+    def _grid(self) -> _Grid | None:
+        scale = build.scalar_of(self.scale)
+        zero = 0.0 if self.zero is None else build.scalar_of(self.zero)
+        return _Grid(scale, zero) if scale is not None and zero is not None and scale > 0 else None
 
     def _for_each(self, x: Value, parameter: Value) -> Value:
         """A scale or a zero point, shaped to broadcast to `x`."""
@@ -47,3 +109,56 @@ class Quantisation:
         if self.block:
             return build.gather(parameter, self.axis, np.arange(size) // self.block)
         return build.reshape(parameter, on_axis(x.ndim, self.axis, size))
+
+
+def _scaled(steps: Value, scale: float) -> Value:
+    return Value(_Scaled("multiply", scale), [steps, build.constant(scale)], steps.shape)
+
+
+def _picked_from(x: Value) -> tuple[Value, ...]:
+    """The inputs of a node that only picks among their values. Other nodes give none."""
+    match x.op:
+        case nodes.Concat():
+            return x.inputs
+        case nodes.Reshape() | nodes.Transpose() | nodes.Gather() | nodes.Take():
+            return x.inputs[:1]
+        case nodes.Pool(combine="max") | nodes.Reduce(combine="max" | "min"):
+            return x.inputs
+    return ()
+
+
+def _twin(q: Value, grid: _Grid, moves: int) -> Value | None:
+    """The real numbers for `q`, if it or the tensors that it was picked from have them already."""
+    if q.twins and grid in q.twins:
+        return q.twins[grid]
+    sources = _picked_from(q) if moves else ()
+    twins = []
+    for source in sources:
+        if (twin := _twin(source, grid, moves - 1)) is None:
+            return None
+        twins.append(twin)
+    if not twins:
+        return None
+    op = q.op
+    if isinstance(op, nodes.Gather):
+        op = dataclasses.replace(op, fill=(op.fill - grid.zero) * grid.scale)
+    real = Value(op, [*twins, *q.inputs[len(twins) :]], q.shape)
+    q.twins = {**(q.twins or {}), grid: real}
+    return real
+
+
+def _is_on_steps(x: Value, scale: float, least: float, most: float) -> bool:
+    """Whether `x` holds only whole steps from `least` to `most`, so that rounding keeps it."""
+    pending, seen = [x], set()
+    while pending:
+        if (value := pending.pop()) in seen:
+            continue
+        seen.add(value)
+        if isinstance(value.op, _Scaled):
+            if value.op.scale != scale or not lies_within(value.inputs[0], least, most):
+                return False
+        elif (sources := _picked_from(value)) and not getattr(value.op, "fill", 0):
+            pending += sources
+        else:
+            return False
+    return True

@@ -21,16 +21,6 @@ def split(x: Value, axis: int, sizes: Sequence[int]) -> list[Value]:
     return [build.gather(x, axis, np.arange(start, end)) for start, end in bounds]
 
 
-def look_up(x: Value, axis: int, indices: Value) -> Value:
-    """As `np.take`. Known indices are checked, and cost no pass of their own."""
-    table, size = build.array_of(indices), x.shape[axis]
-    if table is None:
-        return build.take(x, axis, indices)
-    if (outside := table[(table < -size) | (table >= size)]).size:
-        raise ArgumentError(f"index {outside[0]} is outside axis {axis} of shape {x.shape}")
-    return build.gather(x, axis, table % max(size, 1))
-
-
 def tile(x: Value, repeats: Sequence[int]) -> Value:
     for axis, (size, count) in enumerate(zip(x.shape, repeats, strict=True)):
         x = build.gather(x, axis, positions(x, axis, size * count) % max(size, 1))

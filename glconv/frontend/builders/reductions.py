@@ -6,20 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glconv.boxes import on_axis
 from glconv.errors import ArgumentError
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.graph.nodes import Combine
-
-
-def product(x: Value, axes: Sequence[int]) -> Value:
-    """Multiplies half by half, as no kernel multiplies along an axis."""
-    for axis in axes:
-        while x.shape[axis] != 1:
-            half = np.arange(max((x.shape[axis] + 1) // 2, 1))
-            x = build.gather(x, axis, half, 1) * build.gather(x, axis, half + half.size, 1)
-    return x
 
 
 def moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
@@ -37,7 +27,7 @@ def position_of(x: Value, axis: int, extreme: Combine, last: bool = False) -> Va
         is_beaten = apply("less", x, build.reduce(x, [axis], "max"))
     else:
         is_beaten = apply("less", build.reduce(x, [axis], "min"), x)
-    positions = build.constant(np.arange(size).reshape(on_axis(x.ndim, axis, size)))
+    positions = build.positions(x.shape, axis)
     if last:
         y = build.reduce(apply("where", is_beaten, 0, positions), [axis], "max")
     else:

@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from glconv.errors import UnsupportedError
+from glconv.frontend.builders import integers
+from glconv.frontend.model_file import Node
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
@@ -19,7 +24,8 @@ def _hard_sigmoid(x: Value, alpha: float, beta: float) -> Value:
 
 def _shrink(call: Call, x: Value) -> Value:
     is_large = apply("less", call["lambd"], apply("abs", x))
-    return apply("where", is_large, x - apply("sign", x) * call["bias"], 0)
+    y = apply("where", is_large, x - apply("sign", x) * call["bias"], 0)
+    return integers.cast(y, np.dtype("float32"), call.dtype) if call.is_integer else y
 
 
 _FORMULAS: dict[str, Callable[[Call, Value], Value]] = {
@@ -47,10 +53,22 @@ def activation(call: Call, x: Value) -> Value:
     return _FORMULAS[call.operator](call, x)
 
 
+def named_activation(name: str, x: Value, parameters: Sequence[float]) -> Value:
+    """The activation that onnxruntime has fused into another node, with its attributes in order."""
+    if name == "Clip":
+        return activations.clip(x, *parameters)
+    if name not in _FORMULAS:
+        raise UnsupportedError(f"the activation {name!r} is not supported")
+    roles = ("alpha", "gamma") if name == "Selu" else ("alpha", "beta")
+    node = Node(name, name, [], [], dict(zip(roles, parameters, strict=False)))
+    return _FORMULAS[name](Call(node, {}, []), x)
+
+
 @operator("PRelu")
 def prelu(call: Call, x: Value, slopes: Value) -> Value:
     is_per_channel = call.opset < 7 and slopes.ndim == 1
-    return leak(x, per_channel(slopes, x.ndim) if is_per_channel else slopes)
+    y = leak(x, per_channel(slopes, x.ndim) if is_per_channel else slopes)
+    return integers.wrap(y, call.dtype)
 
 
 @operator("Clip")
@@ -70,9 +88,9 @@ def clip(call: Call, x: Value, low: Value | None = None, high: Value | None = No
 
 @operator("Softmax", "LogSoftmax")
 def softmax(call: Call, x: Value) -> Value:
-    function = activations.softmax if call.operator == "Softmax" else activations.log_softmax
+    function = activations.log_softmax if call.operator == "LogSoftmax" else activations.softmax
     axis = call.axis(x.shape)
-    if call.opset >= 13 or math.prod(x.shape[axis + 1 :]) == 1:
+    if call.get("opset", call.opset) >= 13 or math.prod(x.shape[axis + 1 :]) == 1:
         return function(x, axis)
     return build.reshape(
         function(build.reshape(x, (*x.shape[:axis], math.prod(x.shape[axis:]))), axis), x.shape

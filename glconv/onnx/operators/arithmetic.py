@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 
-from glconv.frontend.builders.integers import remainder, whole_power, whole_quotient, wrap
+from glconv.frontend.builders import integers
+from glconv.frontend.builders.integers import wrap
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
@@ -59,18 +60,23 @@ def binary(call: Call, a: Value, b: Value) -> Value:
 @operator("Div")
 def divide(call: Call, a: Value, b: Value) -> Value:
     b = aligned(call, a, b)
-    return whole_quotient(a, b) if call.is_integer else a / b
+    if not call.is_integer:
+        return a / b
+    return wrap(integers.whole_quotient(a, integers.divisor(b)), call.dtype)
 
 
 @operator("Mod")
 def modulo(call: Call, a: Value, b: Value) -> Value:
+    remainder = integers.whole_remainder if call.is_integer else integers.remainder
     return remainder(a, b, floored=not call["fmod"])
 
 
 @operator("Pow")
 def pow_(call: Call, x: Value, y: Value) -> Value:
     y = aligned(call, x, y)
-    return whole_power(x, y, raised(x, y)) if call.is_integer else raised(x, y)
+    if not call.is_integer:
+        return raised(x, y)
+    return wrap(integers.whole_power(x, y, raised(x, y)), call.dtype)
 
 
 @operator(*_VARIADIC)

@@ -1,4 +1,4 @@
-"""Slices, pads and look-ups."""
+"""Slices and pads."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import numpy as np
 from glconv.boxes import ceil_div
 from glconv.errors import ArgumentError
 from glconv.frontend.builders import rearranging
-from glconv.graph import Value, build
+from glconv.graph import Value, build, counts
 from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
 from glconv.ops.arguments import choice
@@ -20,8 +20,11 @@ def slice_(call: Call, x: Value) -> Value:
     axes, steps = call.axes(x.shape, range(len(starts))), call.ints("steps", [1] * len(starts))
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         size = x.shape[axis]
-        # Unlike Python, ONNX moves a start before the axis onto it, whichever way the steps go.
-        x = build.gather(x, axis, np.arange(size)[max(start, -size) : end : step])
+        if x.count and x.count.axis == axis and (start, step) == (0, 1) and end >= 0:
+            x = counts.first(x, axis, end)
+        else:
+            # Unlike Python, ONNX moves a start before the axis onto it, whichever way the steps go.
+            x = build.gather(x, axis, np.arange(size)[max(start, -size) : end : step])
     return x
 
 
@@ -34,11 +37,6 @@ def split(call: Call, x: Value) -> list[Value]:
     if len(sizes) != count:
         raise ArgumentError(f"cannot split an axis of {size} into {count} parts of sizes {sizes}")
     return rearranging.split(x, axis, sizes)
-
-
-@operator("Gather", note="an index outside the axis that is computed at run time gives NaN")
-def gather(call: Call, x: Value, indices: Value) -> Value:
-    return rearranging.look_up(x, call.axis(x.shape), indices)
 
 
 @operator("Tile", static=["repeats"])

@@ -28,7 +28,7 @@ def dropout(call: Call, x: Value, ratio: Value | None = None) -> list[Value]:
     return [x, build.constant(np.broadcast_to(True, x.shape))]
 
 
-@operator("Reshape", static=["shape"])
+@operator("Reshape", static=["shape"], follows_counts=True)
 def reshape(call: Call, x: Value) -> Value:
     sizes = call.ints("shape")
     if not call.get("allowzero"):
@@ -63,7 +63,7 @@ def transpose(call: Call, x: Value) -> Value:
     return build.transpose(x, call.ints("perm", range(x.ndim)[::-1]))
 
 
-@operator("Expand", static=["shape"])
+@operator("Expand", static=["shape"], follows_counts=True)
 def expand(call: Call, x: Value) -> Value:
     if min(sizes := call.ints("shape"), default=0) < 0:
         raise ArgumentError(f"cannot expand {x.shape} to {sizes}")

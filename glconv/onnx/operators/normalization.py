@@ -75,7 +75,7 @@ def layer_norm(call: Call, x: Value, scale: Value, bias: Value | None = None) ->
     return [y if bias is None else y + bias, mean, factor]
 
 
-@operator("RMSNormalization")
+@operator("RMSNormalization", "SimplifiedLayerNormalization")
 def rms_norm(call: Call, x: Value, scale: Value) -> Value:
     mean_square = build.mean(x * x, range(call.axis(x.shape), x.ndim))
     return x * _inverse_deviation(call, mean_square) * scale

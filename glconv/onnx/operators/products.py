@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 
 from glconv.errors import ArgumentError, UnsupportedError
+from glconv.frontend.builders.integers import summed, wrap
 from glconv.graph import Value, build
 from glconv.onnx.registry import Call, operator
 
@@ -22,11 +24,18 @@ def _scaled(x: Value, factor: float) -> Value:
 
 @operator("MatMul")
 def matmul(call: Call, a: Value, b: Value) -> Value:
-    return build.matmul(a, b)
+    return wrap(summed(build.matmul, a, b), call.dtype) if call.is_integer else a @ b
 
 
-@operator("Gemm")
+@operator("Gemm", note="of floats")
 def gemm(call: Call, a: Value, b: Value, c: Value | None = None) -> Value:
+    if call.is_integer:
+        raise UnsupportedError("whole numbers are not supported")
+    return affine_product(call, a, b, c)
+
+
+def affine_product(call: Call, a: Value, b: Value, c: Value | None) -> Value:
+    """What Gemm computes from its inputs and attributes."""
     a, b = (swap_last(x) if call[flag] else x for x, flag in ((a, "transA"), (b, "transB")))
     y = _scaled(build.matmul(a, b), call["alpha"])
     if c is None or not call["beta"]:
@@ -61,6 +70,11 @@ def _contract(a: Value, left: str, b: Value, right: str, wanted: str) -> tuple[V
 
 @operator("Einsum", note="without diagonals")
 def einsum(call: Call, *operands: Value) -> Value:
+    evaluate = functools.partial(_einsum, call)
+    return wrap(summed(evaluate, *operands), call.dtype) if call.is_integer else evaluate(*operands)
+
+
+def _einsum(call: Call, *operands: Value) -> Value:
     given, arrow, result = call["equation"].replace(" ", "").partition("->")
     # The axes that an ellipsis stands for get digits, counted from the last.
     terms = [

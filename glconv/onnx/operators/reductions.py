@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from glconv.frontend.builders.integers import truncate, whole_quotient
-from glconv.frontend.builders.reductions import position_of, product, running_sum
+from glconv.frontend.builders.integers import summed, truncate, whole_quotient, wrap
+from glconv.frontend.builders.reductions import position_of, running_sum
 from glconv.graph import Value, build
 from glconv.graph.build import apply
+from glconv.graph.checks import exactly
 from glconv.graph.nodes import Combine
 from glconv.onnx.registry import Call, operator
 from glconv.ops.activations import clip
@@ -36,10 +37,33 @@ _REDUCTIONS: dict[str, Callable[[Value, Axes], Value]] = {
     "ReduceMax": lambda x, axes: build.reduce(x, axes, "max"),
     "ReduceMean": build.mean,
     "ReduceMin": lambda x, axes: build.reduce(x, axes, "min"),
-    "ReduceProd": product,
+    "ReduceProd": build.product,
     "ReduceSum": _sum,
     "ReduceSumSquare": lambda x, axes: _sum(x * x, axes),
 }
+
+
+def _of_floats(call: Call, x: Value, axes: Axes) -> Value:
+    return _REDUCTIONS[call.operator](x, axes)
+
+
+def _of_integers(call: Call, x: Value, axes: Axes) -> Value:
+    total = summed(lambda terms: _sum(terms, axes), x)
+    match call.operator:
+        case "ReduceSum":
+            return wrap(total, call.dtype)
+        case "ReduceMean":
+            count = math.prod(x.shape[axis] for axis in axes)
+            return whole_quotient(exactly(total, "its sum"), count)
+        case "ReduceL2":
+            squares = exactly(_sum(x * x, axes), "its sum of squares")
+            root = apply("rint", apply("sqrt", squares))  # a shader's root may fall short
+            return root - apply("less", squares, root * root)
+        case "ReduceLogSum" | "ReduceLogSumExp":
+            return truncate(_of_floats(call, x, axes))
+        case "ReduceMax" | "ReduceMin":
+            return _of_floats(call, x, axes)
+    return wrap(_of_floats(call, x, axes), call.dtype)
 
 
 @operator(*_REDUCTIONS, static=["axes"])
@@ -47,12 +71,8 @@ def reduction(call: Call, x: Value) -> Value:
     axes = sorted(
         set(call.axes(x.shape, () if call.get("noop_with_empty_axes") else range(x.ndim)))
     )
-    y = _REDUCTIONS[call.operator](x, axes)
-    if call.is_integer and call.operator == "ReduceMean":
-        y = whole_quotient(_sum(x, axes), math.prod(x.shape[axis] for axis in axes))
-    elif call.is_integer and call.operator.startswith(("ReduceL2", "ReduceLog")):
-        y = truncate(y)
-    elif call.dtype.kind == "b":  # an empty set gives an infinity
+    y = (_of_integers if call.is_integer else _of_floats)(call, x, axes)
+    if call.dtype.kind == "b":  # an empty set gives an infinity
         y = clip(y, 0, 1)
     return y if call["keepdims"] else build.drop_axes(y, axes)
 
@@ -69,4 +89,8 @@ def arg_extreme(call: Call, x: Value) -> Value:
 @operator("CumSum", static=["axis"])
 def cumulative_sum(call: Call, x: Value) -> Value:
     axis = axis_of("axis", call.ints("axis")[0], x.shape)
-    return running_sum(x, axis, bool(call["reverse"]), bool(call["exclusive"]))
+
+    def sums(terms: Value) -> Value:
+        return running_sum(terms, axis, bool(call["reverse"]), bool(call["exclusive"]))
+
+    return wrap(summed(sums, x), call.dtype) if call.is_integer else sums(x)

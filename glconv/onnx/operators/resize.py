@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from glconv.errors import ArgumentError
+from glconv.errors import ArgumentError, UnsupportedError
 from glconv.frontend.builders.integers import truncate
 from glconv.graph import Value
+from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
+from glconv.ops.activations import clip
 from glconv.ops.arguments import choice
 from glconv.ops.resampling import COORDINATES, ROUNDINGS, Axis, Method, resample
 
@@ -55,6 +57,20 @@ def resize(call: Call, x: Value) -> Value:
     # onnxruntime ignores scales that are too near 1 to change any size.
     if all(axis.new_size == axis.size and axis.is_whole for axis in axes.values()):
         return x
-    x = resample(x, axes, method)
-    # A little more, or the rounding of the weights would take one off a flat area.
-    return truncate(x * (1 + 1e-6)) if call.is_integer and mode != "nearest" else x
+    if call.is_integer and mode != "nearest":
+        return _blend_integers(call, x, axes, method)
+    return resample(x, axes, method)
+
+
+def _blend_integers(call: Call, x: Value, axes: dict[int, Axis], method: Method) -> Value:
+    """Rounds as onnxruntime does: with antialiasing after each axis, and otherwise toward zero."""
+    limits = np.iinfo(call.dtype)
+    if not method.antialias:
+        # A little more, or the rounding of the weights would take one off a flat area.
+        return clip(truncate(resample(x, axes, method) * (1 + 1e-6)), limits.min, limits.max)
+    if call.dtype == np.int8:
+        raise UnsupportedError("antialiasing is not supported for int8")
+    for number in sorted(axes, reverse=True):
+        if (blended := resample(x, {number: axes[number]}, method)) is not x:
+            x = clip(apply("floor", blended + 0.5), limits.min, limits.max)
+    return x

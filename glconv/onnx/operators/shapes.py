@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from glconv.graph import Value, build
+from glconv.graph import Value, build, counts
 from glconv.limits import check_shape
 from glconv.onnx.registry import Call, operator
 
@@ -18,12 +18,19 @@ def _known(call: Call, array: np.typing.ArrayLike) -> Value:
 
 @operator("Shape", unread=["data"])
 def shape(call: Call, x: Value) -> Value:
-    return _known(call, np.array(x.shape[call.get("start") : call.get("end")], np.int64))
+    axes = range(x.ndim)[call.get("start") : call.get("end")]
+    known = _known(call, np.array([x.shape[axis] for axis in axes], np.int64))
+    if x.count is None or x.count.axis not in axes:
+        return known
+    return build.concat([build.reshape(counts.real_size(x, axis), [1]) for axis in axes], 0)
 
 
 @operator("Size", unread=["data"])
 def size(call: Call, x: Value) -> Value:
-    return _known(call, np.int64(math.prod(x.shape)))
+    known = _known(call, np.int64(math.prod(x.shape)))
+    if x.count is None:
+        return known
+    return counts.real_size(x, x.count.axis) * (math.prod(x.shape) // x.shape[x.count.axis])
 
 
 @operator("ConstantOfShape", static=["input"])

@@ -59,7 +59,9 @@ def _spreading(call: Call, x: Value, kernel: Shape) -> Geometry:
 
 
 @operator("Conv", "ConvTranspose")
-def conv(call: Call, x: Value, weight: Value, bias: Value | None = None) -> Value:
+def conv(
+    call: Call, x: Value, weight: Value, bias: Value | None = None, *, algorithm: str = "auto"
+) -> Value:
     is_transposed, groups, given = call.operator == "ConvTranspose", call["group"], weight.shape
     geometry = (_spreading if is_transposed else _sliding)(call, x, given[2:])
     if groups < 1 or given[0] % groups:
@@ -71,7 +73,7 @@ def conv(call: Call, x: Value, weight: Value, bias: Value | None = None) -> Valu
             f"the input {x.shape} has {x.shape[1]} channels, but the weight {given} "
             f"with group={groups} needs {groups * weight.shape[2]}"
         )
-    return epilogue.add_bias(convolve(x, weight, geometry), bias)
+    return epilogue.add_bias(convolve(x, weight, geometry, algorithm), bias)
 
 
 def _uses_indices(node: Node) -> str | None:

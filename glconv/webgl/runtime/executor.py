@@ -140,7 +140,7 @@ class LoadedPlan:
             if observer:
                 observer(number, textures)
         check_errors(gl, "drawing")
-        return [tuple([textures[n] for n in port.textures]) for port in self.plan.outputs]
+        return [tuple([textures[n] for n in port.textures]) for port in self.plan.written]
 
 
 # Ctrl-C can stop moderngl's Python wrappers before they act, so these two call its C objects.

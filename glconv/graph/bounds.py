@@ -1,0 +1,140 @@
+"""Bounds on a tensor's values that hold for every input. They spare most run-time checks.
+
+They say nothing of NaNs, and are meant for whole numbers, on which floats do not round.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from glconv.graph import nodes
+from glconv.graph.value import Value
+
+Bounds = tuple[float, float]
+"""The least and the greatest value."""
+
+UNBOUNDED: Bounds = (-math.inf, math.inf)
+
+
+def bounds_of(value: Value) -> Bounds:
+    """The bounds of `value`. They are worked out once, and only when somebody asks."""
+    pending = [value]
+    while pending:
+        last = pending[-1]
+        sources = _sources(last) if last.bounds is None else ()
+        if unknown := [source for source in sources if source.bounds is None]:
+            pending += unknown
+            continue
+        if last.bounds is None:
+            found = _derive(last, [source.bounds or UNBOUNDED for source in sources])
+            last.bounds = UNBOUNDED if any(map(math.isnan, found)) else found
+        pending.pop()
+    return value.bounds or UNBOUNDED
+
+
+def lies_within(value: Value, low: float, high: float) -> bool:
+    """Whether the bounds prove that every value is from `low` to `high`."""
+    least, greatest = bounds_of(value)
+    return 0 in value.shape or (low <= least and greatest <= high)
+
+
+def assume(value: Value, low: float, high: float) -> Value:
+    """Note bounds that the caller knows to hold, and return `value`."""
+    least, greatest = value.bounds or UNBOUNDED
+    if not isinstance(value.op, nodes.Constant):
+        value.bounds = max(low, least), min(high, greatest)
+    return value
+
+
+def magnitude_of(value: Value) -> float:
+    return max(map(abs, bounds_of(value)))
+
+
+def _hull(*parts: Bounds) -> Bounds:
+    return min(low for low, _ in parts), max(high for _, high in parts)
+
+
+def _product(a: Bounds, b: Bounds) -> Bounds:
+    corners = [x * y if x and y else 0.0 for x in a for y in b]
+    return min(corners), max(corners)
+
+
+def _quotient(a: Bounds, b: Bounds) -> Bounds:
+    return UNBOUNDED if b[0] <= 0 <= b[1] else _product(a, (1 / b[1], 1 / b[0]))
+
+
+def _rising(function: Callable[[float], float]) -> Callable[[Bounds], Bounds]:
+    return lambda x: (float(function(x[0])), float(function(x[1])))
+
+
+def _truth(*operands: Bounds) -> Bounds:
+    return 0, 1
+
+
+_FUNCTIONS: dict[str, Callable[..., Bounds]] = {
+    "copy": lambda x: x,
+    "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    "subtract": lambda a, b: (a[0] - b[1], a[1] - b[0]),
+    "multiply": _product,
+    "divide": _quotient,
+    "negative": lambda x: (-x[1], -x[0]),
+    "abs": lambda x: (max(x[0], -x[1], 0), max(-x[0], x[1])),
+    "maximum": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
+    "minimum": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
+    "relu": _rising(lambda x: max(x, 0)),
+    "sign": _rising(np.sign),
+    "floor": _rising(np.floor),
+    "ceil": _rising(np.ceil),
+    "rint": _rising(np.rint),
+    "trunc": _rising(np.trunc),
+    "where": lambda condition, a, b: _hull(a, b),
+    "if_negative": lambda x, negative: x if x[0] >= 0 else _hull((0, max(x[1], 0)), negative),
+    **dict.fromkeys(("less", "less_equal", "equal", "isnan", "sigmoid"), _truth),
+}
+
+
+def _sources(value: Value) -> Sequence[Value]:
+    """The values whose bounds settle those of `value`."""
+    match value.op:
+        case nodes.Map(function):
+            return value.inputs if function in _FUNCTIONS else ()
+        case nodes.Concat() | nodes.MatMul():
+            return value.inputs
+        case nodes.Gather(axis, indices) if value.inputs[0].op == nodes.Concat(axis):
+            # The columns of a table of indices each have bounds of their own.
+            parts = value.inputs[0].inputs
+            ends = np.cumsum([part.shape[axis] for part in parts])
+            touched = np.unique(np.searchsorted(ends[:-1], indices, side="right"))
+            return [parts[number] for number in touched]
+        case nodes.Conv() | nodes.FilterGradient() | nodes.Custom():
+            return ()
+    return value.inputs[:1]
+
+
+def _derive(value: Value, sources: Sequence[Bounds]) -> Bounds:
+    if 0 in value.shape:
+        return 0, 0
+    match value.op:
+        case nodes.Constant(array):
+            return float(array.min()), float(array.max())
+        case _ if not sources:
+            return UNBOUNDED
+        case nodes.Map(function):
+            return _FUNCTIONS[function](*sources)
+        case nodes.Gather(axis, indices, fill):
+            is_inside = indices.min() >= 0 and indices.max() < value.inputs[0].shape[axis]
+            return _hull(*sources) if is_inside else _hull(*sources, (fill, fill))
+        case nodes.MatMul():
+            depth = value.inputs[0].shape[-1]
+            return _product(_product(*sources), (depth, depth))
+        case nodes.Reduce("sum"):
+            terms = math.prod(value.inputs[0].shape) // math.prod(value.shape)
+            return _product(sources[0], (terms, terms))
+        case nodes.Reduce() if 0 in value.inputs[0].shape:
+            return UNBOUNDED
+        case nodes.Pool(window, "sum"):
+            return _product(sources[0], (0, math.prod(window.kernel)))
+    return _hull(*sources)

@@ -1,0 +1,41 @@
+"""Checks that run on the device, for faults that show only in the data.
+
+Each function returns its first argument with a check attached. A run raises the check's error if
+that result is used and the check fails. A check that bounds prove needless is left out.
+"""
+
+from __future__ import annotations
+
+from glconv.errors import Error, LimitError
+from glconv.graph import build, counts, nodes
+from glconv.graph.bounds import assume, bounds_of, lies_within
+from glconv.graph.build import apply
+from glconv.graph.value import Value
+from glconv.limits import MAX_INTEGER
+
+
+def checked(
+    x: Value,
+    low: float,
+    high: float,
+    error: type[Error],
+    message: str,
+    subject: Value | None = None,
+) -> Value:
+    """`x`, provided that all of `subject` (by default `x` itself) is from `low` to `high`."""
+    tested = x if subject is None else subject
+    if lies_within(tested, low, high):
+        return x
+    is_outside = 1 - apply("less_equal", low, tested) * apply("less_equal", tested, high)
+    failed = build.reduce(counts.filled(is_outside, 0), range(tested.ndim), "max")
+    result = Value(nodes.Checked(error, message), [x, build.reshape(failed, ())], x.shape)
+    if subject is not None:
+        return result
+    least, greatest = bounds_of(x)
+    return assume(result, max(low, least), min(high, greatest))
+
+
+def exactly(x: Value, what: str, subject: Value | None = None) -> Value:
+    """`x`, provided that floats hold its whole numbers (or those of `subject`) exactly."""
+    message = f"{what} has NaNs or whole numbers past {MAX_INTEGER:,}, which shaders would round"
+    return checked(x, -MAX_INTEGER, MAX_INTEGER, LimitError, message, subject)
