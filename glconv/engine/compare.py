@@ -224,6 +224,7 @@ def compare_layers(
 
     def check(value: Value, inputs: list[ties.Estimate]) -> ties.Estimate:
         found = ties.estimate(value, inputs, feeds, min(allowed, plan.profile.tolerance))
+        inputs.clear()
         scales.note(value, found.array)
         ports = [port for port in plan.outputs if graph.outputs[port.name] is value]
         scale = np.broadcast_to(scales[value], value.shape) if ports else None

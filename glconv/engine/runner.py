@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from glconv.arrays import Array
 from glconv.caches import LruCache
 from glconv.engine.feeds import (
     Feeds,
@@ -131,10 +132,18 @@ class Runner:
         """A call's inputs, given in order or as one mapping, checked and by name."""
         return checked_feeds(self._inputs, inputs)
 
-    def variant(self, shapes: Any = None, profile: ProfileLike | None = None) -> Variant:
-        """The graph and the GPU's plan for these input sizes and profile, or the model's own."""
+    def variant(
+        self,
+        shapes: Any = None,
+        profile: ProfileLike | None = None,
+        static: Mapping[str, Array] | None = None,
+    ) -> Variant:
+        """The graph and the GPU's plan for these input sizes and profile, or the model's own.
+
+        `static` holds the values of the inputs that shape the graph.
+        """
         chosen = self.profile if profile is None else as_profile(profile)
-        return self._variants.get(self._sizes_from(shapes), chosen, for_gpu=True)
+        return self._variants.get(self._sizes_from(shapes, static), chosen, for_gpu=True)
 
     def variant_for(self, feeds: Mapping[str, Argument], profile: Profile | None = None) -> Variant:
         """The graph and the GPU's plan for `feeds`, which are as the method `feeds` gives them."""
@@ -149,10 +158,12 @@ class Runner:
         for_gpu = bool(self.tuning.on_driver(renderer).gpu)
         return self._variants.get(sizes, self.profile, for_gpu=for_gpu)
 
-    def _sizes_from(self, shapes: Any) -> Sizes:
+    def _sizes_from(self, shapes: Any, static: Mapping[str, Array] | None = None) -> Sizes:
         given = {} if shapes is None else shapes_by_name(self._inputs, shapes)
         sizes = {}
         for info in self._inputs:
+            if static and info.name in static:
+                continue
             shape = narrowed(info, given.get(info.name)).fixed_shape
             if shape is None or info.is_static:
                 raise ArgumentError(
@@ -162,7 +173,7 @@ class Runner:
                     "fix them with shapes=, or run the model first"
                 )
             sizes[info.name] = shape
-        return Sizes(sizes, {})
+        return Sizes(sizes, {name: np.array(x) for name, x in (static or {}).items()})
 
     def load(self, feeds: Feeds, *, shipped: bool = False) -> tuple[LoadedPlan, list[Argument]]:
         """The plan for `feeds` on the device, and its arguments in order.

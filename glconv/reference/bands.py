@@ -19,23 +19,28 @@ from glconv.boxes import ceil_div
 from glconv.graph import Graph, Value, nodes
 from glconv.reference import interpreter
 
-BAND = 2**21
+BAND = 2**20
 """About how many values are in float64 at one time."""
 
 T = TypeVar("T")
 
 
 def walk(graph: Graph, step: Callable[[Value, list[T]], T]) -> Iterator[tuple[Value, T]]:
-    """What `step` makes of each value from its inputs' results, which go after their last use."""
+    """What `step` makes of each value, given its inputs' results.
+
+    A result is dropped after its last use, or as soon as that last step clears its list.
+    """
     waiting = Counter(source for value in graph.values for source in value.inputs)
     known: dict[Value, T] = {}
     for value in graph.values:
-        known[value] = step(value, [known[source] for source in value.inputs])
-        yield value, known[value]
         waiting.subtract(value.inputs)
-        for source in {value, *value.inputs}:
+        inputs = [known[source] for source in value.inputs]
+        for source in value.inputs:
             if not waiting[source]:
-                del known[source]
+                known.pop(source, None)
+        known[value] = step(value, inputs)
+        inputs.clear()
+        yield value, known[value] if waiting[value] else known.pop(value)
 
 
 def evaluate(graph: Graph, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, Array]]:

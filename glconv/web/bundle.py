@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -11,19 +12,24 @@ from typing import Any
 
 import numpy as np
 
-from glconv.arrays import Array, Shape, as_array
+from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
+from glconv.engine.compare import difference
 from glconv.engine.runner import Runner
+from glconv.engine.tensors import run_plan
 from glconv.engine.variants import Variant
 from glconv.errors import ArgumentError, ArgumentTypeError, PrecisionError
-from glconv.web import samples
+from glconv.graph import nodes
 from glconv.web.folder import MANIFEST, digest, write_folder
-from glconv.web.images import image_axes
-from glconv.web.manifest import ImageOptions, Json, describe
+from glconv.web.manifest import Json, describe
+from glconv.web.options import image_options, port_types
+from glconv.web.samples import centre_tiles, noise_tiles, repeated
+from glconv.web.selfcheck import MOST_EXCUSED, SelfCheck
 from glconv.web.weights import named_by_contents, with_half_weights
 from glconv.webgl.emulation import check_plan
 from glconv.webgl.plan import Plan
 from glconv.webgl.profiles import Profile, ProfileLike, as_profile
+from glconv.webgl.runtime import LoadedPlan, as_device
 
 HERE = Path(__file__).parent
 CAPABILITY_PAGE = HERE / "capabilities.html"
@@ -33,8 +39,6 @@ DEFAULT_PROFILES = ("webgl2", "webgl2-mobile-f32")
 """These reach today's desktops and phones, in float32. Half floats have to be asked for."""
 
 _SHIPPED = ("glconv.js", "glconv.d.ts", "index.html", "demo.js", CAPABILITY_PAGE.name)
-# The self-check allows for the error that the emulator has too, up to this.
-_MOST_EXCUSED = 0.1
 
 
 @dataclass(frozen=True)
@@ -71,9 +75,9 @@ class Exported:
             *map(str, self.variants),
         ]
         for profile, error in self.sample_errors.items():
-            line = f"on {profile}, the sample is off by {error:.2g} of its largest output"
+            line = f"on {profile}, the sample is off by {error:.2g} of its outputs' scale"
             advice = ": TOO MUCH for the self-check. `compare` names the layer"
-            lines.append(line + advice * (error > _MOST_EXCUSED))
+            lines.append(line + advice * (error > MOST_EXCUSED))
         if self.weight_error is not None:
             lines.append(f"float16 weights cause an error of {self.weight_error:.2g}")
         return "\n  ".join(lines)
@@ -87,9 +91,9 @@ def export(
     shapes: Sequence[Any] | None = None,
     weights: str = "float32",
     sample: Any = None,
-    mean: float | Sequence[float] = 0.0,
-    std: float | Sequence[float] = 1.0,
-    output_range: Sequence[float] = (0.0, 1.0),
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    output_range: Sequence[float] | None = None,
     data_format: str | None = None,
 ) -> Exported:
     """Write a bundle with a plan for each of `profiles` and each of `shapes`.
@@ -102,8 +106,9 @@ def export(
     self-check (an array, a tuple or a mapping); by default it is seeded noise.
 
     A page's image becomes `(colour - mean) / std`, with colours from 0 to 1, and `output_range`
-    holds the output values that are drawn black and white. `data_format`, "NCHW" or "NHWC", is
-    needed only where a shape could be either.
+    holds the output values that are drawn black and white. By default, floats run from 0 to 1 and
+    bytes span their type. `data_format`, "NCHW" or "NHWC", is needed only where a shape could be
+    either.
     """
     if not isinstance(model, Runner):
         raise ArgumentTypeError(f"export takes a compiled model, not {type(model).__name__}")
@@ -111,7 +116,7 @@ def export(
         raise ArgumentTypeError(f"folder must be a path, not {type(folder).__name__}")
     if weights not in ("float32", "float16"):
         raise ArgumentError(f'weights is "float32" or "float16", not {weights!r}')
-    options = _image_options(mean, std, output_range, data_format)
+    options = image_options(mean, std, output_range, data_format)
     given = None if sample is None else host_feeds(model, sample)
     variants = {p: _variants(model, p, shapes, given) for p in _in_preference(model, profiles)}
     exact = {profile: [variant.plan for variant in found] for profile, found in variants.items()}
@@ -119,33 +124,38 @@ def export(
     if weights == "float16":
         plans = {profile: list(map(with_half_weights, found)) for profile, found in exact.items()}
     best = next(iter(plans))
+    options = dataclasses.replace(options, types=port_types(model.network))
     for plan in plans[best]:
-        _check_channels(plan, options)
+        for port in plan.inputs:
+            options.check_channels(port.name, port.shape)
 
-    feeds = given or samples.noise(model, _shapes_of(plans[best][0]))
-    size = _size_of(feeds, plans[best])
-    expected = samples.expected_outputs(model, variants[best][size].graph, exact[best][size], feeds)
+    size = _size_of(given, plans[best]) if given else 0
+    graph, sizes = variants[best][size].graph, _shapes_of(plans[best][size])
+    tiles = centre_tiles(given, sizes) if given else noise_tiles(model, graph, options)
+    feeds = {name: repeated(tile, sizes[name]) for name, tile in tiles.items()}
+    has_reference = not any(_lacks_reference(value.op) for value in graph.values)
+    check = SelfCheck(
+        graph, feeds, None if has_reference else _run(model, exact[best][size], feeds)
+    )
     emulated = {
-        profile: _run_sample(model, found[size], feeds)
+        profile: _run(model, found[size], feeds)
         for profile, found in plans.items()
         if weights == "float16" or not profile.float32_targets
     }
-    errors = {p.name: samples.largest_error(outputs, expected) for p, outputs in emulated.items()}
+    errors = {p.name: check.error(outputs, p) for p, outputs in emulated.items()}
     weight_error = None
     if weights == "float16":
         # Half-float targets add noise of their own, so they serve only where there are no others.
         weight_error = max(
-            samples.largest_error(emulated[p], _run_sample(model, exact[p][size], feeds))
+            difference(a, b, 0).relative
             for p in [p for p in plans if p.float32_targets] or plans
+            for a, b in zip(emulated[p], _run(model, exact[p][size], feeds), strict=True)
         )
 
-    manifest, files = describe(plans, options)
-    arrays = [*(feeds[port.name] for port in plans[best][size].inputs), *expected]
-    with np.errstate(over="ignore"):
-        contents = b"".join(np.asarray(array, "<f4").tobytes() for array in arrays)
+    manifest, files = describe(plans, options, _statics(model, given))
+    entry, contents = check.describe([*tiles.values()], {p: errors.get(p.name, 0) for p in plans})
     files[name := named_by_contents("sample", contents)] = contents
-    tolerances = [p.tolerance + min(errors.get(p.name, 0), _MOST_EXCUSED) for p in plans]
-    manifest["sample"] = {"name": name, "size": size, "tolerances": tolerances}
+    manifest["sample"] = {"name": name, "size": size, **entry}
     files = with_manifest(manifest, files)
     write_folder(Path(folder), files)
     return Exported(
@@ -196,22 +206,21 @@ def _shapes_of(plan: Plan) -> dict[str, Shape]:
     return {port.name: port.shape for port in plan.inputs}
 
 
+def _statics(model: Runner, sample: Mapping[str, Array] | None) -> dict[str, Array]:
+    """The values of the inputs that shape the graph."""
+    names = [info.name for info in model.get_inputs() if info.is_static]
+    if names and sample is None:
+        raise ArgumentError(f"the values of {names} shape the graph: give them in sample=")
+    return {name: feed for name, feed in (sample or {}).items() if name in names}
+
+
 def _variants(
     model: Runner, profile: Profile, shapes: Any, sample: Mapping[str, Array] | None
 ) -> list[Variant]:
-    static = [info.name for info in model.get_inputs() if info.is_static]
-    if static and (sample is None or shapes is not None):
-        raise ArgumentError(
-            f"the values of {static} shape the graph: give them in sample=, and give no shapes="
-        )
+    static = _statics(model, sample)
     if shapes is None:
-        found = [
-            model.variant_for(sample, profile)
-            if sample
-            else model.variant(model.sizes.shapes, profile)
-        ]
-    else:
-        found = [model.variant(_as_shapes(entry), profile) for entry in _listed(shapes, "shapes")]
+        shapes = [{name: x.shape for name, x in sample.items()} if sample else model.sizes.shapes]
+    found = [model.variant(_as_shapes(x), profile, static) for x in _listed(shapes, "shapes")]
     for variant in found:
         check_plan(variant.plan, profile)
     return list({tuple(_shapes_of(variant.plan).values()): variant for variant in found}.values())
@@ -230,46 +239,18 @@ def _size_of(feeds: Mapping[str, Array], plans: Sequence[Plan]) -> int:
     raise ArgumentError(f"sample has the shapes {shapes}, which are not among shapes=")
 
 
-def _run_sample(model: Runner, plan: Plan, feeds: Mapping[str, Array]) -> list[Array]:
+def _lacks_reference(op: nodes.Op) -> bool:
+    return isinstance(op, nodes.Custom) and op.reference is None
+
+
+def _run(model: Runner, plan: Plan, feeds: Mapping[str, Array]) -> list[Array]:
+    """Run the sample on the emulator, which refuses what half floats would ruin."""
+    device = model.device if plan.profile == model.profile else as_device(plan.profile)
     try:
-        return samples.run_headless(model, plan, feeds)
+        results = run_plan(LoadedPlan(device, plan), [feeds[port.name] for port in plan.inputs])
     except PrecisionError as error:
         raise PrecisionError(
             f"nothing is exported, as the self-check's sample fails: {error}. "
             "If the sample is not like your inputs, export with sample="
         ) from error
-
-
-def _numbers(value: Any, name: str, counts: tuple[int, ...]) -> tuple[float, ...]:
-    numbers = as_array(value, name).ravel()
-    if numbers.size not in counts or not np.isfinite(numbers).all():
-        wanted = " or ".join(map(str, counts))
-        raise ArgumentError(f"{name} must be {wanted} finite numbers, not {value!r}")
-    return tuple(map(float, numbers))
-
-
-def _image_options(mean: Any, std: Any, output_range: Any, data_format: Any) -> ImageOptions:
-    options = ImageOptions(
-        _numbers(mean, "mean", (1, 3, 4)),
-        _numbers(std, "std", (1, 3, 4)),
-        _numbers(output_range, "output_range", (2,)),
-        data_format,
-    )
-    if 0 in options.std:
-        raise ArgumentError(f"std must hold no zero, but is {std!r}")
-    if len(set(options.output_range)) == 1:
-        raise ArgumentError(f"output_range must be two different values, not {output_range!r}")
-    if data_format not in (None, "NCHW", "NHWC"):
-        raise ArgumentError(f'data_format is "NCHW" or "NHWC", not {data_format!r}')
-    return options
-
-
-def _check_channels(plan: Plan, options: ImageOptions) -> None:
-    for port in plan.inputs:
-        if axes := image_axes(port.shape, options.data_format):
-            channels = port.shape[axes.channel]
-            if {len(options.mean), len(options.std)} - {1, channels}:
-                raise ArgumentError(
-                    f"input {port.name!r} has {channels} channels, "
-                    "so mean and std need that many numbers, or one"
-                )
+    return [result.numpy() for result in results]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from glconv.arrays import Array
+from glconv.web.options import ImageOptions
 from glconv.web.webgl_manifest import WebGLTables, WebGLWriter, json_number
 from glconv.web.weights import in_files, named_by_contents
 from glconv.webgl.plan import Plan, Texture
@@ -16,16 +16,6 @@ from glconv.webgl.profiles import Profile
 VERSION = 2
 
 Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class ImageOptions:
-    """How colours from 0 to 1 become a model's values, and its values colours."""
-
-    mean: Sequence[float] = (0.0,)
-    std: Sequence[float] = (1.0,)
-    output_range: Sequence[float] = (0.0, 1.0)
-    data_format: str | None = None
 
 
 def describe(
@@ -85,10 +75,11 @@ def _add_defaults(variant: Json, options: ImageOptions, statics: Mapping[str, Ar
     ]
     for port in variant["inputs"]:
         if "image" in port:
-            port["image"] |= {"mean": options.mean, "std": options.std}
+            mean, std = options.mean_and_std(port["name"])
+            port["image"] |= {"mean": mean, "std": std}
     for port in variant["outputs"]:
         if "image" in port:
-            port["image"]["range"] = options.output_range
+            port["image"]["range"] = options.range_of(port["name"])
 
 
 def _size(variant: Json) -> Json:

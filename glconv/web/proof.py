@@ -15,7 +15,8 @@ from glconv.errors import DeviceError
 from glconv.extras import requires
 from glconv.web.browser import chromium, serve
 from glconv.web.bundle import HERE, host_feeds, with_manifest
-from glconv.web.manifest import ImageOptions, describe
+from glconv.web.manifest import describe
+from glconv.web.options import ImageOptions
 from glconv.webgl.plan import Layer, Plan
 
 if TYPE_CHECKING:

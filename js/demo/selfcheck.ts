@@ -1,53 +1,114 @@
 // Runs the bundle's stored sample on this device, and compares it with the reference's output.
+// docs/bundle.md describes the sample and the rules.
 
-import type { Model, Port } from "glconv";
+import type { Model } from "glconv";
 import { addRow, read, say } from "./page.ts";
 
 export interface SelfCheck {
-  sample: { name: string; size: number; tolerances: number[] };
+  /** Version 1 has no `tiles` and no `outputs`, as it stores every tensor whole. */
+  sample: {
+    name: string;
+    size: number;
+    tolerances: number[];
+    tiles?: number[][];
+    outputs?: StoredOutput[];
+  };
   profiles: { name: string }[];
 }
 
-/** As a fraction of the largest finite expected value. A NaN on one side only is infinite. */
-function errorOf(actual: Float32Array, expected: Float32Array): number {
-  let gap = 0;
-  let scale = 0;
-  expected.forEach((value, i) => {
-    if (Number.isFinite(value)) scale = Math.max(scale, Math.abs(value));
-    if (Object.is(value, actual[i])) return;
-    const difference = Math.abs(value - actual[i]);
-    gap = Math.max(gap, Number.isNaN(difference) ? Infinity : difference);
-  });
-  return gap && gap / scale;
+/** The file holds every `step`th value of an output. The lists have an entry for each profile. */
+interface StoredOutput {
+  step: number;
+  count: number;
+  /** Null if the file holds a scale for each value. */
+  scale: number | null;
+  negligible: number[];
+  slack: number[];
+}
+
+type Shape = readonly number[];
+
+const sizeOf = (shape: Shape) => shape.reduce((a, b) => a * b, 1);
+const finiteSize = (value: number) => (Number.isFinite(value) ? Math.abs(value) : 0);
+
+/** An array of `shape` that repeats `tile` along each axis. */
+function repeated(tile: Float32Array, tileShape: Shape, shape: Shape): Float32Array {
+  if (tile.length === sizeOf(shape)) return tile;
+  const whole = new Float32Array(sizeOf(shape));
+  const [tileStep, step] = [sizeOf(tileShape.slice(1)), sizeOf(shape.slice(1))];
+  for (let i = 0; i < tileShape[0]; i++) {
+    const part = tile.subarray(i * tileStep, (i + 1) * tileStep);
+    whole.set(repeated(part, tileShape.slice(1), shape.slice(1)), i * step);
+  }
+  for (let done = tileShape[0] * step; done < whole.length; done *= 2) {
+    whole.copyWithin(done, 0, done);
+  }
+  return whole;
+}
+
+/** A value that only one side has counts as 1, and a NaN on one side only as infinite. */
+function errorOf(
+  got: number | undefined,
+  wanted: number | undefined,
+  scale: number,
+  least: number,
+) {
+  if (got === undefined || wanted === undefined) return 1;
+  const gap = Math.abs(got - wanted);
+  if (Object.is(got, wanted) || gap <= least) return 0;
+  return Number.isNaN(gap) ? Infinity : gap / Math.max(scale, finiteSize(wanted));
+}
+
+/** The largest error. Those past `tolerance` are left out if near ties explain them. */
+function worstOf(errors: number[], tolerance: number, slack: number): number {
+  const excess = errors.reduce((sum, e) => sum + (e > tolerance ? Math.min(e, 1) : 0), 0);
+  const isExplained = excess <= slack * errors.length && errors.every(Number.isFinite);
+  return errors.reduce(
+    (worst, e) => (isExplained && e > tolerance ? worst : Math.max(worst, e)),
+    0,
+  );
 }
 
 export async function selfCheck(model: Model, { sample, profiles }: SelfCheck): Promise<void> {
   const { inputs, outputs } = model.sizes[sample.size];
+  const profile = profiles.findIndex(({ name }) => name === model.profile);
+  const tolerance = sample.tolerances[profile];
   const stored = await (await read(sample.name)).arrayBuffer();
   let offset = 0;
-  function take({ shape }: Port) {
-    const length = shape.reduce((a, b) => a * b, 1);
-    offset += 4 * length;
+  function take(count: number): Float32Array {
+    offset += 4 * count;
     if (offset > stored.byteLength) throw new Error(`${sample.name} is truncated`);
-    return { data: new Float32Array(stored, offset - 4 * length, length), shape };
+    return new Float32Array(stored, offset - 4 * count, count);
   }
-  const feeds = Object.fromEntries(inputs.map((port) => [port.name, take(port)]));
-  const start = performance.now();
-  const results = await model.run(feeds);
-  addRow("facts", "Run", `${(performance.now() - start).toFixed(1)} ms, array to array`);
 
+  const feeds = inputs.map(({ name, shape }, i) => {
+    const tileShape = sample.tiles?.[i] ?? shape;
+    return [name, { data: repeated(take(sizeOf(tileShape)), tileShape, shape), shape }];
+  });
+  const start = performance.now();
+  const results = await model.run(Object.fromEntries(feeds));
+  addRow("facts", "Run", `${(performance.now() - start).toFixed(1)} ms, array to array`);
   for (const { name, shape } of inputs) addRow("facts", "Input", `${name} [${shape}]`);
-  const errors = outputs.map((port) => {
-    const own = errorOf(results[port.name].data, take(port).data);
-    addRow("facts", "Output", `${port.name} [${port.shape}], error ${own.toPrecision(2)}`);
+
+  const worst = outputs.map(({ name, shape }, i) => {
+    const entry = sample.outputs?.[i];
+    const { step, count } = entry ?? { step: 1, count: sizeOf(shape) };
+    const scales = entry?.scale === null ? take(count) : undefined;
+    const expected = take(count);
+    const scale = entry?.scale ?? expected.reduce((most, x) => Math.max(most, finiteSize(x)), 0);
+    const { data } = results[name];
+    const errors = Array.from({ length: Math.max(count, Math.ceil(data.length / step)) }, (_, n) =>
+      errorOf(data[n * step], expected[n], scales?.[n] ?? scale, entry?.negligible[profile] ?? 0),
+    );
+    const own = worstOf(errors, tolerance, entry?.slack[profile] ?? 0);
+    addRow("facts", "Output", `${name} [${shape}], error ${own.toPrecision(2)}`);
     return own;
   });
-  const error = Math.max(...errors);
-  const tolerance = sample.tolerances[profiles.findIndex(({ name }) => name === model.profile)];
+  const error = Math.max(...worst);
   const state = error <= tolerance ? "passed" : "failed";
   say(
     state,
-    `The self-check ${state}: the error is ${error.toPrecision(2)} of the largest output, ` +
+    `The self-check ${state}: the error is ${error.toPrecision(2)} of the outputs' scale, ` +
       `and ${tolerance.toPrecision(2)} is allowed.`,
   );
 }

@@ -1,0 +1,81 @@
+"""How an export's images become a model's values, and its values colours."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from glconv.arrays import Shape, as_array
+from glconv.errors import ArgumentError
+from glconv.frontend.networks import Network
+from glconv.frontend.pixels import input_mean_and_std, output_levels
+from glconv.web.images import image_axes
+
+Numbers = Sequence[float]
+
+
+@dataclass(frozen=True)
+class ImageOptions:
+    """What the user chose. Where that is None, the type of each input or output decides."""
+
+    mean: Numbers | None = None
+    std: Numbers | None = None
+    output_range: Numbers | None = None
+    data_format: str | None = None
+    types: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """The type of each port, by "inputs" or "outputs" and its name. The default is float32."""
+
+    def mean_and_std(self, input_name: str) -> tuple[Numbers, Numbers]:
+        if self.std:
+            return self.mean or (0.0,), self.std
+        mean, std = input_mean_and_std(self.types.get(("inputs", input_name), "float32"))
+        return self.mean or (mean,), (std,)
+
+    def range_of(self, output_name: str) -> Numbers:
+        dtype = self.types.get(("outputs", output_name), "float32")
+        return self.output_range or output_levels(dtype)
+
+    def check_channels(self, input_name: str, shape: Shape) -> None:
+        if axes := image_axes(shape, self.data_format):
+            channels = shape[axes.channel]
+            if {*map(len, self.mean_and_std(input_name))} - {1, channels}:
+                raise ArgumentError(
+                    f"input {input_name!r} has {channels} channels, "
+                    "so mean and std need that many numbers, or one"
+                )
+
+
+def port_types(network: Network) -> dict[tuple[str, str], str]:
+    """The network must have made a graph, as a file may leave its outputs' types out."""
+    sides = {"inputs": network.inputs, "outputs": network.outputs}
+    return {(side, info.name): info.dtype for side, infos in sides.items() for info in infos}
+
+
+def image_options(mean: Any, std: Any, output_range: Any, data_format: Any) -> ImageOptions:
+    """The arguments of `export`, checked."""
+    options = ImageOptions(
+        _numbers(mean, "mean", (1, 3, 4)),
+        _numbers(std, "std", (1, 3, 4)),
+        _numbers(output_range, "output_range", (2,)),
+        data_format,
+    )
+    if 0 in (options.std or ()):
+        raise ArgumentError(f"std must hold no zero, but is {std!r}")
+    if len(set(options.output_range or ())) == 1:
+        raise ArgumentError(f"output_range must be two different values, not {output_range!r}")
+    if data_format not in (None, "NCHW", "NHWC"):
+        raise ArgumentError(f'data_format is "NCHW" or "NHWC", not {data_format!r}')
+    return options
+
+
+def _numbers(value: Any, name: str, counts: tuple[int, ...]) -> Numbers | None:
+    if value is None:
+        return None
+    numbers = as_array(value, name).ravel()
+    if numbers.size not in counts or not np.isfinite(numbers).all():
+        wanted = " or ".join(map(str, counts))
+        raise ArgumentError(f"{name} must be {wanted} finite numbers, not {value!r}")
+    return tuple(map(float, numbers))

@@ -1,0 +1,172 @@
+"""What a bundle's self-check expects of each output, and how much error it allows.
+
+js/demo/selfcheck.ts applies the same rules in the page, and docs/bundle.md states them.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from glconv.arrays import Array, is_whole, peak
+from glconv.boxes import ceil_div
+from glconv.engine import ties
+from glconv.engine.compare import relative_errors
+from glconv.engine.scales import Scales
+from glconv.graph import Graph, Value
+from glconv.graph.precision import ROUNDINGS, function_of, is_product, is_share, only_picks
+from glconv.reference import bands
+from glconv.webgl.formats import FLUSHED
+from glconv.webgl.profiles import Profile
+
+MOST_EXCUSED = 0.1
+"""The self-check also allows the error that the emulator has, up to this."""
+
+# With a scale for each of these, and the inputs' tiles, the sample stays under 1 MB.
+_MOST_OUTPUT_VALUES = 44_000
+# The rounding errors of a device, as a fraction of a value, with room to spare.
+_NUDGE_IN_FLOAT32, _NUDGE_IN_HALF = 1e-5, 1e-3
+# A device may tip this many times more near ties than a nudged reference does.
+_TIE_MARGIN = 3
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Every `step`th value of one output."""
+
+    step: int
+    values: Array
+    scale: Array
+    """The scale that each value is judged by, or one scale for all."""
+    is_share: bool
+
+    @classmethod
+    def of(cls, array: Array, scale: Array, room: int, is_share: bool) -> Expected:
+        step = max(ceil_div(array.size, room), 1)
+        while array.size and math.gcd(step, array.size) > 1:  # so that it meets every channel
+            step += 1
+        if scale.size > 1:
+            scale = np.broadcast_to(scale, array.shape).flat[::step]
+        with np.errstate(over="ignore"):
+            return cls(
+                step, array.flat[::step].astype("<f4"), scale.ravel().astype("<f4"), is_share
+            )
+
+    def negligible(self, profile: Profile) -> float:
+        return FLUSHED if self.is_share and not profile.float32_targets else 0
+
+    def errors(self, output: Array, profile: Profile) -> Array:
+        """The relative error of each value. One that only one side has counts as 1."""
+        actual = output.flat[:: self.step]
+        both = min(actual.size, self.values.size)
+        scale = np.broadcast_to(self.scale, self.values.shape)[:both]
+        errors = np.ones(max(actual.size, self.values.size))
+        errors[:both] = relative_errors(
+            actual[:both], self.values[:both], scale, self.negligible(profile)
+        )
+        return errors
+
+
+def _excess(errors: Array, tolerance: float) -> float:
+    """The mean of the errors past `tolerance`, each capped at 1, over all the values."""
+    return float(np.minimum(errors[errors > tolerance], 1).sum() / max(errors.size, 1))
+
+
+class SelfCheck:
+    """The reference's outputs for one sample."""
+
+    def __init__(
+        self, graph: Graph, feeds: Mapping[str, Array], outputs: Sequence[Array] | None = None
+    ) -> None:
+        """`outputs` take the place of the reference's, where a custom kernel has none."""
+        self._graph, self._feeds = graph, feeds
+        room = max(_MOST_OUTPUT_VALUES // len(graph.outputs), 1)
+        rounded = (x for v in graph.values if function_of(v) in ROUNDINGS for x in v.inputs)
+        self._decided_on = {*ties.compared_values(graph), *rounded} if outputs is None else set()
+        self._nudged_outputs = cache(self._nudge_both_ways)
+        found: dict[Value, Expected] = {}
+        if outputs is None:
+            scales = Scales(graph)
+            for value, array in bands.evaluate(graph, feeds):
+                scales.note(value, array)
+                if value in graph.outputs.values():
+                    found[value] = Expected.of(array, scales[value], room, is_share(value))
+        else:
+            for value, array in zip(graph.outputs.values(), outputs, strict=True):
+                found[value] = Expected.of(array, np.array(peak(array)), room, is_share(value))
+        self.expected = [found[value] for value in graph.outputs.values()]
+
+    def error(self, outputs: Sequence[Array], profile: Profile) -> float:
+        """The largest relative error in a run's outputs, but for what near ties explain."""
+        worst = 0.0
+        for expected, output, slack in zip(
+            self.expected, outputs, self.slack(profile), strict=True
+        ):
+            errors = expected.errors(output, profile)
+            if np.isfinite(errors).all() and _excess(errors, profile.tolerance) <= slack:
+                errors = errors[errors <= profile.tolerance]
+            worst = max(worst, float(errors.max(initial=0)))
+        return worst
+
+    def slack(self, profile: Profile) -> list[float]:
+        """For each output, the excess error that comes of near ties falling the other way."""
+        nudge = _NUDGE_IN_FLOAT32 if profile.float32_targets else _NUDGE_IN_HALF
+        trials = self._nudged_outputs(nudge) if self._decided_on else []
+        return [
+            _TIE_MARGIN
+            * max(
+                (_excess(own.errors(y[n], profile), profile.tolerance) for y in trials), default=0
+            )
+            for n, own in enumerate(self.expected)
+        ]
+
+    def _nudge_both_ways(self, size: float) -> list[list[Array]]:
+        """Whichever way a device tips a near tie, one of two opposite nudges tips it too."""
+        return [list(self._nudged(size, sign)) for sign in (1, -1)]
+
+    def _nudged(self, size: float, sign: int) -> Iterator[Array]:
+        generator, outputs = np.random.default_rng(0), self._graph.outputs.values()
+
+        def step(value: Value, inputs: list[Array]) -> Array:
+            array = bands.compute(value, inputs, self._feeds)
+            if only_picks(value) or not (is_product(value) or value in self._decided_on):
+                return array
+            noise = generator.random(array.shape, np.float32) * 2 - 1
+            if is_whole(array):
+                return array
+            if not is_product(value):
+                return np.asarray(array * (1 + sign * _NUDGE_IN_FLOAT32 * noise))
+            sizes = np.nan_to_num(np.abs(array), posinf=0)  # a sum's error stays if terms cancel
+            return np.asarray(array + sign * size * (sizes + sizes.mean()) * noise)
+
+        found = {value: y for value, y in bands.walk(self._graph, step) if value in outputs}
+        return (found[value] for value in outputs)
+
+    def describe(
+        self, tiles: Sequence[Array], errors: Mapping[Profile, float]
+    ) -> tuple[dict[str, Any], bytes]:
+        """The manifest's entry and the sample's file. `errors` are the emulator's."""
+        arrays, outputs = list(tiles), []
+        slacks = [self.slack(profile) for profile in errors]
+        for number, own in enumerate(self.expected):
+            arrays += [own.scale] * (own.scale.size != 1) + [own.values]
+            outputs.append(
+                {
+                    "step": own.step,
+                    "count": own.values.size,
+                    "scale": own.scale.item() if own.scale.size == 1 else None,
+                    "negligible": [own.negligible(profile) for profile in errors],
+                    "slack": [slack[number] for slack in slacks],
+                }
+            )
+        entry = {
+            "tolerances": [p.tolerance + min(error, MOST_EXCUSED) for p, error in errors.items()],
+            "tiles": [tile.shape for tile in tiles],
+            "outputs": outputs,
+        }
+        return entry, b"".join(np.asarray(array, "<f4").tobytes() for array in arrays)
