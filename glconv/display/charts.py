@@ -12,9 +12,10 @@ from glconv.boxes import ceil_div
 from glconv.display import raster
 from glconv.display.canvas import Picture, set_title, show_pixels, show_plane
 from glconv.display.probes import Snapshot
-from glconv.engine.compare import Report
+from glconv.engine.compare import Report, shrunk_map
 from glconv.errors import ArgumentError
 
+_MAP_CELLS = 48  # fewer than a panel has pixels, so that a lone bad cell shows
 _PANELS_A_ROW = 6
 _MOST_PANELS = 24
 _BLUE, _RED = "#4292c6", "#d7191c"
@@ -84,7 +85,11 @@ def error_maps(report: Report) -> Picture:
     chart.legend(fontsize=8, loc="upper left")
     for column, layer in enumerate(mapped):
         axes = picture.figure.add_subplot(grid[1, column])
-        show_pixels(axes, raster.error_colours(layer), f"{start + column}: {layer.name[-18:]}")
+        show_pixels(
+            axes,
+            raster.error_colours(shrunk_map(layer.error_map, _MAP_CELLS), layer.tolerance),
+            f"{start + column}: {layer.name[-18:]}",
+        )
     return picture
 
 

@@ -24,9 +24,10 @@ def join(*pieces: object) -> Html:
     return Html("".join(p if isinstance(p, Html) else html.escape(format_cell(p)) for p in pieces))
 
 
-def tag(name: str, *children: object, style: str = "") -> Html:
-    attribute = f' style="{style}"' if style else ""
-    return Html(f"<{name}{attribute}>{join(*children)}</{name}>")
+def tag(name: str, *children: object, **attributes: str) -> Html:
+    """An element. Attributes that are empty are left out."""
+    given = "".join(f' {key}="{html.escape(text)}"' for key, text in attributes.items() if text)
+    return Html(f"<{name}{given}>{join(*children)}</{name}>")
 
 
 def section(*children: object) -> Html:
@@ -42,7 +43,8 @@ def table(content: Table) -> Html:
         return join(tag("tr", *(tag(cell, value, style=_LEFT) for value in values)), "\n")
 
     body = (row("td", values) for values in content.rows)
-    return tag("table", tag("thead", row("th", content.headers)), tag("tbody", *body))
+    whole = tag("table", tag("thead", row("th", content.headers)), tag("tbody", *body))
+    return tag("div", whole, style="overflow-x:auto")
 
 
 def facts(values: Mapping[str, object]) -> Html:
@@ -54,7 +56,9 @@ def facts(values: Mapping[str, object]) -> Html:
 
 
 def image(png: bytes, description: str, height: int | None = None) -> Html:
-    size = f' height="{height}" style="image-rendering:pixelated"' if height else ""
+    """Given a `height`, the image keeps its pixels distinct, however narrow the page is."""
+    sharp = "image-rendering:pixelated;max-width:none"
+    size = f' height="{height}" style="{sharp}"' if height else ""
     source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return Html(f'<img alt="{html.escape(description)}" src="{source}"{size}>')
 
@@ -82,8 +86,11 @@ def glsl(source: str) -> Html:
 
 def page(title: str, *body: object) -> str:
     style = (
-        "body{font:14px system-ui,sans-serif;margin:2em}table{border-collapse:collapse}"
+        "body{font:14px system-ui,sans-serif;margin:1em min(2em,4vw)}p,h1{overflow-wrap:anywhere}"
+        "tr:has(:target){background:#fff8c5}:target{scroll-margin-top:6em}"
+        "table{border-collapse:collapse}"
         "td,th{padding:.25em .8em;border-bottom:1px solid #ddd}img{vertical-align:middle}"
     )
-    head = tag("head", Html('<meta charset="utf-8">'), tag("title", title), tag("style", style))
+    meta = Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width">')
+    head = tag("head", meta, tag("title", title), tag("style", style))
     return f'<!doctype html>\n<html lang="en">{head}{tag("body", tag("h1", title), *body)}</html>\n'

@@ -9,7 +9,6 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.boxes import ceil_div
-from glconv.engine.compare import Difference
 from glconv.extras import requires
 
 _SIGNED = np.array([(33, 102, 172), (247, 247, 247), (178, 24, 43)])
@@ -21,8 +20,8 @@ _DECADES = 4
 
 SIGNED_LEGEND = "Blue is negative, red is positive, and magenta is NaN or infinite."
 ERROR_LEGEND = (
-    "Error maps show the worst error at each pixel: from white to blue within the tolerance, "
-    "and from orange to red beyond it."
+    "Error maps show the worst error in each patch of pixels: from white to blue within the "
+    "tolerance, and from orange to red beyond it."
 )
 
 
@@ -41,13 +40,12 @@ def signed_colours(plane: Array, limit: float) -> Array:
     return colours
 
 
-def error_colours(difference: Difference) -> Array:
+def error_colours(errors: Array, tolerance: float) -> Array:
     """RGB pixels for an error map, on a logarithmic scale about the tolerance."""
-    errors = difference.error_map
     with np.errstate(all="ignore"):
-        excess = np.nan_to_num(np.log10(errors / difference.tolerance) / _DECADES, nan=-1)
+        excess = np.nan_to_num(np.log10(errors / tolerance) / _DECADES, nan=-1)
     within, beyond = _shade(1 + excess, _WITHIN), _shade(excess, _BEYOND)
-    return np.where((errors > difference.tolerance)[..., None], beyond, within)
+    return np.where((errors > tolerance)[..., None], beyond, within)
 
 
 def planes(values: Array) -> Array:

@@ -1,20 +1,18 @@
-"""The HTML of a Tensor, a Layout, a Plan, a Pass and a Report."""
+"""The HTML of a Tensor, a Layout, a Plan and a Pass."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
 
 from glconv.arrays import Array, peak
 from glconv.boxes import format_shape
 from glconv.display import markup, raster, tables
 from glconv.display.markup import Html, facts, if_installed, join, note, section, tag
-from glconv.display.tables import Table, describe_layout, format_bytes
+from glconv.display.tables import describe_layout, format_bytes
 from glconv.display.texels import packing
 from glconv.displayable import to_html
-from glconv.engine.compare import Difference, Report
 from glconv.engine.tensors import Tensor
-from glconv.errors import DeviceError, MissingExtraError
+from glconv.errors import DeviceError
 from glconv.webgl.layout import Layout
 from glconv.webgl.plan import Pass, Plan
 
@@ -22,7 +20,6 @@ _MOST_VALUES_READ = 2**25  # a 4K frame of four channels
 _MOST_PLANES = 8
 _MOST_PASSES = 300
 _THUMBNAIL = 96
-_MAP_HEIGHT = 48
 
 
 def _thumbnails(values: Array) -> Html:
@@ -103,38 +100,3 @@ def _pass(step: Pass) -> str:
         "fetches": f"{step.fetches:,} a fragment, {step.fetches_per_output:.4g} per output",
     }
     return section(facts(about), markup.glsl(step.source))
-
-
-def _error_map(item: Difference) -> Html:
-    if not item.error_map.size:
-        return Html()
-    colours = raster.error_colours(item)
-    # A vector's map is one row, which is drawn as a strip.
-    colours = colours.repeat(max(colours.shape[1] // (4 * colours.shape[0]), 1), 0)
-    return markup.image(raster.png(colours), f"error map of {item.name}", _MAP_HEIGHT)
-
-
-def _differences(items: Sequence[Difference], kind: str) -> Html:
-    headers, rows = tables.differences(items, kind)
-    try:
-        rows = [(*row, _error_map(item)) for row, item in zip(rows, items, strict=True)]
-    except MissingExtraError:
-        return markup.table(Table(headers, rows))
-    return markup.table(Table((*headers, "error map"), rows))
-
-
-@to_html.register
-def _report(report: Report) -> str:
-    colour = "#1a9641" if report.ok else "#d7191c"
-    style = f"border-left:4px solid {colour};padding-left:.7em;white-space:pre-wrap"
-    return section(
-        tag("p", str(report), style=style),
-        _differences(report.layers, "layer") if report.layers else "",
-        _differences(report.outputs, "output"),
-        note(raster.ERROR_LEGEND),
-    )
-
-
-def report_page(reports: Iterable[Report], title: str = "glconv compare") -> str:
-    """A page of reports that needs no other file."""
-    return markup.page(title, *(join(tag("h2", r.profile), Html(to_html(r))) for r in reports))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from glconv.arrays import Array, Shape, peak
-from glconv.boxes import ceil_div, inverse
+from glconv.boxes import ceil_div, format_shape, inverse
 from glconv.displayable import Displayable
 from glconv.engine import ties
 from glconv.engine.scales import Scales
@@ -176,6 +176,8 @@ class Report(Displayable):
     outputs: tuple[Difference, ...]
     problem: str | None = None
     """Why a plain run would have raised: a layer that half floats cannot hold."""
+    inputs: str = ""
+    """The names and shapes of what was fed."""
 
     @property
     def first_divergence(self) -> Difference | None:
@@ -195,7 +197,7 @@ class Report(Displayable):
         if self.ok:
             return (
                 f"{where}: every layer ({len(self.layers)}) agrees with the reference; the largest "
-                f"error in an output is {self.max_error:.2g} of its largest value"
+                f"error in an output is {self.max_error:.2g} of its scale"
             )
         first = self.first_divergence
         diverges = f"the first layer that diverges is {first}" if first else None
@@ -260,4 +262,5 @@ def compare_layers(
         tuple(of_layers[name] for name in by_name if name in of_layers),
         tuple(of_outputs[port.name] for port in plan.outputs),
         problem,
+        ", ".join(f"{name} {format_shape(feed.shape)}" for name, feed in feeds.items()),
     )

@@ -7,6 +7,8 @@ from collections.abc import Collection, Mapping
 
 from glconv.graph import Graph
 from glconv.graph.status import expose_status
+from glconv.graph.width import needing_width
+from glconv.lowering.fold_constants import fold_constants
 from glconv.schedule.tuning import Tuning
 from glconv.webgl.compiler import make_plan
 from glconv.webgl.layout import Layout
@@ -22,9 +24,11 @@ def plan_for(
     wide: Collection[str] = (),
     tuning: Tuning | None = None,
 ) -> Plan:
-    """As `make_plan`, for any graph. Its whole numbers stay out of half floats, as `wide` does."""
+    """As `make_plan`, for any graph. Its indices and coordinates stay out of half floats too."""
     plain, status = expose_status(graph)
-    wide = () if profile.float32_targets else plain.exact.union(wide)
+    if not profile.float32_targets:
+        exact, plain = plain.exact, fold_constants(plain)
+        wide = exact.union(wide, needing_width(plain))
     plan = make_plan(plain, profile, layouts=layouts, wide=wide, tuning=tuning)
     if status is None:
         return plan

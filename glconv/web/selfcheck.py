@@ -6,7 +6,7 @@ js/demo/selfcheck.ts applies the same rules in the page, and docs/bundle.md stat
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -20,7 +20,7 @@ from glconv.engine.compare import relative_errors
 from glconv.engine.scales import Scales
 from glconv.graph import Graph, Value
 from glconv.graph.precision import ROUNDINGS, function_of, is_product, is_share, only_picks
-from glconv.reference import bands
+from glconv.reference import bands, interpreter
 from glconv.webgl.formats import FLUSHED
 from glconv.webgl.profiles import Profile
 
@@ -89,17 +89,36 @@ class SelfCheck:
         rounded = (x for v in graph.values if function_of(v) in ROUNDINGS for x in v.inputs)
         self._decided_on = {*ties.compared_values(graph), *rounded} if outputs is None else set()
         self._nudged_outputs = cache(self._nudge_both_ways)
-        found: dict[Value, Expected] = {}
         if outputs is None:
-            scales = Scales(graph)
-            for value, array in bands.evaluate(graph, feeds):
-                scales.note(value, array)
-                if value in graph.outputs.values():
-                    found[value] = Expected.of(array, scales[value], room, is_share(value))
+            results = self._reference()
         else:
-            for value, array in zip(graph.outputs.values(), outputs, strict=True):
-                found[value] = Expected.of(array, np.array(peak(array)), room, is_share(value))
-        self.expected = [found[value] for value in graph.outputs.values()]
+            results = [(array, np.array(peak(array))) for array in outputs]
+        self.expected = [
+            Expected.of(array, scale, room, is_share(value))
+            for value, (array, scale) in zip(graph.outputs.values(), results, strict=True)
+        ]
+
+    def _reference(self) -> list[tuple[Array, Array]]:
+        """Each output, and its scale."""
+        scales = Scales(self._graph)
+
+        def step(value: Value, inputs: list[Array]) -> Array:
+            scales.note(value, array := bands.compute(value, inputs, self._feeds))
+            return array
+
+        results = []
+        for value, array in zip(self._graph.outputs.values(), self._outputs(step), strict=True):
+            scale = scales[value]
+            if scale.size > 1:  # without the spare entries of a counted axis
+                scale = np.broadcast_to(scale, value.shape)[tuple(map(slice, array.shape))]
+            results.append((array, scale))
+        return results
+
+    def _outputs(self, step: Callable[[Value, list[Array]], Array]) -> list[Array]:
+        outputs = self._graph.outputs.values()
+        wanted = {*outputs, *(value.count.number for value in outputs if value.count)}
+        found = {value: y for value, y in bands.walk(self._graph, step) if value in wanted}
+        return [interpreter.real_part(value, found) for value in outputs]
 
     def error(self, outputs: Sequence[Array], profile: Profile) -> float:
         """The largest relative error in a run's outputs, but for what near ties explain."""
@@ -127,10 +146,10 @@ class SelfCheck:
 
     def _nudge_both_ways(self, size: float) -> list[list[Array]]:
         """Whichever way a device tips a near tie, one of two opposite nudges tips it too."""
-        return [list(self._nudged(size, sign)) for sign in (1, -1)]
+        return [self._nudged(size, sign) for sign in (1, -1)]
 
-    def _nudged(self, size: float, sign: int) -> Iterator[Array]:
-        generator, outputs = np.random.default_rng(0), self._graph.outputs.values()
+    def _nudged(self, size: float, sign: int) -> list[Array]:
+        generator = np.random.default_rng(0)
 
         def step(value: Value, inputs: list[Array]) -> Array:
             array = bands.compute(value, inputs, self._feeds)
@@ -144,8 +163,7 @@ class SelfCheck:
             sizes = np.nan_to_num(np.abs(array), posinf=0)  # a sum's error stays if terms cancel
             return np.asarray(array + sign * size * (sizes + sizes.mean()) * noise)
 
-        found = {value: y for value, y in bands.walk(self._graph, step) if value in outputs}
-        return (found[value] for value in outputs)
+        return self._outputs(step)
 
     def describe(
         self, tiles: Sequence[Array], errors: Mapping[Profile, float]

@@ -92,6 +92,29 @@ def test_a_report_shows_where_it_is_wrong():
     assert "DIVERGES" in report._repr_html_()
 
 
+def test_one_bad_pixel_of_a_large_image_gets_pixels_of_its_own_on_the_screen():
+    actual = np.ones((1, 2, 700, 1000))
+    actual[0, 1, 333, 777] = 1.001
+    wrong = difference(actual, np.ones_like(actual), 1e-4)
+    shown = glconv.Report("webgl2", "a renderer", (), (wrong,))._repr_html_()
+    (picture,) = images_in(shown)
+    assert (picture[..., 2] < 150).sum() == 1
+    assert int(re.search(r'height="(\d+)"', shown)[1]) >= 3 * len(picture)
+
+
+def test_the_page_opens_with_a_verdict_for_each_profile(model):
+    good, ones = model.compare(X), np.ones(3)
+    wrong = difference(ones * 2, ones, 0.02, name="late layer")
+    bad = dataclasses.replace(good, profile="phone", layers=(*good.layers * 50, wrong))
+    page = display.report_page([good, bad])
+    opening = page[: page.index("<h2")]
+    text = text_of(opening)
+    assert "Failed on 1 of 2" in text and good.inputs in text and "<table" not in opening
+    assert re.search("phone +FAILED.*late layer.*tolerance is 0.02.*webgl2 +passed", text, re.S)
+    links = re.findall(r'href="#([^"]+)"', opening)
+    assert len(links) == 4 and all(f'id="{link}"' in page for link in links)
+
+
 def test_a_name_stays_text(model):
     report = model.compare(X)
     named = dataclasses.replace(report, layers=report.outputs)
