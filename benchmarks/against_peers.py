@@ -36,7 +36,7 @@ def _traces(settings, group, name):
 
 def _replay(settings, trace):
     with glconv.Device(index=settings.index) as device, device.current:
-        return replay.measure(device.gl, trace, settings.seconds / 4, lambda: wake(device))
+        return replay.measure(device.runtime.gl, trace, settings.seconds / 4, lambda: wake(device))
 
 
 def _needed_bytes(model):
@@ -59,7 +59,9 @@ def _ours(work, device):
     model = work.compile(device)
     run = partial(model, glconv.tensor(work.x, device=device))
     with device.current:  # a replay's textures are not timed either
-        weights = [device.pool.constant(t) for t in model.plan.textures if t.data is not None]
+        weights = [
+            device.runtime.pool.constant(t) for t in model.plan.textures if t.data is not None
+        ]
     device.finish()
     start = perf_counter()
     run()

@@ -21,7 +21,7 @@ def wake(device):
         return
     with device.current:
         if device not in _busy_work:
-            _busy_work[device] = _peak_draw(device.gl, 16, 8)
+            _busy_work[device] = _peak_draw(device.runtime.gl, 16, 8)
         end = perf_counter() + 0.05
         while perf_counter() < end:
             _busy_work[device]()
@@ -72,7 +72,7 @@ def peak_gflops(device):
     best = 0.0
     with device.current:
         for chains, unroll in itertools.product((3, 6, 8), (4, 32)):
-            ms = time_ms(_peak_draw(device.gl, chains, unroll), device, 0.2)
+            ms = time_ms(_peak_draw(device.runtime.gl, chains, unroll), device, 0.2)
             best = max(best, _PEAK_SIZE**2 * _PEAK_STEPS * chains * 8 / ms / 1e6)
     return best
 

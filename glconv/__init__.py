@@ -7,6 +7,7 @@ from glconv.api.functions import kernel
 from glconv.api.functions import public as _public
 from glconv.api.model import Model
 from glconv.engine.compare import Report
+from glconv.engine.devices import Device
 from glconv.engine.tensors import Tensor, tensor
 from glconv.errors import (
     ArgumentError,
@@ -19,10 +20,10 @@ from glconv.errors import (
     ShaderError,
 )
 from glconv.schedule.tuning import Tuning
-from glconv.webgl.layout import Layout
-from glconv.webgl.plan import Plan
-from glconv.webgl.profiles import PROFILES, Profile
-from glconv.webgl.runtime import Device
+from glconv.target.layout import Layout
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
+from glconv.webgl.profiles import PROFILES
 
 __version__ = "0.1.0"
 

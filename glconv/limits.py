@@ -12,9 +12,9 @@ MAX_RANK = 12
 MAX_INTEGER = 2**24 - 1
 """Shaders hold whole numbers in floats, which cannot tell larger ones apart."""
 MAX_NODES = 50_000
-MAX_DRAWS = 10_000
-MAX_TEXTURE_BYTES = 8 * 2**30
-"""All the textures of one plan."""
+MAX_PASSES = 10_000
+MAX_STORAGE_BYTES = 8 * 2**30
+"""The device memory of one plan."""
 
 
 def check_shape(shape: tuple[int, ...], what: str) -> None:
@@ -27,17 +27,17 @@ def check_shape(shape: tuple[int, ...], what: str) -> None:
         )
 
 
-def check_texture_bytes(size: int, what: str) -> None:
-    if size > MAX_TEXTURE_BYTES:
+def check_storage_bytes(size: int, what: str) -> None:
+    if size > MAX_STORAGE_BYTES:
         raise LimitError(
-            f"{what} is too large to hold: it needs {size / 2**30:.1f} GiB of textures, "
-            f"and the limit is {MAX_TEXTURE_BYTES // 2**30} GiB"
+            f"{what} is too large to hold: it needs {size / 2**30:.1f} GiB of device memory, "
+            f"and the limit is {MAX_STORAGE_BYTES // 2**30} GiB"
         )
 
 
-def check_draws(count: int) -> None:
-    if count > MAX_DRAWS:
+def check_passes(count: int) -> None:
+    if count > MAX_PASSES:
         raise LimitError(
-            f"the plan needs more than {MAX_DRAWS:,} draws, which is the limit: "
-            "its chunks or the profile's textures are too small for its tensors"
+            f"the plan needs more than {MAX_PASSES:,} draws or dispatches, which is the limit: "
+            "its chunks or the profile's textures or buffers are too small for its tensors"
         )

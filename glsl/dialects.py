@@ -16,13 +16,14 @@ class Dialect:
     """Draws a triangle that fills half its viewport: the scissor box is the quarter inside it."""
     inputs: str
     pixel: str
-    """The whole-numbered position of the fragment, given the drawn region."""
+    """The whole-numbered position of the fragment, from the corner and the size of the region."""
     sample: str
     sample_array: str
     output_declaration: str
     output: str
     constant_loops: bool
     """Whether loop bounds must be constants (WebGL1's Appendix A)."""
+    has_isnan: bool
     desktop_header: str
     """Stands in for the version line where a driver has only GLSL 3.30."""
 
@@ -40,12 +41,13 @@ void main() {
 """,
     # gl_FragCoord is only mediump here, which fails past 1,024 pixels.
     inputs="varying vec2 place;",
-    pixel="floor(place * vec2({width}, {height})) + vec2({x}, {y})",
-    sample="texture2D({sampler}, {at})",
+    pixel="floor(place * {1}) + {0}",
+    sample="texture2D({0}, {1})",
     sample_array="",
     output_declaration="",
     output="gl_FragColor",
     constant_loops=True,
+    has_isnan=False,
     desktop_header="#version 330 core\n#define texture2D texture",
 )
 
@@ -61,11 +63,12 @@ void main() {
     inputs="",
     pixel="floor(gl_FragCoord.xy)",
     # texelFetch takes 1.6 times as long on llvmpipe.
-    sample="textureLod({sampler}, {at}, 0.0)",
-    sample_array="textureLod({sampler}, vec3({at}, {layer}), 0.0)",
+    sample="textureLod({0}, {1}, 0.0)",
+    sample_array="textureLod({0}, vec3({1}, {2}), 0.0)",
     output_declaration="layout(location = {index}) out {type} result{index};",
     output="result{index}",
     constant_loops=False,
+    has_isnan=True,
     desktop_header="#version 330 core",
 )
 

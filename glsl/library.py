@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
-from glsl.code import IDENTIFIER
+_IDENTIFIER = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 
 
 @cache
@@ -17,7 +17,7 @@ def _functions() -> dict[str, tuple[str, list[str]]]:
     for file in files("glsl").joinpath("functions").iterdir():
         for definition in file.read_text(encoding="ascii").strip().split("\n\n"):
             name = re.findall(r"^\w+ (\w+)\(", definition, re.MULTILINE)[0]
-            found[name] = definition, IDENTIFIER.findall(re.sub("//.*", "", definition))
+            found[name] = definition, _IDENTIFIER.findall(re.sub("//.*", "", definition))
     return found
 
 

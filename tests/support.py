@@ -6,6 +6,7 @@ import numpy as np
 
 import glconv
 from glconv.engine.compare import difference
+from glconv.reference import interpreter
 
 
 def normal(*shape, seed=0):
@@ -19,6 +20,14 @@ def assert_close(actual, expected, tolerance=1e-4):
     __tracebackhide__ = True
     found = difference(np.asarray(actual), np.asarray(expected), tolerance)
     assert found.ok, str(found)
+
+
+def assert_plain_call_matches_reference(model, x, tolerance=None):
+    """`compare` runs the GPU's form of a plan. This checks the form that a call runs."""
+    __tracebackhide__ = True
+    feeds = model.feeds([x])
+    (expected,) = interpreter.outputs(model.variant_for(feeds).graph, feeds)
+    assert_close(model(x), expected, tolerance or model.profile.tolerance)
 
 
 def check(device, op, *arguments, **options):

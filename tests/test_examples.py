@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from examples import classify, refresh_notebooks, train_filter, zoo
-from glconv.webgl import transfer
+from glconv.engine import transfer
 from tests.support import assert_close
 
 NOTEBOOKS = pytest.mark.parametrize("path", refresh_notebooks.NOTEBOOKS, ids=lambda path: path.stem)

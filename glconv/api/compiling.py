@@ -8,10 +8,10 @@ from typing import Any
 
 from glconv.api.model import Model
 from glconv.api.tracing import Traced
+from glconv.engine.devices import DeviceLike
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.frontend.networks import Network
 from glconv.schedule.tuning import TuningLike
-from glconv.webgl.runtime import DeviceLike
 
 
 def compile(

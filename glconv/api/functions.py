@@ -7,9 +7,9 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from glconv.engine.devices import DeviceLike
 from glconv.engine.tensors import run_op, signature_of
 from glconv.ops import Signature, custom
-from glconv.webgl.runtime import DeviceLike
 
 
 def _on_device(signature: Signature) -> Callable[..., Any]:

@@ -42,7 +42,7 @@ def _print_tuned(tuned: search.Tuned, path: Path) -> None:
         terminal.print_text(f"No other schedules were clearly faster. Wrote those in use to {path}")
         return
     rows: list[tuple[object, ...]] = [
-        (change.job, change.before, change.after, round(1 / change.ratio, 2))
+        (str(change.job), change.before, change.after, round(1 / change.ratio, 2))
         for change in tuned.changes
     ]
     terminal.print_table(Table(("job", "schedule", "tuned", "speed-up"), rows))
@@ -54,7 +54,12 @@ def _print_tuned(tuned: search.Tuned, path: Path) -> None:
 
 def _tuned_as_json(tuned: search.Tuned, path: Path) -> dict[str, Any]:
     changes = [
-        {**vars(change), "before": change.before._asdict(), "after": change.after._asdict()}
+        {
+            **vars(change),
+            "job": str(change.job),
+            "before": change.before._asdict(),
+            "after": change.after._asdict(),
+        }
         for change in tuned.changes
     ]
     return {"file": str(path), "before": tuned.before, "after": tuned.after, "changes": changes}

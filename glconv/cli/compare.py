@@ -11,7 +11,7 @@ from glconv.cli import files, options, terminal
 from glconv.cli.job import Job
 from glconv.display import report_page, tables
 from glconv.engine.compare import Difference, Report
-from glconv.webgl.profiles import Profile
+from glconv.target.profile import Profile
 
 
 def _report(job: Job, profile: Profile, browser: bool, tolerance: float | None) -> Report:

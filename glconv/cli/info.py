@@ -13,11 +13,11 @@ from glconv.boxes import format_shape
 from glconv.cli import files, options, terminal
 from glconv.cli.job import Job
 from glconv.display.tables import Table, format_bytes
+from glconv.engine.devices import Device
+from glconv.engine.targets import check_plan
 from glconv.errors import DeviceError, LimitError
 from glconv.frontend.networks import TensorInfo
-from glconv.webgl.emulation import check_plan
-from glconv.webgl.profiles import Profile
-from glconv.webgl.runtime import Device
+from glconv.target.profile import Profile
 
 
 def _driver(backend: str | None, index: int) -> dict[str, Any]:

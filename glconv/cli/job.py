@@ -18,12 +18,12 @@ from glconv.boxes import format_shape
 from glconv.cli.files import ARRAY_SUFFIXES, read_arrays, split_name
 from glconv.cli.normalisation import Normalisation
 from glconv.cli.options import profiles_named
+from glconv.engine.devices import Device
 from glconv.errors import ArgumentError
 from glconv.frontend.networks import Network, TensorInfo
 from glconv.limits import check_shape
-from glconv.webgl.plan import Plan
-from glconv.webgl.profiles import Profile
-from glconv.webgl.runtime import Device
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
 
 T = TypeVar("T")
 

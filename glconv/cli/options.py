@@ -10,7 +10,9 @@ from pathlib import Path
 import click
 
 from glconv.arrays import Shape
-from glconv.webgl.profiles import PROFILES, Profile, as_profile
+from glconv.engine.targets import as_profile
+from glconv.target.profile import Profile
+from glconv.webgl.profiles import PROFILES
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

@@ -11,7 +11,7 @@ from glconv.cli import options, terminal
 from glconv.cli.job import Job
 from glconv.display import tables
 from glconv.errors import ArgumentError
-from glconv.webgl.plan import Pass, Plan
+from glconv.target.plan import Pass, Plan
 
 
 def _chosen(plan: Plan, numbers: Sequence[int], layers: Sequence[str]) -> list[int]:
@@ -42,12 +42,12 @@ def _as_json(number: int, step: Pass, with_source: bool) -> dict[str, Any]:
             "shape": layout.shape,
             "lanes": layout.lanes,
             "block": layout.block,
-            "format": layout.format.name,
+            "format": layout.format_name,
             "packed_shape": layout.packed_shape,
         },
-        "samplers": dict(step.samplers),
+        "samplers": dict(step.inputs),
         "target": step.target,
-        "blend": step.blend,
+        "blend": step.adds,
         "fetches_per_output": step.fetches_per_output,
         **({"source": step.source} if with_source else {}),
     }

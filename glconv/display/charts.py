@@ -56,7 +56,7 @@ def growth(draws: Sequence[Snapshot], channel: int = 0) -> Picture:
     planes = [_plane(draws[n].numpy(), channel, f"the result of draw {n + 1}") for n in numbers]
     limit = max(map(peak, planes))
     for axes, number, plane in zip(panels, numbers, planes, strict=True):
-        how = "added" if draws[number].step.blend else "written"
+        how = "added" if draws[number].step.adds else "written"
         show_plane(axes, plane, f"draw {number + 1}, {how}", limit)
     return picture
 

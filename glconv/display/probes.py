@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from glconv.arrays import Array
+from glconv.engine import transfer
 from glconv.engine.runner import Runner
 from glconv.engine.tensors import run_plan
 from glconv.errors import ArgumentError, LimitError
-from glconv.webgl import transfer
-from glconv.webgl.layout import Layout
-from glconv.webgl.plan import Pass
-from glconv.webgl.runtime import Lease
+from glconv.target.layout import Layout
+from glconv.target.plan import Pass
+from glconv.target.runtime import Held
 
 MAX_PROBED_VALUES = 2**16
 """In the input and in the output of `footprint`."""
@@ -42,7 +42,7 @@ def snapshots(model: Runner, *inputs: Any) -> list[Snapshot]:
     loaded, arguments = model.load(model.feeds(inputs), shipped=True)
     taken = []
 
-    def read(number: int, textures: dict[int, Lease]) -> None:
+    def read(number: int, textures: Held) -> None:
         step = loaded.plan.passes[number]
         texels = transfer.read_texels(loaded.device, [textures[step.target]], step.layout)
         taken.append(Snapshot(step, texels[0]))

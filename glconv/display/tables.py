@@ -10,8 +10,8 @@ import numpy as np
 from glconv.arrays import Array
 from glconv.boxes import format_shape
 from glconv.engine.compare import Difference
-from glconv.webgl.layout import Layout
-from glconv.webgl.plan import Plan
+from glconv.target.layout import Layout
+from glconv.target.plan import Plan
 
 
 class Table(NamedTuple):
@@ -45,7 +45,7 @@ def passes(plan: Plan, numbers: Iterable[int]) -> Table:
                 number,
                 step.layer,
                 step.description,
-                describe_layout(step.layout) + (", blended" if step.blend else ""),
+                describe_layout(step.layout) + (", blended" if step.adds else ""),
                 programs[step.source],
                 step.fetches_per_output,
             )

@@ -17,7 +17,7 @@ from glconv.display.probes import Snapshot, footprint
 from glconv.engine.runner import Runner
 from glconv.engine.tensors import Tensor
 from glconv.errors import ArgumentError, ArgumentTypeError
-from glconv.webgl.layout import Layout
+from glconv.target.layout import Layout
 
 _LANES = "RGBA"
 _LANE_COLOURS = np.array([(244, 165, 160), (166, 219, 160), (158, 202, 240), (205, 205, 205)])
@@ -89,7 +89,8 @@ def packing(tensor: Tensor | Layout) -> Picture:
     _outline(axes, np.indices(held.shape)[1])
     _write_in_cells(axes, held)
     positions = [
-        f"texel {number}\nat ({column}, {row})" + (f"\nlayer {layer}" if layout.layers > 1 else "")
+        f"texel {number}\nat ({column}, {row})"
+        + (f"\nlayer {layer}" if layout.packed_shape[1] > 1 else "")
         for number, (_, layer, row, column) in enumerate(shown)
     ]
     axes.set_xticks(range(len(shown)), positions, fontsize=8)
@@ -107,14 +108,14 @@ def texture(source: Tensor | Snapshot, layer: int = 0) -> Picture:
     layout, part = (
         (source.layout, 0) if isinstance(source, Tensor) else (source.step.layout, source.step.part)
     )
-    if not layout.parts or not 0 <= layer < layout.layers:
+    if not layout.parts or not 0 <= layer < layout.packed_shape[1]:
         raise ArgumentError(f"{layout} has no texture layer {layer}")
     texels = (source.texels()[0] if isinstance(source, Tensor) else source.texels)[layer]
     # Texels past the tensor's end hold rubbish.
     in_use = layout.pack(np.broadcast_to(np.float32(1), layout.shape))[part, layer] != 0
     texels = np.where(in_use, texels, 0)
     height, width, _ = texels.shape
-    title = f"{width}x{height} texels of {layout.format.name}, holding {format_shape(layout.shape)}"
+    title = f"{width}x{height} texels of {layout.format_name}, holding {format_shape(layout.shape)}"
     is_wide = width > 2 * height
     panel_height = np.clip((4.4 if is_wide else 2.1) * height / width, 0.5, 3) + 0.35
     picture = Picture(9, panel_height * (2 if is_wide else 1) + 0.3, title)

@@ -13,8 +13,8 @@ from glconv.display.texels import packing
 from glconv.displayable import to_html
 from glconv.engine.tensors import Tensor
 from glconv.errors import DeviceError
-from glconv.webgl.layout import Layout
-from glconv.webgl.plan import Pass, Plan
+from glconv.target.layout import Layout
+from glconv.target.plan import Pass, Plan
 
 _MOST_VALUES_READ = 2**25  # a 4K frame of four channels
 _MOST_PLANES = 8
@@ -61,7 +61,7 @@ def _layout(layout: Layout) -> str:
         "Layout": format_shape(layout.shape),
         "values a texel": format_shape(layout.lanes),
         "texels a fragment": format_shape(layout.block),
-        "textures": f"{parts} of {format_shape((width, height, layers))} {layout.format.name}",
+        "textures": f"{parts} of {format_shape((width, height, layers))} {layout.format_name}",
         "memory": format_bytes(layout.nbytes),
     }
     if not math.prod(layout.shape):
@@ -82,7 +82,7 @@ def _plan(plan: Plan) -> str:
         },
         "draws": len(plan.passes),
         "programs": len(plan.programs),
-        "textures": f"{len(plan.textures)}, of {format_bytes(plan.texture_bytes)} in all",
+        "textures": f"{len(plan.storage)}, of {format_bytes(plan.texture_bytes)} in all",
     }
     shown = range(min(len(plan.passes), _MOST_PASSES))
     hidden = len(plan.passes) - len(shown)
@@ -95,8 +95,8 @@ def _pass(step: Pass) -> str:
     about = {
         "Pass": step.description,
         "layer": step.layer,
-        "reads": ", ".join(name for name, _ in step.samplers) or "nothing",
-        "adds to" if step.blend else "writes": describe_layout(step.layout),
+        "reads": ", ".join(name for name, _ in step.inputs) or "nothing",
+        "adds to" if step.adds else "writes": describe_layout(step.layout),
         "fetches": f"{step.fetches:,} a fragment, {step.fetches_per_output:.4g} per output",
     }
     return section(facts(about), markup.glsl(step.source))

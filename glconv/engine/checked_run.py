@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from glconv.arrays import Array
+from glconv.engine import transfer
 from glconv.engine.compare import Report, compare_layers
+from glconv.engine.devices import LoadedPlan
 from glconv.engine.runner import Runner
 from glconv.engine.spill import Spill, spill
 from glconv.engine.tensors import Argument, run_plan
 from glconv.errors import PrecisionError
-from glconv.webgl import transfer
-from glconv.webgl.plan import Port
-from glconv.webgl.runtime import Lease, LoadedPlan
+from glconv.target.plan import Port
+from glconv.target.runtime import Held
 
 # NumPy copies a layer twice to unpack it. Past this many values, that is worth compiling a shader.
 _UNPACKED_ON_DEVICE = 2**23
@@ -28,7 +29,7 @@ def checked_run(model: Runner, inputs: Sequence[Any], tolerance: float | None) -
     with spill() as layers, spill() as outputs:
         problem = _record(loaded, arguments, layers, outputs)
         with loaded.device.current:  # the reference can use the memory of the run's textures
-            loaded.device.pool.trim(keep_spares=False)
+            loaded.device.runtime.pool.trim(keep_spares=False)
         return compare_layers(
             model.variant_for(feeds).graph,
             {name: np.asarray(feed) for name, feed in feeds.items()},
@@ -48,14 +49,14 @@ def _record(
     device, plan = loaded.device, loaded.plan
     ends = {layer.passes[-1]: layer.result for layer in plan.layers if layer.passes}
 
-    def read(port: Port, textures: dict[int, Lease]) -> Array:
-        leases = tuple(textures[n] for n in port.textures)
+    def read(port: Port, textures: Held) -> Array:
+        leases = tuple(textures[n] for n in port.storage)
         if math.prod(port.shape) > _UNPACKED_ON_DEVICE:
             return transfer.download(device, leases, port.layout).reshape(port.shape)
         texels = transfer.read_texels(device, leases, port.layout)
         return port.layout.unpack(texels).reshape(port.shape)
 
-    def keep_layer(number: int, textures: dict[int, Lease]) -> None:
+    def keep_layer(number: int, textures: Held) -> None:
         if port := ends.get(number):
             layers.keep(port.name, read(port, textures))
 

@@ -21,10 +21,9 @@ from glconv.graph import Graph, Value
 from glconv.graph.precision import is_share
 from glconv.ops.arguments import real
 from glconv.reference import bands
+from glconv.target.layout import Layout, Place
+from glconv.target.plan import Plan
 from glconv.webgl.formats import FLUSHED
-from glconv.webgl.layout import Layout
-from glconv.webgl.layout.descriptor import Place
-from glconv.webgl.plan import Plan
 
 _MAP_SIZE = 128
 
@@ -219,7 +218,7 @@ def compare_layers(
 ) -> Report:
     """Compare what a run of `plan` gave, by the names of its layers and outputs, with `graph`."""
     allowed = plan.profile.tolerance if tolerance is None else real("tolerance", tolerance)
-    flushed = 0 if plan.profile.float32_targets else FLUSHED
+    flushed = 0 if not plan.profile.rounds_results else FLUSHED
     by_name = {layer.name: layer for layer in plan.layers if layer.name in layers}
     scales, compared = Scales(graph), ties.compared_values(graph)
     of_layers, of_outputs = {}, {}

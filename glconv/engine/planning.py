@@ -5,15 +5,15 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Collection, Mapping
 
+from glconv.engine.targets import make_plan
 from glconv.graph import Graph
 from glconv.graph.status import expose_status
 from glconv.graph.width import needing_width
 from glconv.lowering.fold_constants import fold_constants
 from glconv.schedule.tuning import Tuning
-from glconv.webgl.compiler import make_plan
-from glconv.webgl.layout import Layout
-from glconv.webgl.plan import Plan
-from glconv.webgl.profiles import Profile
+from glconv.target.layout import Layout
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
 
 
 def plan_for(
@@ -26,7 +26,7 @@ def plan_for(
 ) -> Plan:
     """As `make_plan`, for any graph. Its indices and coordinates stay out of half floats too."""
     plain, status = expose_status(graph)
-    if not profile.float32_targets:
+    if profile.rounds_results:
         exact, plain = plain.exact, fold_constants(plain)
         wide = exact.union(wide, needing_width(plain))
     plan = make_plan(plain, profile, layouts=layouts, wide=wide, tuning=tuning)

@@ -10,6 +10,7 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.caches import LruCache
+from glconv.engine.devices import Device, DeviceLike, LoadedPlan, as_device, profile_of
 from glconv.engine.feeds import (
     Feeds,
     as_inputs,
@@ -18,6 +19,7 @@ from glconv.engine.feeds import (
     in_own_type,
     narrowed,
 )
+from glconv.engine.targets import as_profile
 from glconv.engine.tensors import Argument, Tensor, run_plan
 from glconv.engine.variants import Sizes, Variant, Variants
 from glconv.errors import ArgumentError, ArgumentTypeError
@@ -25,9 +27,8 @@ from glconv.frontend.imported import ImportedNetwork
 from glconv.frontend.networks import CACHED_SIZES, Network, TensorInfo, shapes_by_name
 from glconv.graph import Value
 from glconv.schedule.tuning import TuningLike, as_tuning
-from glconv.webgl.plan import Plan
-from glconv.webgl.profiles import Profile, ProfileLike, as_profile
-from glconv.webgl.runtime import Device, DeviceLike, LoadedPlan, as_device, profile_of
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile, ProfileLike
 
 
 class Runner:

@@ -10,24 +10,23 @@ import numpy as np
 
 from glconv.arrays import Array, Shape, as_array
 from glconv.displayable import Displayable
+from glconv.engine import transfer
+from glconv.engine.devices import Device, DeviceLike, LoadedPlan, as_device, profile_of
 from glconv.engine.planning import plan_for
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.graph.value import Operators, Value
-from glconv.limits import check_texture_bytes
+from glconv.limits import check_storage_bytes
 from glconv.ops import OPS, Signature
 from glconv.schedule.tuning import Tuning
-from glconv.webgl import transfer
-from glconv.webgl.formats import FLOAT32
-from glconv.webgl.layout import Layout, named_layout
-from glconv.webgl.runtime import Device, DeviceLike, LoadedPlan, as_device, profile_of
-from glconv.webgl.runtime.executor import Observer
-from glconv.webgl.transfer import Leases
+from glconv.target.layout import Layout
+from glconv.target.packings import named_packing
+from glconv.target.runtime import Leases, Observer
 
 _MAX_COPIES = 4
 
 
 class Tensor(Operators, Displayable):
-    """Values in textures. A Tensor never changes. `glconv.tensor` and the ops make them."""
+    """Values on a device. A Tensor never changes. `glconv.tensor` and the ops make them."""
 
     __slots__ = ("__weakref__", "_copies", "_leases", "device", "layout", "shape")
     dtype = np.dtype(np.float32)
@@ -49,12 +48,12 @@ class Tensor(Operators, Displayable):
         return transfer.download(self.device, self._leases, self.layout).reshape(self.shape)
 
     def texels(self) -> Array:
-        """The contents of its textures, as (part, layer, row, column, lane)."""
+        """The contents of its textures or buffers, as (part, layer, row, column, lane)."""
         return transfer.read_texels(self.device, self._leases, self.layout)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
-            raise ArgumentError("a Tensor lives in textures, so an array of it is always a copy")
+            raise ArgumentError("a Tensor lives on a device, so an array of it is always a copy")
         return np.asarray(self.numpy(), dtype)
 
     def __float__(self) -> float:
@@ -71,10 +70,10 @@ class Tensor(Operators, Displayable):
     __copy__ = __deepcopy__
 
     def __reduce__(self) -> Any:
-        raise ArgumentTypeError("a Tensor lives in textures, and cannot be pickled: use .numpy()")
+        raise ArgumentTypeError("a Tensor lives on a device, and cannot be pickled: use .numpy()")
 
-    def textures_in(self, layout: Layout) -> Leases:
-        """Its textures in `layout`. A converted copy is kept, so that weights are packed once."""
+    def storage_in(self, layout: Layout) -> Leases:
+        """Its storage in `layout`. A converted copy is kept, so that weights are packed once."""
         if layout is self.layout:
             return self._leases
         if (leases := self._copies.get(layout)) is None:
@@ -98,9 +97,8 @@ def tensor(values: Any, *, layout: str | Layout | None = None, device: DeviceLik
     if isinstance(values, Tensor) and (device is None or as_device(device) is values.device):
         if layout is None:
             return values
-        own = values.layout.format
-        wanted = _layout_for(layout, values.shape, values.device).with_format(own)
-        return Tensor(values.device, values.shape, wanted, values.textures_in(wanted))
+        wanted = _layout_for(layout, values.shape, values.device).with_precision_of(values.layout)
+        return Tensor(values.device, values.shape, wanted, values.storage_in(wanted))
     array, target = as_array(values, "the tensor"), as_device(device)
     wanted = _layout_for("channels" if layout is None else layout, array.shape, target)
     return Tensor(target, array.shape, wanted, transfer.upload(target, array, wanted))
@@ -109,13 +107,13 @@ def tensor(values: Any, *, layout: str | Layout | None = None, device: DeviceLik
 def _layout_for(layout: str | Layout, shape: Shape, device: Device) -> Layout:
     profile = device.profile
     if not isinstance(layout, Layout):
-        layout = named_layout(layout, shape, profile.max_texture_size)
+        layout = profile.layout(*named_packing(layout, shape))
     elif math.prod(layout.shape) != math.prod(shape):
         raise ArgumentError(f"{layout} cannot hold a tensor of shape {shape}")
-    elif layout.layers > profile.max_block or layout.max_size != profile.max_texture_size:
+    elif not profile.accepts(layout):
         raise ArgumentError(f"{layout} was made for another profile than {profile.name}")
-    check_texture_bytes(layout.nbytes, f"a tensor of shape {shape}")
-    return layout.with_format(FLOAT32)
+    check_storage_bytes(layout.nbytes, f"a tensor of shape {shape}")
+    return layout.as_uploaded()
 
 
 Argument = Array | Tensor
@@ -146,10 +144,10 @@ def run_plan(
                     f"{port.name} is on {argument.device}, and the call on another, {device}: "
                     "move it with glconv.tensor(x, device=...)"
                 )
-            if not port.textures:
+            if not port.storage:
                 inputs.append(())
             elif isinstance(argument, Tensor):
-                inputs.append(argument.textures_in(port.layout))
+                inputs.append(argument.storage_in(port.layout))
             else:
                 inputs.append(transfer.upload(device, argument, port.layout))
         plan = loaded.plan

@@ -12,14 +12,14 @@ import numpy as np
 from glconv.arrays import Array, Shape
 from glconv.caches import LruCache
 from glconv.engine.calibration import needs_width
+from glconv.engine.devices import Device, LoadedPlan
 from glconv.engine.planning import plan_for
 from glconv.engine.tensors import Argument
 from glconv.frontend.networks import CACHED_SIZES, Network
 from glconv.graph import Graph
 from glconv.schedule.tuning import Tuning
-from glconv.webgl.plan import Plan
-from glconv.webgl.profiles import Profile
-from glconv.webgl.runtime import Device, LoadedPlan
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
 
 
 @dataclass(eq=False)
@@ -78,7 +78,7 @@ class Variants:
 
         def compile() -> Variant:
             graph = self.graph(sizes)
-            wide = () if profile.float32_targets else self._wide_in_samples
+            wide = self._wide_in_samples if profile.rounds_results else ()
             tuning = dataclasses.replace(self._tuning, gpu=for_gpu)
             return Variant(graph, plan_for(graph, profile, wide=wide, tuning=tuning))
 

@@ -14,8 +14,16 @@ from glconv.errors import ArgumentError
 from glconv.graph import Graph, Value, nodes
 from glconv.reference import windows
 
+
+def _round_to_bfloat16(x: Array) -> Array:
+    mantissa, exponent = np.frexp(x)
+    return np.asarray(np.ldexp(np.rint(mantissa * 256), exponent - 8), np.float32)
+
+
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "copy": lambda x: x,
+    "round_to_float16": lambda x: np.asarray(x, np.float32).astype(np.float16),
+    "round_to_bfloat16": _round_to_bfloat16,
     "relu": lambda x: np.maximum(x, 0),
     "if_negative": lambda x, negative: np.where(x < 0, negative, x),
     "sigmoid": lambda x: np.exp(-np.logaddexp(0, -x)),

@@ -9,32 +9,31 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from glconv.arrays import Shape
+from glconv.schedule.device_model import DeviceModel
+from glconv.schedule.jobs import Job
 from glconv.schedule.tuning import Schedule
-
-# A program takes a tenth of a second to compile. One less is worth this share of every run.
-_PROGRAM_PRICE = 0.012
-_LEAST_PRICE = 2_500_000  # and at least a thousandth of that time
 
 
 class Cost(NamedTuple):
     run: float
     programs: float
-    """The time to compile it, where an empty program takes 1."""
+    """The time to compile it, where an empty program takes 1. If it is infinite, the schedule is
+    right but is used only where a tuning file asks for it."""
 
 
-class _Job(NamedTuple):
+class _Request(NamedTuple):
     number: int
-    name: str
-    family: Hashable
+    job: Job
     costs: Mapping[Schedule, Cost]
 
     def program(self, schedule: Schedule) -> Hashable:
-        """The same for schedules that probably give the same shader."""
+        """A key that is equal for schedules that probably give the same shader."""
         own_weights = self.number if schedule.literal else None
-        return self.family, schedule.block, schedule.unroll, schedule.split > 1, own_weights
+        is_split = schedule.split > 1
+        return self.job.family, schedule.block, schedule.unroll, is_split, own_weights
 
-    def with_block(self, pixels: Shape) -> _Job:
-        """Without the schedules that block its pixels otherwise, if that leaves any."""
+    def with_block(self, pixels: Shape) -> _Request:
+        """The request with only the schedules that block its pixels so, if it has any."""
         if not any(_pixels(s) == pixels for s in self.costs):
             return self
         kept = {s: cost for s, cost in self.costs.items() if _pixels(s) == pixels or s.literal}
@@ -42,29 +41,33 @@ class _Job(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, *preferences: Mapping[str, Schedule]) -> None:
-        """A job takes the last of its preferred schedules that it can run."""
+    def __init__(self, model: DeviceModel, *preferences: Mapping[str, Schedule]) -> None:
+        """Each of `preferences` has schedules by the names of jobs. A later one overrules."""
+        self._model = model
         self._preferences = preferences[::-1]
-        self._jobs: list[_Job] = []
-        self.rankings: dict[str, tuple[Schedule, ...]] = {}
+        self._jobs: list[_Request] = []
+        self.rankings: dict[Job, tuple[Schedule, ...]] = {}
 
-    def choose(self, job: str, family: Hashable, costs: Mapping[Schedule, Cost]) -> Schedule:
-        """A schedule for `job`. Jobs of one `family` differ only in their sizes."""
-        self._jobs.append(_Job(len(self._jobs), job, family, costs))
-        wanted = [preference.get(job) for preference in self._preferences]
-        ranked = sorted(
-            costs, key=lambda s: costs[s].run * (1 + _PROGRAM_PRICE * costs[s].programs)
-        )
-        ranked.sort(key=lambda s: wanted.index(s) if s in wanted else len(wanted))
-        self.rankings.setdefault(job, tuple(ranked))
-        return ranked[0]
+    def choose(self, job: Job, costs: Mapping[Schedule, Cost]) -> Schedule:
+        """A schedule for `job`, from among those that have `costs`."""
+        offered = {s: cost for s, cost in costs.items() if math.isfinite(cost.programs)}
+        self._jobs.append(_Request(len(self._jobs), job, offered))
+        if job not in self.rankings:
+            wanted = (preference.get(str(job)) for preference in self._preferences)
+            first = [schedule for schedule in wanted if schedule is not None and schedule in costs]
+            price = self._model.program_price
+            ranked = sorted(offered, key=lambda s: costs[s].run * (1 + price * costs[s].programs))
+            self.rankings[job] = tuple(dict.fromkeys(first + ranked))
+        # Equal jobs may be offered different schedules, as only known weights can be literals.
+        fitting = (schedule for schedule in self.rankings[job] if schedule in costs)
+        return next(fitting)
 
     def shared_choices(self) -> dict[str, Schedule]:
         """For the jobs seen so far, the schedules that cost least to compile and run together."""
         jobs = self._jobs
         fastest = [min(job.costs, key=job.costs.__getitem__) for job in jobs]
         total = sum(job.costs[s].run for job, s in zip(jobs, fastest, strict=True))
-        price = max(_PROGRAM_PRICE * total, _LEAST_PRICE)
+        price = max(self._model.program_price * total, self._model.least_program_price)
         # A shader also depends on the block of its input, so one block for all can be worth more.
         popular = [_pixels(s) for s in fastest if math.prod(_pixels(s)) > 1 and jobs[1:]]
         options = [
@@ -81,14 +84,14 @@ class Scheduler:
             return run + price * sum(programs.values())
 
         best = min((_share(option, price) for option in options), key=bill)
-        return {job.name: schedule for job, schedule in zip(jobs, best, strict=True)}
+        return {str(job.job): schedule for job, schedule in zip(jobs, best, strict=True)}
 
 
 def _pixels(schedule: Schedule) -> Shape:
     return schedule.block[-2:]
 
 
-def _share(jobs: Sequence[_Job], price: float) -> list[Schedule]:
+def _share(jobs: Sequence[_Request], price: float) -> list[Schedule]:
     """Start with a program for each job, and add the shared ones that save most, one by one."""
     bills, chosen = [], []
     users: dict[Hashable, dict[int, tuple[Cost, Schedule]]] = defaultdict(dict)

@@ -22,11 +22,11 @@ class Schedule(NamedTuple):
     """How a kernel divides its work. Every schedule gives the same result, up to rounding."""
 
     block: Shape
-    """Texels that a fragment computes, along each axis of the output."""
+    """How many vectors one thread computes along each axis of the output."""
     unroll: Shape
-    """Steps written out in each turn of each loop, outermost first."""
+    """How many steps are written out in one turn of each loop, outermost first."""
     split: int = 1
-    """Fragments that share one sum, for outputs too small to fill the device."""
+    """How many threads share one sum, for outputs too small to fill the device."""
     literal: bool = False
     """Whether the weights are in the shader's text, which saves their fetches."""
 
@@ -42,11 +42,15 @@ class Tuning:
     """Schedules that overrule the cost model. Those that fit no job of a plan are ignored."""
 
     schedules: Mapping[str, Schedule] = field(default_factory=dict)
-    """By job, as in `Plan.schedules`."""
+    """The keys are the names of jobs. The jobs of `Plan.schedules` may be given in their place."""
     renderer: str = ""
     """Where they were measured."""
     gpu: bool | None = None
     """Whether plans are for a GPU, not a software renderer. None follows the driver in use."""
+
+    def __post_init__(self) -> None:
+        named = {str(job): schedule for job, schedule in self.schedules.items()}
+        object.__setattr__(self, "schedules", named)
 
     def on_driver(self, renderer: str) -> Tuning:
         """With what was left to the driver settled. `renderer` is empty if there is none yet."""

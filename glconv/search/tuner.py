@@ -10,9 +10,10 @@ import numpy as np
 
 from glconv.engine.runner import Runner
 from glconv.ops.arguments import integer
+from glconv.schedule.jobs import Job
 from glconv.schedule.tuning import Schedule, Tuning
 from glconv.search.timing import Stopwatch, runs_for
-from glconv.webgl.plan import Plan
+from glconv.target.plan import Plan
 
 # Smaller gains than these are within the noise of a busy machine.
 _CLEAR_FOR_A_JOB = 0.9
@@ -22,7 +23,7 @@ _SECONDS_A_CANDIDATE = 0.3
 
 @dataclass(frozen=True)
 class Change:
-    job: str
+    job: Job
     before: Schedule
     after: Schedule
     ratio: float
@@ -37,26 +38,20 @@ class Tuned:
     """Empty if the whole model was not clearly faster with them."""
     before: float
     after: float
-    """Seconds for the draws of one run, as is `before`."""
+    """These two are the seconds that the passes of one run take."""
 
 
-def layers_by_job(plan: Plan) -> dict[str, list[int]]:
+def layers_by_job(plan: Plan) -> dict[Job, list[int]]:
     """The positions in `plan.layers` of the layers that do each job."""
-    found: dict[str, list[int]] = {}
+    found: dict[Job, list[int]] = {}
     for position, layer in enumerate(plan.layers):
-        for job in {_job_of(plan.passes[number].description, plan) for number in layer.passes}:
+        for job in {plan.passes[number].job for number in layer.passes}:
             if job:
                 found.setdefault(job, []).append(position)
     return found
 
 
-def _job_of(description: str, plan: Plan) -> str:
-    while description and description not in plan.schedules:
-        description = description.rpartition(", ")[0]
-    return description
-
-
-def _ratios(trial: Stopwatch, base: Stopwatch, runs: int) -> dict[str, float]:
+def _ratios(trial: Stopwatch, base: Stopwatch, runs: int) -> dict[Job, float]:
     """Each job's time in `trial` over that in `base`. They take turns, so that drift cancels."""
     turns = [(trial.by_layer(), base.by_layer()) for _ in range(runs)]
     new, old = (np.array(times) for times in zip(*turns, strict=True))
@@ -82,19 +77,22 @@ def tune(
     feeds = model.feeds(inputs)
     base = Stopwatch(model, feeds)
     ranked = base.plan.schedules
-    in_use = {**model.tuning.schedules, **{job: options[0] for job, options in ranked.items()}}
+    in_use = {job: options[0] for job, options in ranked.items()}
 
-    def tuning(schedules: Mapping[str, Schedule]) -> Tuning:
+    def tuning(schedules: Mapping[Job, Schedule]) -> Tuning:
         renderer = model.device.renderer
-        return Tuning({**in_use, **schedules}, renderer, model.tuning.gpu).on_driver(renderer)
+        named = {str(job): schedule for job, schedule in {**in_use, **schedules}.items()}
+        return Tuning({**model.tuning.schedules, **named}, renderer, model.tuning.gpu).on_driver(
+            renderer
+        )
 
-    def stopwatch(schedules: Mapping[str, Schedule]) -> Stopwatch:
+    def stopwatch(schedules: Mapping[Job, Schedule]) -> Stopwatch:
         return Stopwatch(model.to(model.device, tuning=tuning(schedules)), feeds)
 
     seconds = base.whole()
     runs = runs_for(seconds, _SECONDS_A_CANDIDATE)
     rounds = min(candidates + 1, max(map(len, ranked.values()), default=1))
-    best: dict[str, Change] = {}
+    best: dict[Job, Change] = {}
     for rank in range(1, rounds):
         on_progress(rank - 1, rounds)
         tried = {job: options[rank] for job, options in ranked.items() if rank < len(options)}

@@ -1,1 +1,1 @@
-"""What every target shares, whichever graphics API it is built on."""
+"""The seams between the compiler and its targets: layouts, plans, profiles and devices."""

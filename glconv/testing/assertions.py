@@ -8,7 +8,7 @@ import glsl
 from glconv.api.model import Model
 from glconv.engine.compare import Report
 from glconv.errors import ShaderError
-from glconv.webgl.plan import Plan
+from glconv.target.plan import Plan
 
 
 def assert_matches_reference(model: Model, *inputs: Any, tolerance: float | None = None) -> Report:

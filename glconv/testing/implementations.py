@@ -14,15 +14,17 @@ import numpy as np
 from glconv.api.functions import public
 from glconv.arrays import Array, as_array
 from glconv.engine.compare import Difference, difference
+from glconv.engine.devices import Device, DeviceLike, profile_of
 from glconv.engine.tensors import Tensor, tensor
 from glconv.errors import ArgumentError
 from glconv.ops import OPS
 from glconv.ops.arguments import choice
 from glconv.ops.convolution import ALGORITHMS
 from glconv.reference.twins import twin
-from glconv.webgl.layout import PACKINGS, Layout
-from glconv.webgl.profiles import PROFILES, Profile
-from glconv.webgl.runtime import Device, DeviceLike, profile_of
+from glconv.target.layout import Layout
+from glconv.target.packings import PACKINGS
+from glconv.target.profile import Profile
+from glconv.webgl.profiles import PROFILES
 
 
 @dataclass(frozen=True)

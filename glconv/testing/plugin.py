@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 import pytest
 
 from glconv.engine.compare import Report
+from glconv.engine.devices import Device
+from glconv.engine.targets import as_profile
 from glconv.errors import Error
+from glconv.target.profile import Profile
 from glconv.testing import assertions
-from glconv.webgl.profiles import PROFILES, Profile, as_profile
-from glconv.webgl.runtime import Device
+from glconv.webgl.profiles import PROFILES
 
 _PROFILES = pytest.StashKey[list[Profile]]()
 

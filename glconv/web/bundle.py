@@ -15,21 +15,21 @@ import numpy as np
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
 from glconv.engine.compare import difference
+from glconv.engine.devices import LoadedPlan, as_device
 from glconv.engine.runner import Runner
+from glconv.engine.targets import as_profile, check_plan
 from glconv.engine.tensors import run_plan
 from glconv.engine.variants import Variant
 from glconv.errors import ArgumentError, ArgumentTypeError, PrecisionError
 from glconv.graph import nodes
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile, ProfileLike
 from glconv.web.folder import MANIFEST, digest, write_folder
 from glconv.web.manifest import Json, describe
 from glconv.web.options import image_options, port_types
 from glconv.web.samples import centre_tiles, noise_tiles, repeated
 from glconv.web.selfcheck import MOST_EXCUSED, SelfCheck
 from glconv.web.weights import named_by_contents, with_half_weights
-from glconv.webgl.emulation import check_plan
-from glconv.webgl.plan import Plan
-from glconv.webgl.profiles import Profile, ProfileLike, as_profile
-from glconv.webgl.runtime import LoadedPlan, as_device
 
 HERE = Path(__file__).parent
 CAPABILITY_PAGE = HERE / "capabilities.html"
@@ -140,7 +140,7 @@ def export(
     emulated = {
         profile: _run(model, found[size], feeds)
         for profile, found in plans.items()
-        if weights == "float16" or not profile.float32_targets
+        if weights == "float16" or profile.rounds_results
     }
     errors = {p.name: check.error(outputs, p) for p, outputs in emulated.items()}
     weight_error = None
@@ -148,7 +148,7 @@ def export(
         # Half-float targets add noise of their own, so they serve only where there are no others.
         weight_error = max(
             difference(a, b, 0).relative
-            for p in [p for p in plans if p.float32_targets] or plans
+            for p in [p for p in plans if not p.rounds_results] or plans
             for a, b in zip(emulated[p], _run(model, exact[p][size], feeds), strict=True)
         )
 
@@ -199,7 +199,7 @@ def _in_preference(model: Runner, profiles: Sequence[ProfileLike] | None) -> lis
     distinct = list(dict.fromkeys(map(as_profile, wanted)))
     if len({profile.name for profile in distinct}) < len(distinct):
         raise ArgumentError(f"profiles need names of their own: {[p.name for p in distinct]}")
-    return sorted(distinct, key=lambda p: (p.webgl, p.float32_targets, p.max_block), reverse=True)
+    return sorted(distinct, key=lambda profile: profile.preference, reverse=True)
 
 
 def _shapes_of(plan: Plan) -> dict[str, Shape]:

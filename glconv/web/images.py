@@ -2,80 +2,24 @@
 
 from __future__ import annotations
 
-import dataclasses
 from dataclasses import dataclass
 
 from glconv.arrays import Shape
-from glconv.webgl.compiler.assemble import assemble
-from glconv.webgl.formats import BYTES, FLOAT32
-from glconv.webgl.kernels.builder import Builder, Draw
-from glconv.webgl.kernels.operands import Operand
-from glconv.webgl.layout import Layout
-from glconv.webgl.layout.addressing import Points, Region
-from glconv.webgl.plan import Plan, Port, Texture
-from glconv.webgl.profiles import Profile
-from glsl import ZERO, Shader
+from glconv.engine.targets import new_builder
+from glconv.errors import LimitError
+from glconv.lowering.coordinates import Points, gather_lanes
+from glconv.lowering.kernel_shader import KernelShader
+from glconv.lowering.operands import Operand
+from glconv.shader import ZERO, Expr, Index, Type
+from glconv.shader.expressions import ZEROS, builtin, cast, dot, literal, vec4, vector, where
+from glconv.shader.statements import BREAK
+from glconv.target.plan import Plan, Port
+from glconv.target.profile import Profile
 
 _CHANNELS = (1, 3, 4)
-
-# settings[] is the image's (width, height, is upside down), the crop, the mean and the std.
-_RESIZE_SIGNATURE = """uniform highp sampler2D image;
-uniform vec4 settings[4];
-
-vec4 resized(vec2 pixel, vec2 size)"""
-# A triangle filter that widens as the image shrinks, like Pillow's BILINEAR. It reads pixel
-# centres, so the texture's own filter does not matter. Past 16 to 1 it skips pixels.
-_RESIZE_BODY = """vec2 scale = settings[1].zw / size;
-vec2 centre = settings[1].xy + (pixel + 0.5) * scale;
-vec2 reach = max(scale, 1.0);
-vec2 stride = ceil(reach / 16.0);
-vec2 first = max(floor(centre - reach + 0.5), 0.0) + 0.5;
-vec2 end = min(centre + reach, settings[0].xy);
-vec4 sum = vec4(0.0);
-float total = 0.0;
-for (float row = 0.0; row < 32.0; row += 1.0) {{
-    if (first.y + row * stride.y >= end.y) break;
-    for (float column = 0.0; column < 32.0; column += 1.0) {{
-        vec2 at = first + vec2(column, row) * stride;
-        if (at.x >= end.x) break;
-        vec2 weights = 1.0 - abs(at - centre) / reach;
-        at /= settings[0].xy;
-        at.y = abs(settings[0].z - at.y);
-        sum += weights.x * weights.y * {sample};
-        total += weights.x * weights.y;
-    }}
-}}
-vec4 colour = sum / max(total, 1e-20);
-return ({colour} - settings[2]) / settings[3];"""
-_GREY = "vec4(dot(colour.rgb, vec3(0.299, 0.587, 0.114)))"
-
-# settings[0] holds the values that are black and white.
-_SCALE_SIGNATURE = """uniform vec4 settings[1];
-
-vec4 colour_of(vec4 values)"""
-_SCALE_BODY = "return (values - settings[0].x) / (settings[0].y - settings[0].x);"
-
-SHOW = (
-    """#version 100
-attribute vec2 corner;
-varying highp vec2 place;
-void main() {
-    place = vec2(corner.x + 1.0, -corner.y);
-    gl_Position = vec4(2.0 * corner + 1.0, 0.0, 1.0);
-}
-""",
-    """#version 100
-// stretch an image over the canvas
-precision highp float;
-uniform sampler2D image;
-varying vec2 place;
-void main() {
-    vec4 colour = texture2D(image, place);
-    gl_FragColor = vec4(colour.rgb * colour.a, colour.a);
-}
-""",
-)
-"""A vertex and a fragment shader. The viewport is the canvas, whose first row is its lowest."""
+_LONGEST_ASPECT = 8
+_MOST_TAPS = 32
+_GREY = (0.299, 0.587, 0.114, 0.0)
 
 
 @dataclass(frozen=True)
@@ -99,75 +43,121 @@ def image_axes(shape: Shape, data_format: str | None) -> ImageAxes | None:
     return None
 
 
+def _resized(shader: KernelShader, pixel: Expr, size: Expr) -> Expr:
+    """One pixel of the page's image at another size.
+
+    The filter is a triangle that widens as the image shrinks, like Pillow's BILINEAR. It reads
+    pixel centres, so the texture's own filter does not matter. Past 16 to 1 it skips pixels.
+    """
+    image, crop, _, _ = shader.settings(4)
+    scale = shader.let("scale", crop.lanes("zw") / size)
+    centre = shader.let("centre", crop.lanes("xy") + (pixel + 0.5) * scale)
+    reach = shader.let("reach", builtin("max", scale, 1.0))
+    stride = shader.let("stride", builtin("ceil", reach / (_MOST_TAPS / 2)))
+    first = shader.let("first", builtin("max", builtin("floor", centre - reach + 0.5), 0.0) + 0.5)
+    end = shader.let("end", builtin("min", centre + reach, image.lanes("xy")))
+    total, weights = shader.declare("total", ZEROS), shader.declare("weights", literal(0.0))
+    bound = literal(_MOST_TAPS, Type.INDEX)
+    with shader.loop("row", bound, _MOST_TAPS) as row:
+        y = shader.let("y", first.lanes("y") + cast(Type.FLOAT, row) * stride.lanes("y"))
+        with shader.when(y >= end.lanes("y")):
+            shader.do(BREAK)
+        with shader.loop("column", bound, _MOST_TAPS) as column:
+            x = shader.let("x", first.lanes("x") + cast(Type.FLOAT, column) * stride.lanes("x"))
+            with shader.when(x >= end.lanes("x")):
+                shader.do(BREAK)
+            near = shader.let("near", 1.0 - abs(vector(Type.VEC2, x, y) - centre) / reach)
+            weight = shader.let("weight", near.lanes("x") * near.lanes("y"))
+            stored = vector(Type.VEC2, x, where(image.lanes("z") > 0.5, image.lanes("y") - y, y))
+            shader.assign(total, total + weight * shader.image_pixel(stored, image.lanes("xy")))
+            shader.assign(weights, weights + weight)
+    return shader.let("colour", total / builtin("max", weights, 1e-20))
+
+
 class _Image(Operand):
-    """The page's image, resized and normalised by whoever reads it."""
+    """The page's image, resized and normalised by whoever reads it.
+
+    The settings are the image's (width, height, is upside down), the crop, the mean and the std.
+    """
 
     def __init__(self, shape: Shape, axes: ImageAxes) -> None:
         super().__init__(shape)
         self._axes = axes
 
-    def _read(self, shader: Shader, points: Points) -> str:
+    def _colour(self, shader: KernelShader, column: Index, row: Index) -> Expr:
+        axes, (*_, mean, std) = self._axes, shader.settings(4)
+        pixel = vector(Type.VEC2, shader.as_float(column), shader.as_float(row))
+        colour = _resized(
+            shader, pixel, vector(Type.VEC2, self.shape[axes.column], self.shape[axes.row])
+        )
+        if self.shape[axes.channel] == 1:
+            colour = vec4(dot(colour, vec4(*_GREY)))
+        return shader.let("normalised", (colour - mean) / std)
+
+    def _read(self, shader: KernelShader, points: Points) -> Expr:
         axes = self._axes
-        if self not in shader.memo:
-            sample = shader.dialect.sample.format(sampler="image", at="at")
-            colour = _GREY if self.shape[axes.channel] == 1 else "colour"
-            with shader.function(_RESIZE_SIGNATURE):
-                shader.do(_RESIZE_BODY.format(sample=sample, colour=colour))
-            shader.memo[self] = "resized"
-        size = f"vec2({self.shape[axes.column]}.0, {self.shape[axes.row]}.0)"
-        values = []
-        for point in points:
-            pixel = f"vec2({shader.name(point[axes.column])}, {shader.name(point[axes.row])})"
-            colour = shader.let("vec4", "colour", f"resized({pixel}, {size})")
-            values.append(f"lane_of({colour}, {shader.name(point[axes.channel])})")
-        return shader.let("vec4", "values", f"vec4({', '.join(values)})")
+        pixels = [(point[axes.column], point[axes.row]) for point in points]
+        colours = {pixel: self._colour(shader, *pixel) for pixel in dict.fromkeys(pixels)}
+        lanes = [
+            (colours[pixel], point[axes.channel])
+            for pixel, point in zip(pixels, points, strict=True)
+        ]
+        return gather_lanes(shader, lanes)
+
+
+class _Picture(Operand):
+    """A tensor as (height, width, RGBA). The one setting holds the values for black and white."""
+
+    def __init__(self, source: Operand, axes: ImageAxes) -> None:
+        super().__init__((source.shape[axes.row], source.shape[axes.column], 4), [source])
+        self._axes = axes
+
+    def _read(self, shader: KernelShader, points: Points) -> Expr:
+        (source,), axes, (limits,) = self.sources, self._axes, shader.settings(1)
+        channels, point, lanes = source.shape[axes.channel], [ZERO] * len(source.shape), []
+        point[axes.row], point[axes.column], _ = points[0]
+        for lane in range(4):
+            point[axes.channel] = Index(min(lane, channels - 1))
+            lanes.append(tuple(point))
+        black, white = limits.lanes("x"), limits.lanes("y")
+        colour = shader.let("colour", (source.read(shader, tuple(lanes)) - black) / (white - black))
+        return shader.select_lanes([True, True, True, channels == 4], colour, vec4(1.0))
 
 
 def from_image(port: Port, axes: ImageAxes, profile: Profile) -> Plan:
-    """A plan with no input port, whose passes read the sampler `image`.
+    """A plan with no input port, whose passes read the page's image.
 
-    Its output stands in for `port`: it has the same layout, in a format that can be drawn to.
+    Its output stands in for `port`: it has the same tiling, in a precision that a pass can write.
     """
-    builder = Builder(profile)
-    builder.layer = port.name
-    layout = port.layout.with_format(profile.storage)
+    builder = new_builder(profile, port.name)
+    layout = port.layout.with_precision_of(builder.layout((), ()))
     result = builder.copy(_Image(port.shape, axes), layout, "resize an image to")
-    return assemble(builder, [], [Port(port.name, port.shape, layout, result.textures.ids)], [])
+    return builder.assemble([], [Port(port.name, port.shape, layout, result.parts.ids)])
 
 
-def to_image(port: Port, axes: ImageAxes, profile: Profile) -> Plan | None:
-    """A plan from `port` to one RGBA8 texture, top row first. None if the profile has none such."""
-    width, height = port.shape[axes.column], port.shape[axes.row]
-    if (
-        2 * max(width, height) > profile.max_texture_size
-        or port.layout.parts > profile.texture_units
-    ):
-        return None
-    builder = Builder(profile)
+def is_picture(shape: Shape, axes: ImageAxes, profile: Profile) -> bool:
+    """Whether an output with these axes should be drawable, so that failing at it is an error.
+
+    A detector's table of thousands of boxes has an image's shape too. One that is too large to
+    draw, and far longer than it is wide, is left as an array.
+    """
+    short, long = sorted((shape[axes.row], shape[axes.column]))
+    return long <= profile.max_picture_size or long <= _LONGEST_ASPECT * short
+
+
+def to_image(port: Port, axes: ImageAxes, profile: Profile) -> Plan:
+    """A plan from `port` to one RGBA8 picture. It raises `LimitError` if that is too large."""
+    builder = new_builder(profile, port.name)
     stored = builder.allocate(port.layout)
-    channels = port.shape[axes.channel]
-
-    shader = Shader(profile.dialect)
-    with shader.function(_SCALE_SIGNATURE):
-        shader.do(_SCALE_BODY)
-    pixel = shader.pixel((0, 0, width, height))
-    point = [ZERO] * len(port.shape)
-    point[axes.column] = shader.index("x", f"{pixel}.x", 0, width - 1)
-    point[axes.row] = shader.index("y", f"{pixel}.y", 0, height - 1)
-    points = []
-    for lane in range(4):
-        point[axes.channel] = ZERO + min(lane, channels - 1)
-        points.append(tuple(point))
-    colour = f"colour_of({stored.reshape(port.shape).read(shader, tuple(points))})"
-    shader.write("vec4", colour if channels == 4 else f"vec4({colour}.rgb, 1.0)")
-
-    # No layout describes a picture, so a single value holds its place until the plan is made.
-    place = builder.allocate(Layout.of((1,), (1,), FLOAT32, profile.max_texture_size, strip=1))
-    region = Region(0, 0, width, height)
-    draw = Draw(port.name, "to an image", shader.finish(), place.textures.ids[0], region, False)
-    builder.draws.append(draw)
-    source = dataclasses.replace(port, textures=stored.textures.ids)
-    plan = assemble(builder, [source], [Port("image", (1,), place.layout, place.textures.ids)], [])
-    textures = list(plan.textures)
-    textures[plan.passes[0].target] = Texture(width, height, 1, BYTES)
-    return dataclasses.replace(plan, textures=tuple(textures))
+    picture = _Picture(stored.reshape(port.shape), axes)
+    height, width, _ = picture.shape
+    if max(height, width) > profile.max_picture_size:
+        raise LimitError(
+            f"output {port.name!r} is a picture of {width}x{height} pixels, and profile "
+            f"{profile.name} can draw at most {profile.max_picture_size} a side: export a smaller "
+            "size, or choose other profiles"
+        )
+    layout = profile.picture_layout(height, width)
+    result = builder.copy(picture, layout, "make a picture of")
+    source = Port(port.name, port.shape, port.layout, stored.parts.ids)
+    return builder.assemble([source], [Port("image", picture.shape, layout, result.parts.ids)])

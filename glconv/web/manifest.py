@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from glconv.arrays import Array
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
 from glconv.web.options import ImageOptions
 from glconv.web.webgl_manifest import WebGLTables, WebGLWriter, json_number
 from glconv.web.weights import in_files, named_by_contents
-from glconv.webgl.plan import Plan, Texture
-from glconv.webgl.profiles import Profile
+from glconv.webgl.plan import Texture
 
 VERSION = 2
 

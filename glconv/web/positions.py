@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from glconv.arrays import Array, Shape
+from glconv.target.layout import Layout
 from glconv.webgl.formats import FLOAT32
-from glconv.webgl.layout import Layout
 
 Run = tuple[int, int, int]
 """(count, distance, shift): each of `count` values lies `shift` past the one `distance` before."""

@@ -13,11 +13,13 @@ from glconv.engine.compare import Report, compare_layers
 from glconv.engine.runner import Runner
 from glconv.errors import DeviceError
 from glconv.extras import requires
+from glconv.target.plan import Layer, Plan
 from glconv.web.browser import chromium, serve
 from glconv.web.bundle import HERE, host_feeds, with_manifest
 from glconv.web.manifest import describe
 from glconv.web.options import ImageOptions
-from glconv.webgl.plan import Layer, Plan
+from glconv.webgl.layout import in_textures
+from glconv.webgl.plan import WebGlPlan
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser
@@ -39,6 +41,7 @@ def compare_in_browser(
         files[f"input-{number}"] = np.asarray(feeds[port.name], "<f4").tobytes()
     ends = {layer: _last_passes(plan, layer) for layer in plan.layers if layer.passes}
     targets = {str(number): _target(plan, number) for parts in ends.values() for number in parts}
+    assert isinstance(plan, WebGlPlan)
     job = {"webgl": plan.profile.webgl, "targets": targets}
 
     def probe_in_new_browser() -> str:
@@ -69,11 +72,11 @@ def compare_in_browser(
 def _last_passes(plan: Plan, layer: Layer) -> list[int]:
     """For each part of a layer's result, the pass that completes it."""
     last = {plan.passes[number].target: number for number in layer.passes}
-    return [last[texture] for texture in layer.result.textures]
+    return [last[texture] for texture in layer.result.storage]
 
 
 def _target(plan: Plan, number: int) -> dict[str, Any]:
-    layout = plan.passes[number].layout
+    layout = in_textures(plan.passes[number].layout)
     return {
         **dict(zip(("width", "height", "layers"), layout.texture_size, strict=True)),
         "format": layout.format.name.upper(),

@@ -21,8 +21,8 @@ from glconv.engine.scales import Scales
 from glconv.graph import Graph, Value
 from glconv.graph.precision import ROUNDINGS, function_of, is_product, is_share, only_picks
 from glconv.reference import bands, interpreter
+from glconv.target.profile import Profile
 from glconv.webgl.formats import FLUSHED
-from glconv.webgl.profiles import Profile
 
 MOST_EXCUSED = 0.1
 """The self-check also allows the error that the emulator has, up to this."""
@@ -58,7 +58,7 @@ class Expected:
             )
 
     def negligible(self, profile: Profile) -> float:
-        return FLUSHED if self.is_share and not profile.float32_targets else 0
+        return FLUSHED if self.is_share and profile.rounds_results else 0
 
     def errors(self, output: Array, profile: Profile) -> Array:
         """The relative error of each value. One that only one side has counts as 1."""
@@ -134,7 +134,7 @@ class SelfCheck:
 
     def slack(self, profile: Profile) -> list[float]:
         """For each output, the excess error that comes of near ties falling the other way."""
-        nudge = _NUDGE_IN_FLOAT32 if profile.float32_targets else _NUDGE_IN_HALF
+        nudge = _NUDGE_IN_FLOAT32 if not profile.rounds_results else _NUDGE_IN_HALF
         trials = self._nudged_outputs(nudge) if self._decided_on else []
         return [
             _TIE_MARGIN

@@ -7,13 +7,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from glconv.engine.targets import conversion_plan
+from glconv.target.layout import Layout
+from glconv.target.plan import Plan, Port
+from glconv.target.profile import Profile
 from glconv.web import images
 from glconv.web.positions import position_runs
-from glconv.webgl.compiler import conversion_plan
 from glconv.webgl.formats import BITS, BYTES, FLOAT16, FLOAT32, Format
-from glconv.webgl.layout import Layout, plain_layout
-from glconv.webgl.plan import Pass, Plan, Port, Texture
-from glconv.webgl.profiles import Profile
+from glconv.webgl.layout import TextureLayout, in_textures, plain_layout
+from glconv.webgl.pictures import SHOW
+from glconv.webgl.plan import Draw, Texture, WebGlPlan
+from glconv.webgl.profiles import WebGlProfile
 
 Json = dict[str, Any]
 
@@ -75,6 +79,7 @@ class WebGLWriter:
     """Describes one profile's plans, and notes what they really need of a device."""
 
     def __init__(self, tables: WebGLTables, profile: Profile, data_format: str | None) -> None:
+        assert isinstance(profile, WebGlProfile)
         self.profile = profile
         self.digests: set[str | None] = set()
         """The digests of the constants that this profile reads."""
@@ -102,9 +107,9 @@ class WebGLWriter:
         self._scratch_in_use.clear()
         ids, passes = self._add(plan)
         return {
-            "inputs": [self._input(port, [ids[n] for n in port.textures]) for port in plan.inputs],
+            "inputs": [self._input(port, [ids[n] for n in port.storage]) for port in plan.inputs],
             "outputs": [
-                self._output(port, [ids[n] for n in port.textures]) for port in plan.outputs
+                self._output(port, [ids[n] for n in port.storage]) for port in plan.outputs
             ],
             "passes": passes,
         }
@@ -116,9 +121,10 @@ class WebGLWriter:
 
         `source` and `target` are textures to use for its first input and its first output.
         """
-        given = dict(zip(plan.inputs[0].textures, source, strict=True)) if source else {}
-        given |= dict(zip(plan.outputs[0].textures, target, strict=True)) if target else {}
-        ids = [given[n] if n in given else self._texture(t) for n, t in enumerate(plan.textures)]
+        assert isinstance(plan, WebGlPlan)
+        given = dict(zip(plan.inputs[0].storage, source, strict=True)) if source else {}
+        given |= dict(zip(plan.outputs[0].storage, target, strict=True)) if target else {}
+        ids = [given[n] if n in given else self._texture(t) for n, t in enumerate(plan.storage)]
         return ids, [self._pass(step, plan, ids) for step in plan.passes]
 
     def _need(self, limit: str, least: int) -> None:
@@ -136,12 +142,12 @@ class WebGLWriter:
         self._scratch_in_use[kind] += 1
         return self._scratch[kind][self._scratch_in_use[kind] - 1]
 
-    def _pass(self, step: Pass, plan: Plan, ids: Sequence[int]) -> Json:
-        format = plan.textures[step.target].format
+    def _pass(self, step: Draw, plan: WebGlPlan, ids: Sequence[int]) -> Json:
+        format = plan.storage[step.target].format
         self._extensions.append(_TO_DRAW.get(format, _ALWAYS))
         if step.blend:
             self._extensions.append(_TO_BLEND.get(format, _ALWAYS))
-        self._need("MAX_TEXTURE_IMAGE_UNITS", len(step.samplers))
+        self._need("MAX_TEXTURE_IMAGE_UNITS", len(step.inputs))
         self._need("MAX_FRAGMENT_UNIFORM_VECTORS", len(step.uniforms) // 4)
         if step.layout.layers > 1:
             self._need("MAX_DRAW_BUFFERS", step.layout.layers)
@@ -149,21 +155,24 @@ class WebGLWriter:
             "layer": step.layer,
             "program": self._tables.program((self.profile.dialect.vertex_source, step.source)),
             "uniforms": [json_number(value) for value in step.uniforms],
-            "samplers": [[name, ids[texture]] for name, texture in step.samplers],
+            "samplers": [[name, ids[texture]] for name, texture in step.inputs],
             "target": ids[step.target],
             "layers": step.layout.layers,
             "region": step.region,
             "blend": step.blend,
         }
 
-    def _tensor_layout(self, port: Port) -> Layout:
+    def _tensor_layout(self, port: Port) -> TextureLayout:
         """Row-major and lossless. Arrays travel in it too, so JavaScript only copies them."""
         size = min(self.profile.max_texture_size, _TENSOR_TEXTURE_SIZE)
-        return plain_layout(port.shape, size, self.profile.readable(self.profile.wide))
+        format = (
+            self.profile.wide if self.profile.can_read(self.profile.wide) else self.profile.encoded
+        )
+        return plain_layout(port.shape, size, format)
 
     def _input(self, port: Port, textures: list[int]) -> Json:
         # A half-float device can sample the input's float32 textures, but not draw to them.
-        drawable = port.layout.with_format(self.profile.storage)
+        drawable = in_textures(port.layout).with_format(self.profile.storage)
         drawn = textures
         if drawable != port.layout:
             drawn = [self._texture(Texture(*drawable.texture_size, drawable.format)) for _ in drawn]
@@ -173,7 +182,7 @@ class WebGLWriter:
         if textures:
             plan = conversion_plan(plain, drawable, self.profile)
             ids, passes = self._add(plan, target=drawn)
-            arriving = [ids[n] for n in plan.inputs[0].textures]
+            arriving = [ids[n] for n in plan.inputs[0].storage]
         is_large = math.prod(port.shape) >= _REPACK_ON_DEVICE
         described = {
             **_port(port),
@@ -202,28 +211,32 @@ class WebGLWriter:
         if textures:
             plan = conversion_plan(port.layout, plain, self.profile)
             ids, passes = self._add(plan, textures)
-            leaving = [ids[n] for n in plan.outputs[0].textures]
+            leaving = [ids[n] for n in plan.outputs[0].storage]
         described = {
             **_port(port),
             "array": {
                 **_transfer(plain, leaving, passes),
                 "pixels": _PIXELS.get(plain.format, ["RGBA", "FLOAT"]),
             },
-            "tensor": {"layout": _name_of(plain), "isHalf": port.layout.format == FLOAT16},
+            "tensor": {
+                "layout": _name_of(plain),
+                "isHalf": in_textures(port.layout).format == FLOAT16,
+            },
         }
         axes = images.image_axes(port.shape, self._data_format)
-        if axes and (drawing := images.to_image(port, axes, self.profile)):
-            described["image"] = self._picture(drawing, textures)
+        if axes and images.is_picture(port.shape, axes, self.profile):
+            described["image"] = self._picture(images.to_image(port, axes, self.profile), textures)
         return described
 
     def _picture(self, plan: Plan, source: list[int]) -> Json:
-        picture = plan.textures[plan.passes[0].target]
+        assert isinstance(plan, WebGlPlan)
+        picture = plan.storage[plan.passes[0].target]
         self._need("MAX_TEXTURE_SIZE", max(picture.width, picture.height))
         texture = self._tables.texture(picture, "LINEAR")
         _, passes = self._add(plan, source, [texture])
         show = {
             **passes[0],
-            "program": self._tables.program(images.SHOW),
+            "program": self._tables.program(SHOW),
             "uniforms": [],
             "samplers": [["image", texture]],
             "target": None,
@@ -251,7 +264,7 @@ def _transfer(layout: Layout, textures: list[int], passes: list[Json]) -> Json:
     }
 
 
-def _name_of(plain: Layout) -> str:
+def _name_of(plain: TextureLayout) -> str:
     """Two plain layouts of one shape are the same if they have the same name."""
     return " ".join(map(str, (plain.format.name, plain.parts, *plain.texture_size)))
 

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from glconv.target.plan import Plan, Storage
 from glconv.webgl.formats import FLOAT16, LARGEST_HALF, SMALLEST_HALF
-from glconv.webgl.plan import Plan, Texture
+from glconv.webgl.plan import Texture
 
 _FILE_BYTES = 4 * 2**20
 # Flushing subnormals then costs no more than rounding the largest value does.
@@ -18,11 +19,11 @@ _LEAST_PEAK = SMALLEST_HALF * 2**11
 
 def with_half_weights(plan: Plan) -> Plan:
     """`plan` with its constants in half floats, but for those that this would ruin."""
-    return dataclasses.replace(plan, textures=tuple(map(_halved, plan.textures)))
+    return dataclasses.replace(plan, storage=tuple(map(_halved, plan.storage)))
 
 
-def _halved(texture: Texture) -> Texture:
-    if texture.data is None:
+def _halved(texture: Storage) -> Storage:
+    if texture.data is None or not isinstance(texture, Texture):
         return texture
     data, sizes = texture.data, np.abs(texture.data)
     if not sizes.max() <= LARGEST_HALF:

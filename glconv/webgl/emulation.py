@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from glconv.errors import LimitError
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
+from glconv.target.runtime import MAX_ITERATIONS
 from glconv.webgl.formats import BITS
-from glconv.webgl.plan import Pass, Plan, Texture
-from glconv.webgl.profiles import PROFILES, Profile
+from glconv.webgl.plan import Draw, Texture, WebGlPlan
+from glconv.webgl.profiles import PROFILES, WebGlProfile
 from glsl import loop_violations
 from glsl.dialects import dialect_of
-
-MAX_ITERATIONS = 65_535
-"""llvmpipe ends a fragment's loops here, with no error."""
 
 _UNIFORM = re.compile(r"\buniform\s+(?:\w+p\s+)?(\w+)\s+([^;]+);")
 _VECTORS = {"mat2": 2, "mat3": 3, "mat4": 4}
@@ -22,7 +22,8 @@ _VECTORS = {"mat2": 2, "mat3": 3, "mat4": 4}
 
 def check_plan(plan: Plan, profile: Profile) -> None:
     """Raise `LimitError` for the first thing in `plan` that `profile` cannot do."""
-    for texture in plan.textures:
+    assert isinstance(plan, WebGlPlan) and isinstance(profile, WebGlProfile)
+    for texture in plan.storage:
         for fault in _texture_faults(texture, profile):
             raise LimitError(f"profile {profile.name} refuses {fault}")
     for step in plan.passes:
@@ -32,7 +33,7 @@ def check_plan(plan: Plan, profile: Profile) -> None:
             )
 
 
-def _texture_faults(texture: Texture, profile: Profile) -> Iterator[str]:
+def _texture_faults(texture: Texture, profile: WebGlProfile) -> Iterator[str]:
     if max(texture.width, texture.height) > profile.max_texture_size:
         size = f"{texture.width}x{texture.height}"
         yield f"a texture of {size}: the size limit is {profile.max_texture_size}"
@@ -42,8 +43,8 @@ def _texture_faults(texture: Texture, profile: Profile) -> Iterator[str]:
         yield f"a texture of format {BITS.name}: WebGL1 has no integer textures"
 
 
-def _draw_faults(plan: Plan, step: Pass, profile: Profile) -> Iterator[str]:
-    target, attachments = plan.textures[step.target], step.layout.layers
+def _draw_faults(plan: WebGlPlan, step: Draw, profile: WebGlProfile) -> Iterator[str]:
+    target, attachments = plan.storage[step.target], step.layout.layers
     x, y, width, height = step.region
     if not profile.can_draw(target.format):
         yield f"it cannot draw to format {target.format.name}"
@@ -57,16 +58,16 @@ def _draw_faults(plan: Plan, step: Pass, profile: Profile) -> Iterator[str]:
         yield "it draws outside its target"
     if 2 * max(width, height) > profile.max_texture_size:
         yield f"its viewport is larger than {profile.max_texture_size}"
-    if len(step.samplers) > profile.texture_units:
-        yield f"{len(step.samplers)} samplers, with {profile.texture_units} texture units"
-    if any(texture == step.target for _, texture in step.samplers):
+    if len(step.inputs) > profile.texture_units:
+        yield f"{len(step.inputs)} samplers, with {profile.texture_units} texture units"
+    if any(texture == step.target for _, texture in step.inputs):
         yield "it reads the texture that it draws to (a feedback loop)"
     if step.iterations > MAX_ITERATIONS:
         yield f"{step.iterations:,} loop iterations a fragment, over {MAX_ITERATIONS:,}"
 
 
 @lru_cache(maxsize=1024)
-def _source_faults(source: str, profile: Profile) -> tuple[str, ...]:
+def _source_faults(source: str, profile: WebGlProfile) -> tuple[str, ...]:
     dialect, faults = dialect_of(source), []
     if dialect not in (profile.dialect, PROFILES["webgl1"].dialect):
         faults.append(f"the shader must begin with {profile.dialect.version}")

@@ -19,15 +19,10 @@ class Format:
     """NumPy's type for one value. It is float32 wherever the bytes are those of a float32."""
     texel_bytes: int
     spread: int = 1
-    """Pixels that one texel takes."""
+    """How many pixels one texel takes."""
     sampler_prefix: str = ""
-    output_type: str = "vec4"
-    decode: str = "{}"
-    encode: str = "{}"
-
-    @property
-    def is_encoded(self) -> bool:
-        return self.decode != "{}"
+    is_encoded: bool = False
+    """Whether its pixels are the bits of float32s, which a shader must convert."""
 
     @property
     def pixel_bytes(self) -> int:
@@ -35,20 +30,12 @@ class Format:
 
 
 FLOAT32 = Format("rgba32f", "float32", 16)
-FLOAT16 = Format("rgba16f", "float16", 8, encode="nearest_half({}, {one})")
-BITS = Format(
-    "rgba32ui",
-    "float32",
-    16,
-    sampler_prefix="u",
-    output_type="uvec4",
-    decode="uintBitsToFloat({})",
-    encode="floatBitsToUint({})",
-)
+FLOAT16 = Format("rgba16f", "float16", 8)
+BITS = Format("rgba32ui", "float32", 16, sampler_prefix="u", is_encoded=True)
 """Float32 bits in an integer texture, to which every WebGL2 device can draw."""
-BYTES = Format(
-    "rgba8", "float32", 16, spread=4, decode="float_from_bytes({})", encode="float_to_bytes({})"
-)
+BYTES = Format("rgba8", "float32", 16, spread=4, is_encoded=True)
 """A float32 in each RGBA8 pixel, to which every WebGL1 device can draw."""
+COLOURS = Format("rgba8", "uint8", 4)
+"""The pixels of a picture, which only a page draws."""
 
 FORMATS = {format.name: format for format in (FLOAT32, FLOAT16, BITS, BYTES)}

@@ -1,39 +1,38 @@
-"""Device profiles: the limits of a kind of WebGL device, as data."""
+"""The limits of each kind of WebGL device."""
 
 from __future__ import annotations
 
-import dataclasses
-import json
-import os
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import ClassVar
 
-from glconv.errors import ArgumentError, ArgumentTypeError
-from glconv.webgl.formats import BITS, BYTES, FLOAT16, FLOAT32, Format
+from glconv.arrays import Shape
+from glconv.errors import ArgumentError
+from glconv.target.layout import Layout
+from glconv.target.profile import Profile
+from glconv.webgl.formats import BITS, BYTES, COLOURS, FLOAT16, FLOAT32, Format
+from glconv.webgl.layout import TextureLayout, in_textures, plain_layout
+from glconv.webgl.pictures import PictureLayout
 from glsl import DIALECTS, Dialect
-
-_LEAST = {
-    "max_texture_size": 64,
-    "texture_units": 8,
-    "draw_buffers": 1,
-    "attachment_bytes": 16,
-    "uniform_vectors": 16,
-}
 
 
 @dataclass(frozen=True)
-class Profile:
-    """What a device can do. glconv compiles to fit it, and the emulator enforces it."""
+class WebGlProfile(Profile):
+    least: ClassVar = {
+        "max_texture_size": 64,
+        "texture_units": 8,
+        "draw_buffers": 1,
+        "attachment_bytes": 16,
+        "uniform_vectors": 16,
+    }
 
-    name: str
     webgl: int
     """1 or 2."""
     max_texture_size: int
     texture_units: int
     draw_buffers: int
     attachment_bytes: int
-    """Bytes a pixel, over all the colour attachments of a draw."""
+    """How many bytes one pixel may have, over all the colour attachments of a draw."""
     uniform_vectors: int
     float32_targets: bool
     """Whether it draws to float32 textures. If not, it draws to half floats."""
@@ -41,36 +40,60 @@ class Profile:
     float_readback: bool
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if type(value).__name__ != field.type:
-                raise ArgumentTypeError(f"a profile's {field.name} is {field.type}, not {value!r}")
-            if field.name in _LEAST and value < _LEAST[field.name]:
-                least = _LEAST[field.name]
-                raise ArgumentError(f"a profile's {field.name} is at least {least}, not {value}")
+        super().__post_init__()
         if self.webgl not in (1, 2):
             raise ArgumentError(f"a profile's webgl is 1 or 2, not {self.webgl}")
 
-    def derive(self, **changes: Any) -> Profile:
-        """A copy with some fields changed."""
-        try:
-            return dataclasses.replace(self, **{"name": f"{self.name}-derived", **changes})
-        except ArgumentTypeError:
-            raise
-        except TypeError as error:
-            raise ArgumentTypeError(f"{error}; a profile has {_field_names()}") from None
+    @property
+    def max_inputs(self) -> int:
+        return self.texture_units
 
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Profile:
-        """Read a capability report, as glconv's capability page saves it."""
-        try:
-            report = json.loads(Path(path).read_bytes())
-        except (OSError, ValueError) as error:
-            raise ArgumentError(f"cannot read the capability report {path}: {error}") from error
-        names = [field.name for field in dataclasses.fields(cls)]
-        if missing := [n for n in names if not isinstance(report, dict) or n not in report]:
-            raise ArgumentError(f"{path} is no capability report: it lacks {', '.join(missing)}")
-        return cls(**{name: report[name] for name in names})
+    @property
+    def preference(self) -> tuple[int, ...]:
+        return self.webgl, self.float32_targets, self.max_block
+
+    @property
+    def rounds_results(self) -> bool:
+        return not self.float32_targets
+
+    def layout(
+        self,
+        shape: Sequence[int],
+        lanes: Sequence[int],
+        *,
+        block: Sequence[int] | None = None,
+        order: Sequence[int] | None = None,
+        is_wide: bool = False,
+    ) -> TextureLayout:
+        format = self.wide if is_wide else self.storage
+        return TextureLayout.of(
+            shape, lanes, format, self.max_texture_size, block=block, order=order
+        )
+
+    def plain_layout(self, shape: Shape, like: Layout) -> TextureLayout:
+        return plain_layout(shape, self.max_texture_size, in_textures(like).format)
+
+    @property
+    def max_picture_size(self) -> int:
+        return self.max_texture_size
+
+    def picture_layout(self, height: int, width: int) -> PictureLayout:
+        return PictureLayout.sized(height, width, self.max_texture_size)
+
+    def can_write(self, layout: Layout) -> bool:
+        return self.can_draw(in_textures(layout).format)
+
+    def readable_layout(self, layout: Layout) -> Layout:
+        if self.can_read(in_textures(layout).format):
+            return layout
+        return plain_layout(layout.shape, self.max_texture_size, self.encoded)
+
+    def accepts(self, layout: Layout) -> bool:
+        return (
+            isinstance(layout, TextureLayout)
+            and layout.layers <= self.max_block
+            and layout.max_size == self.max_texture_size
+        )
 
     @property
     def dialect(self) -> Dialect:
@@ -84,28 +107,20 @@ class Profile:
     @property
     def wide(self) -> Format:
         """A format that it can draw to and that loses nothing of a float32."""
-        return FLOAT32 if self.float32_targets else self._encoded
+        return FLOAT32 if self.float32_targets else self.encoded
 
     @property
-    def _encoded(self) -> Format:
+    def encoded(self) -> Format:
         return BITS if self.webgl == 2 else BYTES
 
     @property
     def max_block(self) -> int:
-        """Texels that one fragment can write."""
+        """How many texels one fragment can write."""
         fitting = min(self.draw_buffers, self.attachment_bytes // FLOAT32.texel_bytes, 8)
         return fitting if self.webgl == 2 else 1
 
-    @property
-    def tolerance(self) -> float:
-        """The error allowed in a result, as a fraction of its largest value."""
-        return 1e-4 if self.float32_targets else 2e-2
-
-    def format(self, wide: bool) -> Format:
-        return self.wide if wide else self.storage
-
     def can_draw(self, format: Format) -> bool:
-        return format in (self.storage, FLOAT16, BYTES, self._encoded)
+        return format in (self.storage, FLOAT16, BYTES, COLOURS, self.encoded)
 
     def can_blend(self, format: Format) -> bool:
         return self.can_draw(format) and (
@@ -120,16 +135,8 @@ class Profile:
     def can_read(self, format: Format) -> bool:
         return self.can_draw(format) and (self.float_readback or format.is_encoded)
 
-    def readable(self, format: Format) -> Format:
-        """The format in which values stored in `format` leave the device."""
-        return format if self.can_read(format) else self._encoded
 
-
-def _field_names() -> str:
-    return ", ".join(field.name for field in dataclasses.fields(Profile))
-
-
-_WEBGL2 = Profile(
+_WEBGL2 = WebGlProfile(
     name="webgl2",
     webgl=2,
     max_texture_size=8192,
@@ -168,21 +175,3 @@ PROFILES = {
         ),
     )
 }
-
-ProfileLike = Profile | str | os.PathLike[str]
-
-
-def as_profile(profile: ProfileLike) -> Profile:
-    """A profile from its name, or from the path of a capability report."""
-    if isinstance(profile, Profile):
-        return profile
-    if isinstance(profile, str) and profile in PROFILES:
-        return PROFILES[profile]
-    if isinstance(profile, os.PathLike) or (
-        isinstance(profile, str) and profile.lower().endswith(".json")
-    ):
-        return Profile.load(profile)
-    raise ArgumentError(
-        f"unknown profile {profile!r}: use {', '.join(PROFILES)}, a Profile, "
-        "or the path of a capability report (.json)"
-    )

@@ -102,7 +102,7 @@ def test_a_report_names_the_first_layer_that_diverges(device):
     model = glconv.compile(residual_network, shapes=[x.shape], device=device)
     variant, passes = model.variant(), list(model.plan.passes)
     passes[2] = dataclasses.replace(
-        passes[2], source=passes[2].source.replace("0.0 : x", "0.1 : x")
+        passes[2], source=passes[2].source.replace("vec4(0.0), x)", "vec4(0.1), x)")
     )
     variant.plan = dataclasses.replace(variant.plan, passes=tuple(passes))
     report = model.compare(x)

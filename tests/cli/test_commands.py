@@ -46,7 +46,7 @@ def test_info_counts_what_a_model_needs_on_each_profile(cli):
 
 
 def test_info_says_why_a_model_does_not_fit(cli, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_TEXTURE_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_STORAGE_BYTES", 100)
     assert "no: " in cli("info", "net.onnx", *SHAPE, status=1).stdout
     fit = cli.json("info", "net.onnx", *SHAPE, status=1)["model"]["profiles"][0]
     assert not fit["fits"] and "too large" in fit["reason"]

@@ -12,9 +12,9 @@ from PIL import Image
 import glconv
 from glconv import display
 from glconv.display import raster, views
+from glconv.engine import transfer
 from glconv.engine.compare import difference
-from glconv.webgl import transfer
-from glconv.webgl.layout import PACKINGS, named_layout
+from glconv.target.packings import PACKINGS, named_packing
 from tests.support import assert_close, normal
 
 X, WEIGHT = normal(1, 4, 12, 12), normal(4, 4, 3, 3)
@@ -65,7 +65,11 @@ def test_a_big_tensor_makes_a_small_display_and_a_huge_one_is_not_read(device, m
     monkeypatch.setattr(views, "_MOST_VALUES_READ", tensor.size - 1)
     monkeypatch.delattr(transfer, "download")
     assert "too large to read back" in tensor._repr_html_()
-    assert images_in(named_layout("channels", (1, 64, 2160, 3840), 4096)._repr_html_())
+    assert images_in(
+        glconv.PROFILES["webgl2-mobile-f32"]
+        .layout(*named_packing("channels", (1, 64, 2160, 3840)))
+        ._repr_html_()
+    )
 
 
 def test_a_tensor_of_a_closed_device_still_shows():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import glconv
 from glconv.ops.epilogue import ACTIVATIONS
 from tests.strategies import convolutions
-from tests.support import assert_close, check, normal
+from tests.support import assert_close, assert_plain_call_matches_reference, check, normal
 
 
 @settings(max_examples=25)
@@ -158,7 +158,7 @@ def test_small_layers_take_literal_weights(device):
     x, weight = normal(2, 3, 61, 75), normal(13, 3, 3, 3)
     model = glconv.compile(lambda x: glconv.conv2d(x, weight, stride=2), device=device)
     glconv.testing.assert_matches_reference(model, x)
-    assert [name for name, _ in model.plan.passes[0].samplers] == ["x_texture"]
+    assert [name for name, _ in model.plan.passes[0].inputs] == ["x_texture"]
 
 
 def test_a_long_sum_of_equal_terms_does_not_drift(device):
@@ -174,5 +174,6 @@ def test_either_way_to_read_array_textures(gl_devices, profile, gpu):
 
     tuning = glconv.Tuning(gpu=gpu)
     model = glconv.compile(network, device=gl_devices(profile), tuning=tuning)
-    glconv.testing.assert_matches_reference(model, normal(2, 5, 21, 30))
+    x = normal(2, 5, 21, 30)
+    assert_plain_call_matches_reference(model, x)
     assert any("texelFetch" in source for source in model.plan.programs) == gpu

@@ -67,7 +67,7 @@ def clock(monkeypatch, model):
 
 
 def in_use(plan):
-    return {job: ranked[0] for job, ranked in plan.schedules.items()}
+    return {str(job): ranked[0] for job, ranked in plan.schedules.items()}
 
 
 def test_timing_gives_each_layer_its_own_draws(gl_device, monkeypatch):
@@ -97,8 +97,8 @@ def test_the_fastest_candidate_is_kept_only_if_it_is_clearly_faster(model, clock
     assert tuned.changes == (search.Change(dense, ranked[0], ranked[2], 0.5),)
     assert (tuned.before, tuned.after) == (2, 1.5)
     assert in_use(model.to(None, tuning=tuned.tuning).plan) == {
-        dense: ranked[2],
-        depthwise: others[0],
+        str(dense): ranked[2],
+        str(depthwise): others[0],
     }
     assert rounds == [(0, 4), (1, 4), (2, 4), (3, 4)]
 

@@ -12,11 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import glconv
+from glconv.target.packings import default_lanes
+from glconv.target.plan import Plan
 from glconv.web.positions import position_runs
 from glconv.web.weights import with_half_weights
 from glconv.webgl.formats import FLOAT16, FLOAT32
-from glconv.webgl.layout import default_lanes
-from glconv.webgl.plan import Plan, Texture
+from glconv.webgl.layout import TextureLayout
+from glconv.webgl.plan import Texture
 from tests.support import normal
 from tests.web.site import SHAPE, X, expected, manifest_of, picture_network
 
@@ -112,7 +114,9 @@ def test_float16_halves_the_weights(tmp_path):
     ],
 )
 def test_constants_that_half_floats_would_ruin_stay_float32(values, format):
-    texture = Texture(1, 1, 1, FLOAT32, np.float32(values).reshape(1, 1, 1, 4), "digest")
+    texture = Texture(
+        1, 1, 1, FLOAT32, data=np.float32(values).reshape(1, 1, 1, 4), digest="digest"
+    )
     plan = Plan(glconv.PROFILES["webgl2"], (texture,), (), (), ())
     assert with_half_weights(plan).textures[0].format == format
 
@@ -230,7 +234,7 @@ def test_position_runs_place_values_as_packing_does(shape, data):
     lanes = [4 if axis == lane_axis else 1 for axis in axes]
     block = [3 if axis == block_axis else 1 for axis in axes]
     order = data.draw(st.permutations(axes))
-    layout = glconv.Layout.of(shape, lanes, FLOAT32, 64, block=block, order=order)
+    layout = TextureLayout.of(shape, lanes, FLOAT32, 64, block=block, order=order)
     values, positions = normal(*shape), []
     for count, distance, shift in position_runs(layout):
         for _ in range(count):
@@ -241,5 +245,5 @@ def test_position_runs_place_values_as_packing_does(shape, data):
 @pytest.mark.parametrize("shape", [(1, 3, 539, 959), (1, 539, 959, 3), (1_000_003,)])
 def test_the_manifest_stays_small_for_large_odd_shapes(shape):
     block = [2 if extent > 3 else 1 for extent in shape]
-    layout = glconv.Layout.of(shape, default_lanes(shape), FLOAT32, 8192, block=block)
+    layout = TextureLayout.of(shape, default_lanes(shape), FLOAT32, 8192, block=block)
     assert len(position_runs(layout)) < np.prod(shape) / 100

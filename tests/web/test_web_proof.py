@@ -85,7 +85,7 @@ def test_split_wide_empty_and_passed_on_tensors(browser, profile):
 
     inputs = normal(1, 3, 50, 70), normal(3), normal(0, 4)
     model = glconv.compile(network, device=profile.derive(max_texture_size=64), samples=[inputs])
-    assert model.plan.inputs[0].layout.parts > 1 and not model.plan.inputs[1].textures
+    assert model.plan.inputs[0].layout.parts > 1 and not model.plan.inputs[1].storage
     assert_agrees(model, *inputs, browser=browser)
 
 

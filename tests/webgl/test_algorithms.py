@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glconv
+from glconv.target.packings import PACKINGS
 from glconv.testing import Implementation, compare, conv_grid
-from glconv.webgl.layout import PACKINGS
 from tests.strategies import convolutions
 from tests.support import assert_close, check, normal
 

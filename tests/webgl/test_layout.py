@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import glconv
 from glconv.webgl.formats import FLOAT32
-from glconv.webgl.layout import Layout
+from glconv.webgl.layout import TextureLayout
 
 
 @st.composite
@@ -22,7 +22,7 @@ def layouts(draw, sizes=(64, 8192)):
     ):
         if shape:
             extents[draw(st.integers(0, len(shape) - 1))] *= draw(st.sampled_from(choices))
-    return Layout.of(
+    return TextureLayout.of(
         shape,
         lanes,
         FLOAT32,
@@ -82,4 +82,4 @@ def test_the_default_packing_is_four_channels_a_texel(device):
 
 def test_a_place_outside_the_tensor_is_refused():
     with pytest.raises(glconv.ArgumentError, match="outside"):
-        Layout.of((2, 3), (1, 4), FLOAT32, 64).locate((2, 0))
+        TextureLayout.of((2, 3), (1, 4), FLOAT32, 64).locate((2, 0))

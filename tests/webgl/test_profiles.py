@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import glconv
+from glconv.engine.devices import LoadedPlan
 from glconv.testing import assert_matches_reference, validate_shaders
 from glconv.webgl.formats import BITS, FLOAT32
-from glconv.webgl.runtime import LoadedPlan
 from tests.support import check, normal
 
 MOBILE = ["webgl2-mobile", "webgl1-mobile"]
@@ -36,7 +36,7 @@ def with_pass(plan, **changes):
 def with_target(plan, **changes):
     textures, target = list(plan.textures), plan.passes[0].target
     textures[target] = dataclasses.replace(textures[target], **changes)
-    return dataclasses.replace(plan, textures=tuple(textures))
+    return dataclasses.replace(plan, storage=tuple(textures))
 
 
 def with_code(plan, declarations="", statement=""):
@@ -60,7 +60,7 @@ def with_code(plan, declarations="", statement=""):
             lambda p: with_pass(with_target(p, format=BITS), blend=True),
             "cannot blend",
         ),
-        ("webgl2", lambda p: with_pass(p, samplers=(("x", p.passes[0].target),)), "feedback"),
+        ("webgl2", lambda p: with_pass(p, inputs=(("x", p.passes[0].target),)), "feedback"),
         ("webgl2", lambda p: with_pass(p, region=(0, 0, 999, 2)), "outside its target"),
         ("webgl2", lambda p: with_pass(p, iterations=70_000), "65,535"),
         ("webgl1-mobile", lambda p: with_code(p, "uniform sampler2D more[7];"), "8 texture units"),

@@ -24,8 +24,8 @@ def own_device(pytestconfig):
 def next_gl_names(device):
     """The driver's own count: it names a new object by the lowest or the next free number."""
     with device.current:
-        texture = device.gl.texture((1, 1), 4)
-        return texture.glo, device.gl.framebuffer(texture).glo
+        texture = device.runtime.gl.texture((1, 1), 4)
+        return texture.glo, device.runtime.gl.framebuffer(texture).glo
 
 
 def test_changing_weights_keep_the_count_of_gl_objects_flat(own_device):
@@ -37,7 +37,11 @@ def test_changing_weights_keep_the_count_of_gl_objects_flat(own_device):
             y = glconv.conv2d(X, weight, device=own_device)
             glconv.conv2d(x, glconv.tensor(weight, device=own_device))
         assert_close(y, glconv.reference.conv2d(X, weight))
-        return own_device.pool.count, own_device.programs.count, next_gl_names(own_device)
+        return (
+            own_device.runtime.pool.count,
+            own_device.runtime.programs.count,
+            next_gl_names(own_device),
+        )
 
     (*before, names), (*after, later_names) = calls(5), calls(1000)
     assert after == before
@@ -50,7 +54,7 @@ def test_many_image_sizes_leave_little_held(own_device):
         y = glconv.relu(
             glconv.tensor(images[..., :size, :size], layout="unpacked", device=own_device)
         )
-        most = max(most, own_device.pool.nbytes)
+        most = max(most, own_device.runtime.pool.nbytes)
     assert y.numpy().all()
     assert most < 512 * 2**20
     assert own_device.stats().programs <= 130
@@ -73,7 +77,7 @@ def test_dropped_tensors_models_and_devices_free_their_textures(own_device):
 
     dropped = glconv.Device()
     check(dropped, "relu", X)
-    release, dropped = dropped._release, weakref.ref(dropped)
+    release, dropped = dropped.runtime._release, weakref.ref(dropped)
     gc.collect()
     assert dropped() is None
     assert not release.alive

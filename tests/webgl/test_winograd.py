@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 import glconv
-from glconv.testing import assert_matches_reference
-from tests.support import normal
+from tests.support import assert_plain_call_matches_reference, normal
 
 
 def compiled(device, x, weight, **options):
@@ -34,7 +33,7 @@ def test_it_is_as_accurate_as_needed(gl_devices, profile, x, weight, options):
     x = normal(*x) + 3  # an offset is hard on the transforms, which subtract neighbours
     model = compiled(gl_devices(profile), x, normal(*weight), **options)
     assert is_winograd(model)
-    assert_matches_reference(model, x, tolerance=2e-5)
+    assert_plain_call_matches_reference(model, x, tolerance=2e-5)
 
 
 @pytest.mark.parametrize("profile", ["webgl2", "webgl1"])
@@ -43,7 +42,7 @@ def test_nans_and_infinities_stay_where_direct_sums_put_them(gl_devices, profile
     x[0, 5, 3, 7], x[0, 32, 20, 0], x[0, 0, 39, 45] = np.nan, np.inf, -np.inf
     model = compiled(gl_devices(profile), x, normal(35, 33, 3, 3), padding=1, activation="relu")
     assert is_winograd(model)
-    assert_matches_reference(model, x)
+    assert_plain_call_matches_reference(model, x)
     assert np.isnan(model(x)).sum() == 35 * 9
 
 
@@ -74,4 +73,4 @@ def test_one_huge_input_does_not_swamp_its_neighbours(gl_devices, profile, spike
     x[0, 3, 20, 20] = x[0, 32, 9, 6] = spike
     model = compiled(gl_devices(profile), x, weight, padding=1, activation="relu6")
     assert is_winograd(model)
-    assert_matches_reference(model, x)
+    assert_plain_call_matches_reference(model, x)

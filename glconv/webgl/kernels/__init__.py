@@ -1,1 +1,1 @@
-"""One algorithm a file: operands in, draws out. Kernels speak in logical coordinates only."""
+"""The kernels that are written for fragment shaders."""

@@ -7,11 +7,12 @@ multiply than the blocked kernels do.
 from __future__ import annotations
 
 from glconv.graph.nodes import Conv
-from glconv.webgl.kernels import matmul, winograd
-from glconv.webgl.kernels.builder import Builder
-from glconv.webgl.kernels.direct import direct
-from glconv.webgl.kernels.elementwise import Epilogue
-from glconv.webgl.kernels.operands import Operand, Stored
+from glconv.lowering.builder import Builder
+from glconv.lowering.elementwise import Epilogue
+from glconv.lowering.kernels import matmul
+from glconv.lowering.kernels.direct import direct
+from glconv.lowering.operands import Operand, Stored
+from glconv.webgl.kernels import winograd
 
 
 def auto(builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Epilogue) -> Stored:

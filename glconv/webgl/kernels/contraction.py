@@ -1,7 +1,7 @@
-"""The dense fast path, under convolutions and matrix products alike.
+"""Contractions in fragment shaders, with their weights in a texture or in the shader's text.
 
-A texel of weights holds four outputs for one input channel. A fragment computes a block of
-outputs, so each weight and each input texel is fetched once for the whole block.
+Uniforms are no third choice: llvmpipe checks bounds at every read of one, and takes many seconds
+to compile a few hundred.
 """
 
 from __future__ import annotations
@@ -9,106 +9,100 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from glconv.arrays import Shape
-from glconv.boxes import ceil_div, cover, format_shape, on_axis
-from glconv.graph.nodes import Window
-from glconv.webgl.kernels import cost, taps
-from glconv.webgl.kernels.accumulate import Sum, accumulate
-from glconv.webgl.kernels.builder import Builder
-from glconv.webgl.kernels.elementwise import Epilogue
-from glconv.webgl.kernels.operands import Operand, Stored
-from glconv.webgl.kernels.splits import sum_in_splits
-from glconv.webgl.kernels.weights import LiteralWeights, TextureWeights, literal_values
-from glconv.webgl.layout.addressing import Coordinates
-from glsl import ZERO, Shader
+import numpy as np
+
+from glconv.arrays import Array
+from glconv.boxes import cover
+from glconv.lowering.builder import Builder
+from glconv.lowering.coordinates import Coordinates
+from glconv.lowering.elementwise import Epilogue
+from glconv.lowering.kernel_shader import KernelShader
+from glconv.lowering.kernels import cost, taps
+from glconv.lowering.kernels.accumulate import Sum, accumulate
+from glconv.lowering.kernels.contraction import Contraction, StoredWeights, sum_products
+from glconv.lowering.kernels.splits import sum_in_splits
+from glconv.lowering.operands import Stored
+from glconv.lowering.uploads import known_values
+from glconv.shader import ZERO, Expr, Index
+from glconv.shader.expressions import hidden, literal, vec4
+
+_FLOAT32 = np.finfo(np.float32)
+
+
+def _weight(value: float) -> Expr:
+    """A compiler drops a product with a literal zero, and with it the NaN that it may be."""
+    if abs(value) < _FLOAT32.tiny:
+        return hidden(0)
+    return literal(value) if abs(value) <= _FLOAT32.max else hidden(value * math.inf)
+
+
+class LiteralWeights:
+    """Weights for a shader with no loops, whose fragments all compute the same output channels."""
+
+    def __init__(self, values: Array, contraction: Contraction) -> None:
+        self._axis = contraction.axis
+        self._values = values.reshape(values.shape[self._axis], *values.shape[contraction.rank :])
+        self._matrices: dict[tuple[int, ...], list[Expr]] = {}
+
+    def matrix(
+        self, shader: KernelShader, vector: Coordinates, slice: Index, offset: Coordinates
+    ) -> list[Expr]:
+        output, channel = 4 * vector[self._axis].offset, 4 * slice.offset
+        tap = tuple(step.offset for step in offset[::-1])
+        if (key := (output, channel, *tap)) not in self._matrices:
+            columns = self._values.T[tap][channel : channel + 4, output : output + 4].tolist()
+            self._matrices[key] = [
+                vec4(*[*map(_weight, c), *[literal(0.0)] * 3][:4]) for c in columns
+            ]
+        return self._matrices[key]
 
 
 def contract(
-    builder: Builder,
-    name: str,
-    x: Operand,
-    weight: Operand,
-    *,
-    shape: Shape,
-    axis: int,
-    epilogue: Epilogue,
-    window: Window = taps.NO_WINDOW,
-    chunk: int | None = None,
-    groups_first: bool = False,
+    builder: Builder, contraction: Contraction, epilogue: Epilogue, groups_first: bool = False
 ) -> Stored:
-    """Sum `x * weight` over the depth and the window.
-
-    `x` has the axes of the output `shape`, with the depth at `axis` and its image on the window's.
-    `weight` has them too, then the depth, then the kernel. In both, axes of 1 broadcast.
-    With `groups_first`, all outputs of one matrix are drawn before those of the next.
-    """
-    rank, depth = len(shape), x.shape[axis]
-    first = rank - window.rank
-    shared = tuple(a for a in range(rank) if weight.shape[a] == 1 and a != axis)
-    groups = tuple(a for a in range(rank) if a not in (*shared, axis))
+    """With `groups_first`, all outputs of one matrix are drawn before those of the next."""
+    x, lanes, axis, window = contraction.x, contraction.lanes, contraction.axis, contraction.window
+    groups, shared, job = contraction.groups, contraction.shared, contraction.job
     order = (*(groups + shared if groups_first else shared + groups), axis)
-    lanes = on_axis(rank, axis, 4)
     inputs = builder.store(x, builder.layout(x.shape, lanes, order=order), "x")
-
-    job = f"{name} {format_shape(x.shape)} to {format_shape(shape)}"
-    job += f", {taps.describe(window)}" if window.rank else ""
-    job += f", chunks of {chunk}" if chunk else ""
-    is_one_matrix = math.prod(weight.shape[:rank]) == shape[axis] and not window.transposed
-    values = literal_values(weight) if is_one_matrix else None
+    is_short = math.prod(contraction.weight.shape) <= builder.model.longest_body
+    values = known_values(contraction.weight) if contraction.is_one_matrix and is_short else None
     sliding = cost.Sliding(
-        texels=cover(shape, lanes),
+        vectors=contraction.vectors,
         shared=shared,
         window=window,
         input_block=inputs.layout.block,
-        multiplies=4 * min(depth, 4),
-        weight_fetches=min(depth, 4),
-        mixing=cost.Mixing(axis, ceil_div(depth, 4), chunk is None, values is not None),
+        multiplies=4 * min(contraction.depth, 4),
+        weight_fetches=min(contraction.depth, 4),
+        mixing=cost.Mixing(axis, contraction.slices, contraction.chunk is None, values is not None),
     )
-    schedule = builder.scheduler.choose(
-        job,
-        (name, window.kernel, window.stride),
-        cost.sliding_costs(sliding, builder.profile.max_block),
-    )
-    *unroll, slices_a_turn = schedule.unroll
-    slices_a_split = ceil_div(depth, 4) // schedule.split
+    costs = cost.sliding_costs(sliding, builder.model, builder.max_block)
+    schedule = builder.scheduler.choose(job, costs)
+    share = contraction.slices // schedule.split
     weights = (
-        LiteralWeights(values, axis, rank)
+        LiteralWeights(values, contraction)
         if schedule.literal and values is not None
-        else TextureWeights(builder, weight, axis, rank)
+        else StoredWeights(builder, contraction)
     )
 
-    def terms(shader: Shader, cell: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:
-        sums = [shader.declare("vec4", "sum", shader.splat(0)) for _ in cell]
-        start = cell[0][0] * slices_a_split if schedule.split > 1 else ZERO
-        texels = [texel[-rank:] for texel in cell]
-        positions = [texel[first:] for texel in texels]
-        with shader.loops([*taps.loop_names(window), "slice"], spans) as (*counters, turn):
-            products = [
-                (tap, start + turn * slices_a_turn + extra)
-                for tap in taps.taps(shader, window, x.shape[first:], positions, counters, unroll)
-                for extra in range(slices_a_turn)
-            ]
-            # All fetches come before all arithmetic: llvmpipe then spills fewest registers.
-            matrices = [
-                weights.matrix(shader, texels[tap.output], slice, tap.offset)
-                for tap, slice in products
-            ]
-            vectors = []
-            for tap, slice in products:
-                own = zip(texels[tap.output][:first], x.shape, strict=False)
-                at = [*(ZERO if extent == 1 else c for c, extent in own), *tap.source]
-                at[axis] = slice
-                vector = inputs.fetch(shader, tuple(at))
-                vectors.append(taps.padded(shader, window, tap, vector))
-            for (tap, _), matrix, vector in zip(products, matrices, vectors, strict=True):
-                total, columns = sums[tap.output], zip(matrix, "xyzw", strict=False)
-                added = " + ".join(f"{column} * {vector}.{lane}" for column, lane in columns)
-                taps.update(shader, window, tap, total, f"{total} + {added}")
-        return sums
+    def terms(
+        shader: KernelShader, cell: Sequence[Coordinates], spans: Sequence[range]
+    ) -> Sequence[Expr]:
+        start = cell[0][0] * share if schedule.split > 1 else ZERO
+        texels = [texel[-contraction.rank :] for texel in cell]
+        return sum_products(
+            shader, contraction, inputs, weights, texels, spans, schedule.unroll, start
+        )
 
-    loops = cover((*taps.steps(window), slices_a_split), schedule.unroll)
-    work = Sum(f"{job}, {schedule}", loops, terms, terms_a_turn=4 * math.prod(schedule.unroll))
-    layout = builder.layout(shape, lanes, block=schedule.block, order=order)
+    work = Sum(
+        f"{job}, {schedule}",
+        cover((*taps.steps(window), share), schedule.unroll),
+        terms,
+        terms_a_turn=4 * math.prod(schedule.unroll),
+        block=schedule.block,
+        job=job,
+    )
+    layout = builder.layout(contraction.shape, lanes, block=schedule.block, order=order)
     if schedule.split > 1:
         return sum_in_splits(builder, work, layout, schedule.split, epilogue)
-    return accumulate(builder, work, layout, epilogue, chunk)
+    return accumulate(builder, work, layout, epilogue, contraction.chunk)

@@ -9,18 +9,28 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from glconv.boxes import ceil_div, cover, format_shape
+from glconv.boxes import ceil_div, cover
 from glconv.graph.nodes import Conv
+from glconv.lowering.builder import Builder
+from glconv.lowering.coordinates import (
+    Coordinates,
+    gather_lanes,
+    inside,
+    points_of,
+    split_lanes,
+)
+from glconv.lowering.elementwise import Epilogue
+from glconv.lowering.kernel_shader import KernelShader
+from glconv.lowering.kernels import taps
+from glconv.lowering.kernels.accumulate import Sum, accumulate
+from glconv.lowering.operands import Operand, Stored
+from glconv.schedule.jobs import Job
 from glconv.schedule.scheduler import Cost
 from glconv.schedule.tuning import Schedule
-from glconv.webgl.kernels import taps
-from glconv.webgl.kernels.accumulate import Sum, accumulate
-from glconv.webgl.kernels.builder import Builder
-from glconv.webgl.kernels.elementwise import Epilogue
-from glconv.webgl.kernels.operands import Operand, Stored
-from glconv.webgl.layout import addressing
-from glconv.webgl.layout.addressing import Coordinates
-from glsl import Index, Shader
+from glconv.shader import Expr, Index
+from glconv.shader.expressions import (
+    ZEROS,
+)
 
 _MAX_TAPS = 49
 _MAX_ROW = 24
@@ -46,20 +56,20 @@ def packed2x2(
     packed = builder.layout(filters, lanes[1:], order=order[:3])
     weights = builder.store(weight.reshape(filters), packed, "weight")
     layout = builder.layout(shape, lanes, order=order)
-    job = (
-        f"{op.algorithm} {format_shape(x.shape)} to {format_shape(shape)}, {taps.describe(window)}"
-    )
-    schedule = builder.scheduler.choose(job, op.algorithm, _costs(window.kernel))
+    job = Job(op.algorithm, x.shape, shape, window)
+    schedule = builder.scheduler.choose(job, _costs(window.kernel))
 
-    def input_at(shader: Shader, point: Coordinates) -> tuple[str, Index]:
-        texel, lane = addressing.split_lanes(shader, inputs.layout, point)
+    def input_at(shader: KernelShader, point: Coordinates) -> tuple[Expr, Index]:
+        texel, lane = split_lanes(shader, inputs.layout, point)
         return inputs.fetch_padded(shader, texel), lane
 
-    def terms(shader: Shader, texels: Sequence[Coordinates], spans: Sequence[range]) -> list[str]:
-        points = addressing.points_of(layout, texels[0])
+    def terms(
+        shader: KernelShader, texels: Sequence[Coordinates], spans: Sequence[range]
+    ) -> list[Expr]:
+        points = points_of(layout, texels[0])
         batch, channel = points[0][:2]
         source = shader.divide(channel, multiplier)[0]
-        total = shader.declare("vec4", "sum", shader.splat(0))
+        total = shader.declare("sum", ZEROS)
         with shader.loops(taps.loop_names(window), spans) as counters:
             positions = [point[2:] for point in points]
             turn = list(
@@ -68,12 +78,12 @@ def packed2x2(
             for start in range(0, len(turn), 4):
                 four = turn[start : start + 4]
                 lanes_read = [input_at(shader, (batch, source, *tap.source)) for tap in four]
-                values = addressing.gather_lanes(shader, lanes_read)
+                values = gather_lanes(shader, lanes_read)
                 factor = weights.read(shader, ((channel, *four[0].offset),) * 4)
-                product = shader.let("vec4", "product", f"{values} * {factor}")
-                in_kernel = addressing.inside(shader, four[0].offset, window.kernel)
-                shader.do(f"{total} += {shader.select(in_kernel, product, shader.splat(0))};")
+                product = shader.let("product", values * factor)
+                in_kernel = inside(shader, four[0].offset, window.kernel)
+                shader.assign(total, total + shader.select(in_kernel, product, ZEROS))
         return [total]
 
-    work = Sum(f"{job}, {schedule}", cover(window.kernel, schedule.unroll), terms)
+    work = Sum(f"{job}, {schedule}", cover(window.kernel, schedule.unroll), terms, job=job)
     return accumulate(builder, work, layout, epilogue)

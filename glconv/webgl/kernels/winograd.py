@@ -18,25 +18,37 @@ import numpy as np
 from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div, format_shape, on_axis
 from glconv.graph.nodes import Window
-from glconv.webgl.kernels import taps
-from glconv.webgl.kernels.accumulate import MAX_TERMS
-from glconv.webgl.kernels.builder import Builder
+from glconv.lowering.builder import Builder
+from glconv.lowering.coordinates import (
+    Coordinates,
+    gather_lanes,
+)
+from glconv.lowering.elementwise import Epilogue
+from glconv.lowering.kernel_shader import KernelShader
+from glconv.lowering.kernels import taps
+from glconv.lowering.kernels.accumulate import MAX_TERMS
+from glconv.lowering.kernels.contraction import Contraction, StoredWeights
+from glconv.lowering.operands import Operand, Stored
+from glconv.lowering.uploads import Constant, known_values
+from glconv.shader import ZERO, Expr, Index, Type
+from glconv.shader.code import Code
+from glconv.shader.comparing import any_not_finite
+from glconv.shader.expressions import (
+    ZEROS,
+    Name,
+    builtin,
+    cast,
+    dot,
+    total_of,
+    vec4,
+)
+from glconv.shader.library import function
 from glconv.webgl.kernels.contraction import contract
-from glconv.webgl.kernels.elementwise import Epilogue
-from glconv.webgl.kernels.operands import Operand, Stored
-from glconv.webgl.kernels.uploads import Known
-from glconv.webgl.kernels.weights import TextureWeights, known_values
-from glconv.webgl.layout import addressing
-from glconv.webgl.layout.addressing import Coordinates
-from glsl import ZERO, Index, Shader, literal
+from glconv.webgl.models import FragmentModel
 
 _TILE, _TAPS = 4, 3
 # In this order the first three points give back the filter's taps, with the fourth's help.
 _POINTS = (0.0, 1.0, math.inf, -1.0, 2.0, -0.5)
-# Below these, the two extra passes cost about what the products save.
-_MIN_CHANNELS, _MIN_CHANNELS_ON_GPU = 24, 48
-_MIN_MULTIPLIES = 16_000_000
-_MIN_SAVING = 1.45
 
 
 def _evaluation(terms: int) -> Array:
@@ -51,7 +63,7 @@ _TERM_SIZES = np.abs(_TO_OUTPUTS).max(axis=0).tolist()
 
 
 def _tiles(window: Window, shape: Shape) -> int:
-    """In a row. Under a dilation, so many tiles interleave."""
+    """How many tiles a row has. Under a dilation, that many tiles interleave."""
     return ceil_div(shape[-1], _TILE * window.dilation[-1]) * window.dilation[-1]
 
 
@@ -64,12 +76,13 @@ def worthwhile(
     if not is_plain or window.transposed or window.rank != 2 or groups > 1:
         return None
     saving = shape[-1] * _TAPS / (_tiles(window, shape) * len(_POINTS))
-    terms = inputs * math.prod(kernel)
+    terms, model = inputs * math.prod(kernel), builder.model
+    assert isinstance(model, FragmentModel)
     if (
-        not builder.profile.float32_targets  # the transforms magnify the rounding of half floats
-        or min(inputs, outputs) < (_MIN_CHANNELS_ON_GPU if builder.is_for_gpu else _MIN_CHANNELS)
-        or math.prod(shape) * terms < _MIN_MULTIPLIES
-        or saving < _MIN_SAVING
+        builder.profile.rounds_results  # the transforms magnify the rounding of half floats
+        or min(inputs, outputs) < model.winograd_channels
+        or math.prod(shape) * terms < model.winograd_multiplies
+        or saving < model.winograd_saving
         or kernel[0] < _TAPS
         or terms > MAX_TERMS
         or (values := known_values(weight)) is None
@@ -81,25 +94,35 @@ def worthwhile(
     return values[0] if fits else None
 
 
-def _mix(shader: Shader, matrix: Array, row: Index, values: Sequence[str]) -> str:
+def _mix(shader: KernelShader, matrix: Array, row: Index, values: Sequence[Expr]) -> Expr:
     """Row `row` of `matrix`, times `values`."""
-    result = ""
-    for number in range(max(row.low, 0), min(row.high + 1, len(matrix))):
-        pairs = zip(matrix[number].tolist(), values, strict=True)
-        terms = [value if c == 1 else f"{literal(c)} * {value}" for c, value in pairs if c]
-        mixed = shader.let("vec4", "mixed", " + ".join(terms).replace("+ -", "- "))
-        result = shader.select(shader.within(row, number, None), mixed, result) if result else mixed
-    return result
+    result = None
+    for place in range(max(row.low, 0), min(row.high + 1, len(matrix))):
+        (factor, first), *others = (
+            p for p in zip(matrix[place].tolist(), values, strict=True) if p[0]
+        )
+        total = first * factor
+        for factor, value in others:
+            total = total + value * factor if factor > 0 else total - value * -factor
+        mixed = shader.let("mixed", total)
+        result = shader.select(shader.within(row, place, None), mixed, result) if result else mixed
+    return result or ZEROS
+
+
+@function()
+def has_cancelled(code: Code, total: Expr, size: Expr) -> Expr:
+    """Whether `total` is what rounding left of terms up to `size`. In one lane it may be chance."""
+    lost, used = cast(Type.VEC4, abs(total) * 256.0 < size), cast(Type.VEC4, size > 0.0)
+    return dot(lost - 0.7 * used, vec4(1.0)) > 0.0
 
 
 def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Stored:
     """(batch, point, channels, rows, tiles)."""
     shape = (x.shape[0], len(_POINTS), *x.shape[1:3], tiles)
-    block = on_axis(5, 1, len(_POINTS) if builder.profile.max_block >= len(_POINTS) else 1)
+    block = on_axis(5, 1, len(_POINTS) if builder.max_block >= len(_POINTS) else 1)
     layout = builder.layout(shape, on_axis(5, 2, 4), block=block, order=(0, 3, 4, 1, 2))
 
-    def body(shader: Shader, texels: Sequence[Coordinates]) -> list[str]:
-        shader.is_general = True
+    def body(shader: KernelShader, texels: Sequence[Coordinates]) -> list[Expr]:
         batch, _, slice, row, tile = texels[0]
         run_number, phase = shader.divide(tile, dilation := window.dilation[1])
         start = run_number * (_TILE * dilation) + phase - window.before[1]
@@ -108,17 +131,17 @@ def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Store
         return [_mix(shader, _TO_POINTS, texel[1], run) for texel in texels]
 
     points = builder.allocate(layout)
-    builder.draw(points, f"winograd-in {format_shape(x.shape)}", body)
+    builder.launch(points, f"winograd-in {format_shape(x.shape)}", body, is_general=True)
     return points
 
 
 def _recompute(
-    shader: Shader,
+    shader: KernelShader,
     x: Stored,
-    filters: TextureWeights,
+    filters: StoredWeights,
     window: Window,
     texels: Sequence[Coordinates],
-    sums: Sequence[str],
+    sums: Sequence[Name],
 ) -> None:
     """Sum directly into `sums`.
 
@@ -127,7 +150,7 @@ def _recompute(
     """
     batch, slice, row, _ = texels[0]
     for total in sums:
-        shader.do(f"{total} = {shader.splat(0)};")
+        shader.assign(total, ZEROS)
     # A short body, as llvmpipe runs it once even where no fragment takes the branch.
     spans = [range(window.kernel[0]), range(_TAPS), range(x.shape[1])]
     with shader.loops(["tap_y", "tap_x", "channel"], spans) as (tap_y, tap_x, channel):
@@ -135,16 +158,14 @@ def _recompute(
             filters.column(shader, (ZERO, point, slice, ZERO, ZERO), channel, (tap_y, ZERO))
             for point in (tap_x, Index(_POINTS.index(-1)))
         )
-        middle = shader.let("vec4", "middle", f"0.5 * ({own} - {other})")
+        middle = shader.let("middle", 0.5 * (own - other))
         weight = shader.select(shader.within(tap_x, 1, 2), middle, own)
         source_row = taps.source_of(shader, window, 0, row, tap_y)[0]
         source_slice, lane = shader.divide(channel, 4)
         for total, texel in zip(sums, texels, strict=True):
             column = taps.source_of(shader, window, 1, texel[3], tap_x)[0]
             value = x.fetch_padded(shader, (batch, source_slice, source_row, column))
-            shader.do(
-                f"{total} += {weight} * {addressing.gather_lanes(shader, [(value, lane)] * 4)};"
-            )
+            shader.assign(total, total + weight * gather_lanes(shader, [(value, lane)] * 4))
 
 
 def winograd(
@@ -158,25 +179,19 @@ def winograd(
     tiles, dilation = _tiles(window, shape), window.dilation[1]
     span = _TILE * dilation
     at_points = _evaluation(_TAPS).astype(np.float32) @ values.reshape(-1, _TAPS).T
-    filters = Known(builder, at_points.reshape(1, len(_POINTS), outputs, 1, 1, channels, rows, 1))
-    summed = (shape[0], len(_POINTS), outputs, shape[2], tiles)
-    products = contract(
-        builder,
-        "winograd-product",
-        _to_points(builder, inputs, window, tiles),
-        filters,
-        shape=summed,
-        axis=2,
-        window=Window((rows, 1), window.stride, (window.dilation[0], 1), (window.before[0], 0)),
-        epilogue=Epilogue(summed),
-        groups_first=True,
+    filters = Constant(
+        builder, at_points.reshape(1, len(_POINTS), outputs, 1, 1, channels, rows, 1)
     )
-    uploaded = TextureWeights(builder, filters, 2, len(summed))
-    block = on_axis(4, 3, span if builder.profile.max_block >= span else 1)
+    summed = (shape[0], len(_POINTS), outputs, shape[2], tiles)
+    columns = Window((rows, 1), window.stride, (window.dilation[0], 1), (window.before[0], 0))
+    points = _to_points(builder, inputs, window, tiles)
+    product = Contraction("winograd-product", points, filters, summed, 2, columns)
+    products = contract(builder, product, Epilogue(summed), groups_first=True)
+    uploaded = StoredWeights(builder, product)
+    block = on_axis(4, 3, span if builder.max_block >= span else 1)
     layout = builder.layout(shape, lanes, block=block)
 
-    def body(shader: Shader, texels: Sequence[Coordinates]) -> list[str]:
-        shader.is_general = True
+    def body(shader: KernelShader, texels: Sequence[Coordinates]) -> list[Expr]:
         batch, slice, row, _ = texels[0]
         sums, doubts = [], []
         for texel in texels:
@@ -185,15 +200,17 @@ def winograd(
             tile = run_number * dilation + phase
             at = [(batch, Index(point), slice, row, tile) for point in range(len(_POINTS))]
             run = [products.fetch(shader, position) for position in at]
-            sums.append(shader.declare("vec4", "sum", _mix(shader, _TO_OUTPUTS, place, run)))
-            terms = [f"{literal(c)} * abs({p})" for c, p in zip(_TERM_SIZES, run, strict=True)]
-            size = shader.let("vec4", "size", functools.reduce("max({}, {})".format, terms))
-            is_pixel = shader.within(texel[3], 0, shape[3])
-            doubts.append(f"{is_pixel} && has_cancelled({sums[-1]}, {size})")
-        with shader.when(" || ".join([f"any_not_finite({' + '.join(sums)})", *doubts])):
+            sums.append(shader.declare("sum", _mix(shader, _TO_OUTPUTS, place, run)))
+            terms = [c * abs(point) for c, point in zip(_TERM_SIZES, run, strict=True)]
+            size = shader.let("size", functools.reduce(functools.partial(builtin, "max"), terms))
+            is_pixel, doubt = shader.within(texel[3], 0, shape[3]), has_cancelled(sums[-1], size)
+            if is_pixel is not False:
+                doubts.append(doubt if is_pixel is True else is_pixel & doubt)
+        is_doubtful = functools.reduce(Expr.__or__, doubts, any_not_finite(total_of(sums)))
+        with shader.when(is_doubtful, is_rare=True):
             _recompute(shader, inputs, uploaded, window, texels, sums)
         return [epilogue.apply(shader, layout, t, v) for t, v in zip(texels, sums, strict=True)]
 
     result = builder.allocate(layout)
-    builder.draw(result, f"winograd-out {format_shape(shape)}", body)
+    builder.launch(result, f"winograd-out {format_shape(shape)}", body, is_general=True)
     return result

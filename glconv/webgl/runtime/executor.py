@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import moderngl
 import numpy as np
 
 from glconv.errors import LimitError
-from glconv.webgl.emulation import MAX_ITERATIONS, check_plan
+from glconv.target.runtime import MAX_ITERATIONS, Observer
 from glconv.webgl.formats import FLOAT16, FLOAT32
-from glconv.webgl.plan import Pass, Plan
-from glconv.webgl.runtime.device import Device
+from glconv.webgl.plan import Draw, WebGlPlan
 from glconv.webgl.runtime.magnitudes import Survey
 from glconv.webgl.runtime.programs import Program
 from glconv.webgl.runtime.textures import Lease, Spec, check_errors, spec_of
 
-Observer = Callable[[int, dict[int, Lease]], object]
-"""Called after each pass, with its number and the plan's textures."""
+if TYPE_CHECKING:
+    from glconv.webgl.runtime.driver import GlRuntime
 
 # A GPU starts only at a flush. Early ones let it work while the rest is being issued.
 _FLUSH_AFTER = frozenset({1, 5, 13, 29, 61, 125})
@@ -37,39 +36,38 @@ class _Step(NamedTuple):
     """What to call in place of the program's `render`, for a blended or a guarded pass."""
 
 
-class LoadedPlan:
-    """A plan that the device's profile accepts, with its programs compiled and weights uploaded."""
+class Executor:
+    """A plan with its programs compiled and weights uploaded."""
 
-    def __init__(self, device: Device, plan: Plan) -> None:
-        check_plan(plan, device.profile)
-        self.device = device
+    def __init__(self, runtime: GlRuntime, plan: WebGlPlan) -> None:
+        self.runtime = runtime
         self.plan = plan
-        fed = {number for port in plan.inputs for number in port.textures}
-        numbered = [item for item in enumerate(plan.textures) if item[0] not in fed]
+        fed = {number for port in plan.inputs for number in port.storage}
+        numbered = [item for item in enumerate(plan.storage) if item[0] not in fed]
         self._scratch = {n: spec_of(texture) for n, texture in numbered if texture.data is None}
-        self._has_halves = any(plan.textures[p.target].format == FLOAT16 for p in plan.passes)
-        with device.current:
+        self._has_halves = any(plan.storage[p.target].format == FLOAT16 for p in plan.passes)
+        with runtime.current:
             self._steps = [self._prepare(step) for step in plan.passes]
             self._constants = {
-                n: device.pool.constant(texture)
+                n: runtime.pool.constant(texture)
                 for n, texture in numbered
                 if n not in self._scratch
             }
 
-    def _prepare(self, step: Pass) -> _Step:
-        names = [name for name, _ in step.samplers]
+    def _prepare(self, step: Draw) -> _Step:
+        names = [name for name, _ in step.inputs]
         origin = f"layer {step.layer!r} ({step.description})"
         x, y, width, height = step.region
-        program = self.device.programs.get(step.source, names, origin)
+        program = self.runtime.programs.get(step.source, names, origin)
         render = None
         if step.blend:
-            render = partial(_render_blended, self.device.gl, program)
+            render = partial(_render_blended, self.runtime.gl, program)
         elif step.is_guarded:
-            render = partial(_render_counted, self.device.samples, program, width * height, origin)
+            render = partial(_render_counted, self.runtime.samples, program, width * height, origin)
         return _Step(
             program=program,
             uniforms=np.array(step.uniforms, np.float32).tobytes(),
-            sources=tuple(enumerate(texture for _, texture in step.samplers)),
+            sources=tuple(enumerate(texture for _, texture in step.inputs)),
             target=step.target,
             layers=step.layout.layers,
             viewport=(x, y, 2 * width, 2 * height),
@@ -87,19 +85,19 @@ class LoadedPlan:
 
         With `check`, a layer that half floats cannot hold raises `PrecisionError`.
         """
-        with self.device.current:
+        with self.runtime.current:
             if check and self._has_halves:
                 outputs = self._run_surveyed(inputs, observer)
             else:
                 outputs = self._draw(inputs, self._scratch, observer)
-            self.device.draws += len(self._steps)
-            self.device.pool.trim()
+            self.runtime.passes += len(self._steps)
+            self.runtime.pool.trim()
         return outputs
 
     def _run_surveyed(
         self, inputs: Sequence[Sequence[Lease]], observer: Observer | None
     ) -> list[tuple[Lease, ...]]:
-        survey = Survey(self.device, self.plan, up_to=np.inf)
+        survey = Survey(self.runtime, self.plan, up_to=np.inf)
 
         def observe(number: int, textures: dict[int, Lease]) -> None:
             survey.measure(number, textures)
@@ -113,7 +111,7 @@ class LoadedPlan:
                 number: (*spec[:3], FLOAT32.name) if spec[3] == FLOAT16.name else spec
                 for number, spec in self._scratch.items()
             }
-            exact = Survey(self.device, self.plan, up_to=float(np.finfo(np.float32).max))
+            exact = Survey(self.runtime, self.plan, up_to=float(np.finfo(np.float32).max))
             self._draw(inputs, widened, exact.measure)
             exact.refuse_misfits()
         return outputs
@@ -121,10 +119,10 @@ class LoadedPlan:
     def _draw(
         self, inputs: Sequence[Sequence[Lease]], scratch: dict[int, Spec], observer: Observer | None
     ) -> list[tuple[Lease, ...]]:
-        gl, pool = self.device.gl, self.device.pool
+        gl, pool = self.runtime.gl, self.runtime.pool
         textures = self._constants.copy()
         for port, leases in zip(self.plan.inputs, inputs, strict=True):
-            textures.update(zip(port.textures, leases, strict=False))
+            textures.update(zip(port.storage, leases, strict=False))
         for number, spec in scratch.items():
             textures[number] = pool.lease(spec)
         for number, step in enumerate(self._steps):
@@ -136,11 +134,11 @@ class LoadedPlan:
             step.program.set_uniforms(step.uniforms)
             (step.render or step.program.render)()
             if number in _FLUSH_AFTER and number < len(self._steps) - 1:
-                self.device.flush()
+                self.runtime.flush()
             if observer:
                 observer(number, textures)
         check_errors(gl, "drawing")
-        return [tuple([textures[n] for n in port.textures]) for port in self.plan.written]
+        return [tuple([textures[n] for n in port.storage]) for port in self.plan.written]
 
 
 # Ctrl-C can stop moderngl's Python wrappers before they act, so these two call its C objects.

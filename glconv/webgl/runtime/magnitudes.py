@@ -6,16 +6,19 @@ Waiting for an infinity would not do, as Mesa saturates at the largest half floa
 from __future__ import annotations
 
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from glconv.boxes import ceil_div
 from glconv.errors import PrecisionError
+from glconv.target.layout import Layout
 from glconv.webgl.formats import FLOAT16, FLOAT32, LARGEST_HALF, SMALLEST_HALF
-from glconv.webgl.layout import Layout
-from glconv.webgl.plan import Plan
-from glconv.webgl.runtime.device import Device
+from glconv.webgl.plan import WebGlPlan
 from glconv.webgl.runtime.textures import Lease
+
+if TYPE_CHECKING:
+    from glconv.webgl.runtime.driver import GlRuntime
 
 _WIDTH, _HEIGHT = 128, 2048
 _TEXELS_A_FRAGMENT = 256
@@ -65,7 +68,7 @@ _Tensor = tuple[str, Layout]
 class Survey:
     """The largest magnitudes in one run of a plan. The device's context must be current."""
 
-    def __init__(self, device: Device, plan: Plan, up_to: float) -> None:
+    def __init__(self, device: GlRuntime, plan: WebGlPlan, up_to: float) -> None:
         """Magnitudes over `up_to` are left out, as are NaNs."""
         self._up_to = up_to
         self._device = device
@@ -78,7 +81,7 @@ class Survey:
 
     def measure(self, number: int, textures: dict[int, Lease]) -> None:
         step = self._plan.passes[number]
-        if self._plan.textures[step.target].format != FLOAT16:
+        if self._plan.storage[step.target].format != FLOAT16:
             return
         layout, (x, y, width, height) = step.layout, step.region
         rows = 2 * ceil_div(width * height * layout.layers, 2 * _WIDTH * _TEXELS_A_FRAGMENT)

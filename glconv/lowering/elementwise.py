@@ -1,0 +1,130 @@
+"""Elementwise functions: on their own, before a reduction, or in another kernel's epilogue."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+
+from glconv.arrays import Shape
+from glconv.lowering.builder import Builder
+from glconv.lowering.coordinates import (
+    Coordinates,
+    Points,
+    points_of,
+)
+from glconv.lowering.kernel_shader import KernelShader
+from glconv.lowering.operands import Operand, Stored
+from glconv.shader import (
+    ZERO,
+    Expr,
+    Type,
+    comparing,
+    rounding,
+    transcendental,
+)
+from glconv.shader.expressions import (
+    builtin,
+    cast,
+    where,
+)
+from glconv.target.layout import Layout
+
+
+def _builtin(name: str) -> Callable[[Expr], Expr]:
+    return lambda x: builtin(name, x)
+
+
+FUNCTIONS: dict[str, Callable[..., Expr]] = {
+    "copy": lambda x: x,
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "fmod": rounding.fmod_of,
+    "power": transcendental.pow_of,
+    "maximum": comparing.max_of,
+    "minimum": comparing.min_of,
+    "negative": operator.neg,
+    "abs": abs,
+    "sign": lambda x: comparing.keep_nan(x, builtin("sign", x)),
+    "floor": _builtin("floor"),
+    "ceil": _builtin("ceil"),
+    "trunc": rounding.trunc_of,
+    "rint": rounding.round_of,
+    "round_to_float16": rounding.round_to_float16,
+    "round_to_bfloat16": rounding.round_to_bfloat16,
+    "sqrt": _builtin("sqrt"),
+    "exp": transcendental.exp_of,
+    "expm1": transcendental.expm1_of,
+    "log": transcendental.log_of,
+    "sin": transcendental.sin_of,
+    "cos": transcendental.cos_of,
+    "erf": transcendental.erf_of,
+    "tanh": transcendental.tanh_of,
+    "sigmoid": transcendental.sigmoid_of,
+    "softplus": transcendental.softplus_of,
+    "relu": comparing.relu_of,
+    "if_negative": lambda x, negative: where(x < 0.0, negative, x),
+    "isnan": lambda x: cast(Type.VEC4, comparing.is_nan(x)),
+    "less": lambda a, b: cast(Type.VEC4, a < b),
+    "less_equal": lambda a, b: cast(Type.VEC4, a <= b),
+    "equal": lambda a, b: cast(Type.VEC4, a.equals(b)),
+    "where": lambda condition, a, b: where(condition.differs(0.0), a, b),
+}
+"""Functions of vectors. The names are NumPy's, where it has the function."""
+
+
+class Computed(Operand):
+    """A function of other operands, worked out by whoever reads it."""
+
+    def __init__(self, function: str, sources: Sequence[Operand], shape: Shape) -> None:
+        super().__init__(shape, sources)
+        self.function = function
+        guides = (source.guide() for source in sources if source.shape == shape)
+        self._guide = next(filter(None, guides), None)
+
+    def guide(self) -> Layout | None:
+        return self._guide
+
+    def _read(self, shader: KernelShader, points: Points) -> Expr:
+        values = [x.read(shader, self._broadcast(points, x.shape)) for x in self.sources]
+        return shader.let("value", FUNCTIONS[self.function](*values))
+
+    def _broadcast(self, points: Points, shape: Shape) -> Points:
+        if shape == self.shape:
+            return points
+        skipped = len(self.shape) - len(shape)
+        return tuple(
+            tuple(ZERO if extent == 1 else point[skipped + a] for a, extent in enumerate(shape))
+            for point in points
+        )
+
+
+class _Slot(Operand):
+    """Stands for the vector that a kernel has just computed."""
+
+    def _read(self, shader: KernelShader, points: Points) -> Expr:
+        value: Expr = shader.memo[self]
+        return value
+
+
+class Epilogue:
+    """Elementwise work that a kernel does on its result, before it writes it."""
+
+    def __init__(self, shape: Shape, attach: Callable[[Operand], Operand] = lambda y: y) -> None:
+        self.shape = shape
+        """The shape of the result. The kernel may work in a reshape of it."""
+        self.attach = attach
+        self._slot = _Slot(shape)
+        self._result = attach(self._slot)
+        self.is_empty = self._result is self._slot
+
+    def apply(self, shader: KernelShader, layout: Layout, vector: Coordinates, value: Expr) -> Expr:
+        shader.memo[self._slot] = value
+        return self._result.reshape(layout.shape).read(shader, points_of(layout, vector))
+
+
+def materialize(builder: Builder, operand: Operand, label: str) -> Stored:
+    """Store `operand` in the layout in which it is cheapest to read."""
+    guide = operand.guide()
+    return builder.copy(operand, builder.layout_like(guide, (guide or operand).shape), label)

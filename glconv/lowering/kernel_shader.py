@@ -1,0 +1,47 @@
+"""The shader that a kernel writes into: one that can read tensors, however they are stored."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from glconv.lowering.coordinates import Coordinates
+from glconv.shader import Expr, Index, Shader
+from glconv.target.layout import Layout
+
+
+class KernelShader(Shader):
+    language: ClassVar[str]
+    """The language in which a user's custom kernel must be written."""
+
+    is_guarded = False
+    """Whether `guard_loops` was called."""
+
+    @abstractmethod
+    def load(self, layout: Layout, parts: Sequence[int], vector: Coordinates, stem: str) -> Expr:
+        """One vector of the tensor that has these parts. Outside the tensor it is arbitrary."""
+
+    @abstractmethod
+    def image_pixel(self, centre: Expr, size: Expr) -> Expr:
+        """The colour at a pixel's `centre`, in the page's image of this `size`. Both are vec2s."""
+
+    @abstractmethod
+    def settings(self, count: int) -> list[Expr]:
+        """The vectors that the page sets for each run."""
+
+    @abstractmethod
+    def guard_loops(self) -> None:
+        """Let the runtime find out if the driver has stopped running loops, as llvmpipe does."""
+
+    def _from_parts(self, layout: Layout, part: Index, load: Callable[[int], Expr]) -> Expr:
+        """Load from every part that `part` can stand for, and keep the right value."""
+        lowest, highest = (min(max(bound, 0), layout.parts - 1) for bound in (part.low, part.high))
+        value = load(lowest)
+        for number in range(lowest + 1, highest + 1):
+            value = self.select(self.within(part, number, None), load(number), value)
+        return value
+
+
+Body = Callable[[KernelShader, Sequence[Coordinates]], Sequence[Expr]]
+"""Writes the code of one thread: given the coordinates of its vectors, it returns their values."""

@@ -1,0 +1,172 @@
+"""Hands each layer of a graph to its kernel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from glconv.errors import ArgumentError, LimitError
+from glconv.graph import Graph, Value, nodes
+from glconv.graph.fuse import Group, fuse
+from glconv.lowering import gather
+from glconv.lowering.builder import Builder
+from glconv.lowering.elementwise import Computed, Epilogue, materialize
+from glconv.lowering.kernels import channelwise, matmul
+from glconv.lowering.kernels.custom import custom
+from glconv.lowering.kernels.filter_gradient import filter_gradient
+from glconv.lowering.kernels.reduce import reduce
+from glconv.lowering.operands import Operand, Stored
+from glconv.lowering.target import Convolution
+from glconv.lowering.uploads import Constant, Feed
+from glconv.shader import InexactIndex
+from glconv.target.layout import Layout
+from glconv.target.plan import Layer, Port
+
+_MAX_VIEW_DEPTH = 12
+_MAX_VIEW_BINDINGS = 3
+
+
+@contextmanager
+def exact_indices(layer: str) -> Iterator[None]:
+    try:
+        yield
+    except InexactIndex as error:
+        raise LimitError(f"layer {layer!r} has indices too large for a shader: {error}") from error
+
+
+def _convolution(builder: Builder, algorithm: str) -> Convolution:
+    target = builder.target
+    if algorithm not in target.convolutions:
+        raise ArgumentError(
+            f"algorithm={algorithm!r} is a way to pack textures, and {target.name} keeps tensors "
+            f"in {target.storage_name}: use one of {', '.join(target.convolutions)}"
+        )
+    return target.convolutions[algorithm]
+
+
+class Lowering:
+    """Fills `builder` with the passes of `graph`, and finds its ports and layers."""
+
+    def __init__(
+        self, builder: Builder, graph: Graph, layouts: Mapping[str, Layout], wide: Collection[str]
+    ) -> None:
+        self._builder = builder
+        self._wide = wide
+        feeds = {x: Feed(builder, x.shape, layouts.get(x.name)) for x in graph.inputs}
+        self._operands: dict[Value, Operand] = dict(feeds)
+        self.layers: list[Layer] = []
+        for group in fuse(graph, max_operands=builder.profile.max_inputs // 2 + 1):
+            if group.output not in feeds:
+                self._lower(group)
+        self.outputs = [self._output(name, value) for name, value in graph.outputs.items()]
+        self.inputs = [self._input(value, feed) for value, feed in feeds.items()]
+
+    def _add_layer(
+        self, members: Sequence[Value], is_wide: bool, compute: Callable[[Builder], Stored]
+    ) -> Stored:
+        """`members` are the layer's nodes, with the last first."""
+        value, launches = members[0], self._builder.launches
+        name, first = value.name or value.op.label, len(launches)
+        with exact_indices(name):
+            result = compute(self._builder.for_layer(name, is_wide or value.name in self._wide))
+        self._operands[value] = result.reshape(value.shape)
+        operations = tuple(member.op.label for member in reversed(members))
+        port = Port(name, value.shape, result.layout, result.parts.ids)
+        self.layers.append(Layer(name, operations, range(first, len(launches)), port))
+        return result
+
+    def _store_view(self, value: Value) -> Stored:
+        view = self._operands[value]
+        return self._add_layer([value], view.is_wide, lambda b: materialize(b, view, "move"))
+
+    def _lower(self, group: Group) -> None:
+        value = group.output
+        if isinstance(value.op, nodes.Constant):
+            self._operands[value] = Constant(self._builder, value.op.array)
+        elif isinstance(value.op, nodes.VIEWS):
+            with exact_indices(value.name):
+                self._operands[value] = self._view(value)
+        else:
+            self._free_bindings(group)
+            self._add_layer(group.members, self._needs_width(group), partial(self._compute, group))
+
+    def _view(self, value: Value) -> Operand:
+        (source,) = value.inputs
+        x = self._operands[source]
+        if x.depth >= _MAX_VIEW_DEPTH or x.bindings > _MAX_VIEW_BINDINGS:
+            x = self._store_view(source).reshape(source.shape)
+        match value.op:
+            case nodes.Transpose(permutation):
+                return x.transpose(permutation)
+            case nodes.Gather(axis, indices, fill):
+                return gather.gather(self._builder, x, axis, indices, fill)
+        return x.reshape(value.shape)
+
+    def _free_bindings(self, group: Group) -> None:
+        """Store the views that read tables, until the layer has bindings to spare."""
+        sources = dict.fromkeys(x for member in group.members for x in member.inputs)
+        views = [source for source in sources if source in group.operands]
+        for view in views:
+            needed = sum(self._operands[source].bindings for source in views)
+            if needed >= self._builder.profile.max_inputs and self._operands[view].bindings > 1:
+                self._store_view(view)
+
+    def _needs_width(self, group: Group) -> bool:
+        """Statistics are few and often large, so they and what is made of them alone stay wide."""
+        if group.anchor is not None and not isinstance(group.anchor.op, nodes.Concat):
+            return isinstance(group.anchor.op, nodes.Reduce)
+        variables = [x for x in group.operands if not isinstance(x.op, nodes.Constant)]
+        return (all if group.anchor is None else any)(self._operands[x].is_wide for x in variables)
+
+    def _expression(self, value: Value, known: dict[Value, Operand]) -> Operand:
+        """`value` as its reader computes it from what lies outside its layer."""
+        if value not in known:
+            if isinstance(value.op, nodes.Map) and value not in self._operands:
+                sources = [self._expression(source, known) for source in value.inputs]
+                known[value] = Computed(value.op.function, sources, value.shape)
+            else:
+                known[value] = self._operands[value]
+        return known[value]
+
+    def _compute(self, group: Group, builder: Builder) -> Stored:
+        anchor = group.anchor
+        if anchor is None:
+            return materialize(builder, self._expression(group.output, {}), "elementwise")
+        operands = [self._expression(source, {}) for source in anchor.inputs]
+        epilogue = Epilogue(anchor.shape, lambda y: self._expression(group.output, {anchor: y}))
+        x, other = operands[0], operands[-1]
+        match op := anchor.op:
+            case nodes.Conv(algorithm=algorithm):
+                return _convolution(builder, algorithm)(builder, op, x, other, epilogue)
+            case nodes.FilterGradient(window):
+                return filter_gradient(builder, window, x, other, epilogue)
+            case nodes.MatMul():
+                return matmul.matmul(builder, x, other, epilogue)
+            case nodes.Pool(window, combine):
+                return channelwise.pool(builder, window, x, combine, epilogue)
+            case nodes.Reduce(combine):
+                return reduce(builder, x, anchor.shape, combine, epilogue)
+            case nodes.Take(axis):
+                return gather.take(builder, x, axis, other)
+            case nodes.Concat(axis):
+                return gather.concat(builder, operands, axis)
+            case nodes.Custom():
+                return custom(builder, op, operands, anchor.shape)
+        raise NotImplementedError(op)
+
+    def _output(self, name: str, value: Value) -> Port:
+        operand = self._operands[value]
+        layout = self._builder.layout_like(None, value.shape)
+        if not math.prod(value.shape):
+            return Port(name, value.shape, layout, ())
+        stored = operand.resolve() or operand.place(layout) or self._store_view(value)
+        stored.parts.is_used = True
+        return Port(name, value.shape, stored.layout, stored.parts.ids)
+
+    def _input(self, value: Value, feed: Feed) -> Port:
+        stored = feed.resolve()
+        if stored is None or not stored.parts.is_used:
+            return Port(value.name, value.shape, self._builder.layout_like(None, value.shape), ())
+        return Port(value.name, value.shape, stored.layout, stored.parts.ids)

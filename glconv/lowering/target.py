@@ -1,0 +1,37 @@
+"""What a target gives the compiler and the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from glconv.graph.nodes import Conv
+from glconv.lowering.builder import Builder
+from glconv.lowering.elementwise import Epilogue
+from glconv.lowering.kernels.contraction import Contraction
+from glconv.lowering.operands import Operand, Stored
+from glconv.schedule.device_model import DeviceModel
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
+from glconv.target.runtime import Runtime
+
+Convolution = Callable[[Builder, Conv, Operand, Operand, Epilogue], Stored]
+"""A kernel for a convolution's input and its filter."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A target's limits are in its profiles, and its way to write passes is in its builder."""
+
+    name: str
+    storage_name: str
+    builder: type[Builder]
+    contract: Callable[[Builder, Contraction, Epilogue], Stored]
+    convolutions: Mapping[str, Convolution]
+    """The kernel of each `algorithm` that it has."""
+    gpu_model: DeviceModel
+    software_model: DeviceModel
+    check_plan: Callable[[Plan, Profile], None]
+    """Raises `LimitError` for the first thing in a plan that a profile cannot do."""
+    runtime: Callable[[Profile, str | None, int, bool | None], Runtime]
+    """Connects to a driver, given the arguments of `glconv.Device`."""

@@ -1,0 +1,96 @@
+"""Operands that come from the host, which packs them in whichever layout their reader wants."""
+
+from __future__ import annotations
+
+from glconv.arrays import Array, Shape
+from glconv.lowering.builder import Builder
+from glconv.lowering.coordinates import (
+    Points,
+)
+from glconv.lowering.kernel_shader import KernelShader
+from glconv.lowering.operands import (
+    Operand,
+    Rearranged,
+    Reshaped,
+    Stored,
+    Transposed,
+    reshape_points,
+)
+from glconv.shader import Expr
+from glconv.shader.expressions import (
+    data_number,
+    vec4,
+)
+from glconv.target.layout import Layout
+
+
+class Upload(Rearranged):
+    def __init__(self, builder: Builder, shape: Shape) -> None:
+        super().__init__(shape)
+        self.builder = builder
+        self.new_layout = builder.profile.layout
+        self.stored: Stored | None = None
+
+    def resolve(self) -> Stored | None:
+        return self.stored
+
+    def _read_source(self, shader: KernelShader, points: Points) -> Expr:
+        assert self.stored is not None
+        return self.stored.read(
+            shader, reshape_points(shader, points, self.shape, self.stored.shape)
+        )
+
+
+class Constant(Upload):
+    """A constant. It may be uploaded in several layouts, and a single number in none."""
+
+    def __init__(self, builder: Builder, array: Array) -> None:
+        super().__init__(builder, array.shape)
+        self.array = array
+
+    @property
+    def bindings(self) -> int:
+        return int(self.array.size != 1)
+
+    def place(self, layout: Layout) -> Stored:
+        self.stored = self.builder.allocate(layout.as_uploaded(), "constant", self.array)
+        return self.stored
+
+    def _read(self, shader: KernelShader, points: Points) -> Expr:
+        if self.array.size != 1:
+            return super()._read(shader, points)
+        return vec4(data_number(self.array.astype("float32").item()))
+
+
+class Feed(Upload):
+    """An input of the plan. It has one layout: that of its first reader.
+
+    A tensor that is on the device already keeps its `given` layout if that reader can use it.
+    """
+
+    def __init__(self, builder: Builder, shape: Shape, given: Layout | None) -> None:
+        super().__init__(builder, shape)
+        self._given = given
+        if given:
+            self.stored = builder.allocate(given.reshaped(shape) or given, "x")
+
+    def place(self, layout: Layout) -> Stored | None:
+        if self.stored is not None and self.stored.parts.is_used:
+            return None
+        own = layout.with_precision_of(self._given) if self._given else layout.as_uploaded()
+        self.stored = self.builder.allocate(own, "x")
+        return self.stored
+
+
+def known_values(operand: Operand) -> Array | None:
+    """The values of a constant, or of a view that only rearranges one."""
+    if isinstance(operand, Constant):
+        return operand.array
+    if (
+        not isinstance(operand, Reshaped | Transposed)
+        or (array := known_values(operand.source)) is None
+    ):
+        return None
+    if isinstance(operand, Transposed):
+        return array.transpose(operand.permutation)
+    return array.reshape(operand.shape)

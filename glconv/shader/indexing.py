@@ -1,0 +1,188 @@
+"""Exact arithmetic and comparisons on indices. What their bounds settle costs no code."""
+
+from __future__ import annotations
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import groupby
+from typing import ClassVar
+
+from glconv.shader.code import Code
+from glconv.shader.expressions import Expr, Name, Type, cast, total_of, whole_number
+from glconv.shader.index import ZERO, Index, InexactIndex, Variable
+
+Condition = bool | Expr
+"""A truth that is either known while compiling or a bool in the shader."""
+
+Stems = tuple[str, str]
+
+
+class Indexing(Code, ABC):
+    """Code that computes with `Index` values. A target says how its shaders divide them."""
+
+    largest_index: ClassVar[int]
+    """The target's shaders count exactly up to this."""
+
+    def __init__(self, is_general: bool = False) -> None:
+        super().__init__()
+        self.is_general = is_general
+        """Whether to do without shortcuts for particular sizes. A cheap pass is then a little
+        slower, and more layers share its program."""
+        self._variables: dict[Expr, Index] = {}
+
+    @abstractmethod
+    def _quotient(self, dividend: Expr, bounds: Index, divisor: int) -> Expr:
+        """`dividend`, which lies within `bounds`, over `divisor` and rounded down."""
+
+    def named_index(self, name: Expr, low: int, high: int) -> Index:
+        """The index held by a name that the shader already has."""
+        if name not in self._variables:
+            assert isinstance(name, Name)
+            variable = Variable(name, low, high, (name.depth, len(self._variables)))
+            self._variables[name] = Index(0, ((variable, 1),))
+        return self._variables[name]
+
+    def index(self, stem: str, value: Expr, low: int, high: int) -> Index:
+        """The index that `value` computes, which is a whole number from `low` to `high`."""
+        if low == high:
+            return Index(low)
+        return self.named_index(self.let(stem, cast(Type.INDEX, value)), low, high)
+
+    def sum(self, index: Index) -> Expr:
+        """`index` as an expression."""
+        limit = self.largest_index
+        if index.reach > limit and (index := self._from_lows(index)).reach > limit:
+            raise InexactIndex(f"an index reaches {index.reach:,}")
+        parts: list[Expr] = []
+        for _, terms in groupby(index.terms, key=lambda term: term[0].rank[0]):
+            if parts:
+                parts = [self.let("base", total_of(parts))]
+            parts += [v.name if f == 1 else v.name * whole_number(f) for v, f in terms]
+        return total_of([*parts, whole_number(index.offset)])
+
+    def _from_lows(self, index: Index) -> Index:
+        """The same number, from variables that start at zero: large terms then need not cancel."""
+        total = Index(index.offset)
+        for variable, factor in index.terms:
+            shifted = variable.name + whole_number(-variable.low)
+            local = self.index("local", shifted, 0, variable.high - variable.low)
+            total += (local + variable.low) * factor
+        return total
+
+    def name(self, index: Index, stem: str = "at", purpose: Hashable = None) -> Expr:
+        """`index` as a single name or number."""
+        if index.is_constant:
+            return whole_number(index.offset)
+        if index.offset == 0 and len(index.terms) == 1 and index.terms[0][1] == 1:
+            return index.terms[0][0].name
+        if (name := self.memo.get(key := ("name", index, purpose))) is None:
+            name = self.memo[key] = self.let(stem, self.sum(index), purpose=purpose)
+        return name
+
+    def as_float(self, index: Index) -> Expr:
+        return cast(Type.FLOAT, self.name(index))
+
+    def divide(
+        self, index: Index, divisor: int, stems: Stems = ("whole", "rest")
+    ) -> tuple[Index, Index]:
+        """The quotient, rounded down, and the remainder."""
+        if divisor == 1:
+            return index, ZERO
+        if (found := self.memo.get(key := ("divide", index, divisor))) is None:
+            found = self.memo[key] = self._simplify_division(index, divisor, stems)
+        return found
+
+    def _simplify_division(self, index: Index, divisor: int, stems: Stems) -> tuple[Index, Index]:
+        multiples = tuple((v, f // divisor) for v, f in index.terms if f % divisor == 0)
+        whole = Index(index.offset // divisor, multiples)
+        rest = Index(index.offset % divisor, tuple((v, f) for v, f in index.terms if f % divisor))
+        if (carry := rest.low // divisor) == rest.high // divisor:
+            return whole + carry, rest - carry * divisor
+        if (common := math.gcd(divisor, *(f for _, f in rest.terms))) > 1:
+            reduced = Index(rest.offset // common, tuple((v, f // common) for v, f in rest.terms))
+            quotient, remainder = self.divide(reduced, divisor // common, stems)
+            return whole + quotient, remainder * common + rest.offset % common
+        largest = min(rest.magnitude + rest.high - rest.low, rest.reach) + divisor
+        divide = self.divide_plainly if largest <= self.largest_index else self._divide_long
+        quotient, remainder = divide(rest, divisor, stems)
+        return whole + quotient, remainder
+
+    def divide_plainly(
+        self, index: Index, divisor: int, stems: Stems, purpose: Hashable = None
+    ) -> tuple[Index, Index]:
+        """As `divide`, but the code has one form for all sizes, so that layers can share it."""
+        if index.is_constant:
+            return Index(index.offset // divisor), Index(index.offset % divisor)
+        if (found := self.memo.get(key := ("plainly", index, divisor, purpose))) is None:
+            dividend = self.name(index, "at", purpose)
+            whole = self.let(stems[0], self._quotient(dividend, index, divisor))
+            rest = self.let(stems[1], dividend - whole * whole_number(divisor))
+            quotient = self.named_index(whole, index.low // divisor, index.high // divisor)
+            found = self.memo[key] = quotient, self.named_index(rest, 0, divisor - 1)
+        return found
+
+    def _divide_long(self, index: Index, divisor: int, stems: Stems) -> tuple[Index, Index]:
+        """Long division, for a dividend too large to hold: it is added up digit by digit."""
+        if divisor > self.largest_index // 2:
+            raise InexactIndex(f"an index is divided by {divisor:,}")
+        base = 1 << max(1, (self.largest_index // (4 * divisor)).bit_length() - 1)
+        quotient, rest = ZERO, Index(index.offset)
+        for variable, factor in index.terms:
+            remaining = Index(0, ((variable, 1),))
+            while remaining != ZERO:
+                if max(-remaining.low, remaining.high) < base:
+                    remaining, digit = ZERO, remaining
+                else:
+                    remaining, digit = self.divide_plainly(remaining, base, ("upper", "digit"))
+                carry, rest = self.divide_plainly(rest + digit * (factor % divisor), divisor, stems)
+                quotient += digit * (factor // divisor) + carry
+                factor *= base
+        return quotient, rest
+
+    def ravel(self, coordinates: Iterable[Index], extents: Iterable[int]) -> Index:
+        """The position of `coordinates` in a row-major box."""
+        position = ZERO
+        for coordinate, extent in zip(coordinates, extents, strict=True):
+            position = position * extent + coordinate
+        return position
+
+    def unravel(
+        self, position: Index, extents: Sequence[int], stems: Sequence[str] = ()
+    ) -> list[Index]:
+        """The inverse of `ravel`."""
+        coordinates = []
+        for axis in range(len(extents) - 1, 0, -1):
+            stem = stems[axis] if stems else "rest"
+            outer = stems[axis - 1] if stems and math.prod(extents[: axis - 1]) == 1 else "outer"
+            position, coordinate = self.divide(position, extents[axis], (outer, stem))
+            coordinates.append(coordinate)
+        return [position, *reversed(coordinates)] if extents else []
+
+    def within(self, index: Index, start: int | None, stop: int | None) -> Condition:
+        """Whether `start <= index < stop`. None leaves a side open."""
+        is_forced = self.is_general and not index.is_constant and None not in (start, stop)
+        start = index.low if start is None else start
+        stop = index.high + 1 if stop is None else stop
+        if index.high < start or index.low >= stop:
+            return False
+        checks_start, checks_stop = is_forced or index.low < start, is_forced or index.high >= stop
+        if not (checks_start or checks_stop):
+            return True
+        # The offset and any common factor move to the bounds, so that neighbours share one sum.
+        common = math.gcd(*(f for _, f in index.terms))
+        side = self.name(Index(0, tuple((v, f // common) for v, f in index.terms)))
+        first, end = (whole_number(-((index.offset - bound) // common)) for bound in (start, stop))
+        if checks_start and checks_stop:
+            test = (side >= first) & (side < end)
+        else:
+            test = side >= first if checks_start else side < end
+        return self.let("inside", test, purpose=index if is_forced else None)
+
+    def all(self, conditions: Iterable[Condition]) -> Condition:
+        distinct = dict.fromkeys(conditions)
+        if False in distinct:
+            return False
+        tests = [condition for condition in distinct if isinstance(condition, Expr)]
+        return self.let("inside", functools.reduce(Expr.__and__, tests)) if tests else True

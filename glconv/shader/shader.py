@@ -1,0 +1,64 @@
+"""A shader under construction: what kernels write into, for any target."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from glconv.shader.expressions import Expr, Name, Type, literal, vec4, where, whole_number
+from glconv.shader.index import Index
+from glconv.shader.indexing import Condition, Indexing
+from glconv.shader.template import Template, template_of
+
+
+class Shader(Indexing):
+    """Collects code. `finish` gives a template, and `link` turns templates into programs."""
+
+    def __init__(self, is_general: bool = False, has_constant_loops: bool = False) -> None:
+        """With `has_constant_loops`, the bounds of loops are literals, as WebGL1 demands."""
+        super().__init__(is_general)
+        self._has_constant_loops = has_constant_loops
+        self._resources: dict[Hashable, Name] = {}
+
+    def resource(self, key: Hashable, stem: str, kind: Hashable, is_mutable: bool = False) -> Name:
+        """Memory that the shader reads or writes. The renderer declares it by its `kind`."""
+        if key not in self._resources:
+            self._resources[key] = Name(Type.RESOURCE, stem, 0, is_mutable, kind)
+        return self._resources[key]
+
+    @contextmanager
+    def loops(self, stems: Sequence[str], spans: Sequence[range]) -> Iterator[list[Index]]:
+        """Nested loops, outermost first. A span of one value needs none."""
+        with ExitStack() as stack:
+            counters = []
+            for stem, span in zip(stems, spans, strict=True):
+                if (trips := len(span)) == 1:
+                    counters.append(Index(span.start))
+                    continue
+                is_literal = self._has_constant_loops
+                bound = literal(trips, Type.INDEX) if is_literal else whole_number(trips)
+                counter = stack.enter_context(self.loop(stem, bound, trips))
+                counters.append(self.named_index(counter, 0, trips - 1) + span.start)
+            yield counters
+
+    def select(self, condition: Condition, value: Expr, otherwise: Expr) -> Expr:
+        """One of two values. Unlike a product with zero, this keeps a NaN out."""
+        if isinstance(condition, bool):
+            return value if condition else otherwise
+        return self.let("kept", where(condition, value, otherwise))
+
+    def select_lanes(self, conditions: Sequence[Condition], value: Expr, otherwise: Expr) -> Expr:
+        """`select` with a condition for each of the four lanes."""
+        if len(set(conditions)) == 1:
+            return self.select(conditions[0], value, otherwise)
+        lanes = []
+        for condition, lane in zip(conditions, "xyzw", strict=True):
+            kept, other = value.lanes(lane), otherwise.lanes(lane)
+            if isinstance(condition, bool):
+                lanes.append(kept if condition else other)
+            else:
+                lanes.append(where(condition, kept, other))
+        return self.let("kept", vec4(*lanes))
+
+    def finish(self) -> Template:
+        return template_of(self, {name: key for key, name in self._resources.items()})

@@ -1,0 +1,155 @@
+"""A Plan is plain data: memory, programs, and the passes over them. Making one needs no device."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, Self
+
+from glconv.arrays import Array, Shape
+from glconv.displayable import Displayable
+from glconv.graph.status import Status
+from glconv.schedule.jobs import Job
+from glconv.schedule.tuning import Schedule
+from glconv.target.layout import Layout
+from glconv.target.profile import Profile
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Storage(ABC):
+    """A texture or a buffer."""
+
+    data: Array | None = field(default=None, repr=False)
+    """The contents of a constant, as (layer, row, column, lane)."""
+    digest: str | None = None
+    """It is the same for constants of the same size and contents, so that plans share them."""
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @abstractmethod
+    def grown_for(self, other: Self) -> Self | None:
+        """The smallest storage that can stand in for either this or `other`, if there is any."""
+
+
+@dataclass(frozen=True)
+class Port:
+    """A tensor that enters or leaves a plan. Ports may share their storage."""
+
+    name: str
+    shape: Shape
+    layout: Layout
+    """Its shape is `shape`, or a reshape of it."""
+    storage: tuple[int, ...]
+    """Where each part is in `Plan.storage`. An input that the plan ignores has none."""
+
+
+@dataclass(frozen=True, repr=False)
+class Pass(Displayable, ABC):
+    """One run of a program: a draw or a dispatch."""
+
+    language: ClassVar[str]
+
+    layer: str
+    """The name of the layer that it helps to compute."""
+    description: str
+    """The kernel, its shapes and its schedule, for people to read."""
+    job: Job | None
+    """The job whose schedule it follows, if it has one."""
+    source: str
+    """The shader's text."""
+    uniforms: tuple[float, ...]
+    """The values of the program's parameters. They can be infinite."""
+    inputs: tuple[tuple[str, int], ...]
+    """For each thing that it reads: its name in the shader, and its place in `Plan.storage`."""
+    target: int
+    """The place in `Plan.storage` of what it writes."""
+    layout: Layout
+    """The layout of the tensor that this pass writes."""
+    part: int
+    """The part of that tensor which it writes."""
+    fetches: int
+    """How many times one invocation reads memory."""
+    iterations: int
+    """How many turns of loops one invocation makes."""
+    is_guarded: bool
+    """Whether it has a user's loops too, and so reports if the driver cut them short."""
+
+    @property
+    @abstractmethod
+    def vectors_written(self) -> float:
+        """How many vectors one invocation writes."""
+
+    @property
+    def adds(self) -> bool:
+        """Whether it adds to what its target holds."""
+        return False
+
+    @property
+    def fetches_per_output(self) -> float:
+        return self.fetches / (self.vectors_written * math.prod(self.layout.lanes))
+
+    def __repr__(self) -> str:
+        return f"Pass({self.layer!r}: {self.description})"
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Nodes of the graph that are computed together."""
+
+    name: str
+    """The name of its last node."""
+    operations: tuple[str, ...]
+    passes: range
+    result: Port
+    """It is whole after the layer's last pass. Later layers may overwrite it."""
+    axes: Shape | None = None
+    """If not None, the result is the graph's value of this name, transposed by these axes."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Displayable):
+    storage_name: ClassVar[str]
+    """What the target calls its storage, in the plural."""
+
+    profile: Profile
+    storage: tuple[Storage, ...]
+    passes: tuple[Pass, ...]
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    layers: tuple[Layer, ...] = ()
+    schedules: Mapping[Job, tuple[Schedule, ...]] = field(default_factory=dict)
+    """For each job: the schedule in use, then the others, most promising first."""
+    status: Status | None = None
+    """What the numbers in `status_port` mean: checks that fail a run, and outputs' real sizes."""
+    status_port: Port | None = None
+
+    @property
+    def written(self) -> tuple[Port, ...]:
+        """All that a run leaves behind: the outputs, and then any status."""
+        return self.outputs if self.status_port is None else (*self.outputs, self.status_port)
+
+    @cached_property
+    def programs(self) -> tuple[str, ...]:
+        """The distinct shaders."""
+        return tuple(dict.fromkeys(step.source for step in self.passes))
+
+    @property
+    def textures(self) -> tuple[Storage, ...]:
+        """The public name of `storage`. On WebGPU these are buffers."""
+        return self.storage
+
+    @property
+    def texture_bytes(self) -> int:
+        """The device memory that the plan needs."""
+        return sum(storage.nbytes for storage in self.storage)
+
+    def __repr__(self) -> str:
+        return (
+            f"Plan({self.profile.name}: {len(self.passes)} passes, {len(self.programs)} programs, "
+            f"{len(self.storage)} {self.storage_name}, {self.texture_bytes / 2**20:.1f} MiB)"
+        )

@@ -1,0 +1,149 @@
+"""Turns what kernels ask for into textures and draws."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from glconv.arrays import Shape
+from glconv.boxes import ceil_div, on_axis
+from glconv.lowering.allocate import Allocation
+from glconv.lowering.builder import Builder, Launch
+from glconv.lowering.kernel_shader import Body
+from glconv.lowering.operands import Stored
+from glconv.schedule.jobs import Job
+from glconv.shader import Program, Use, link
+from glconv.shader.glsl import GlslRenderer
+from glconv.target.layout import Layout
+from glconv.target.plan import Layer, Port
+from glconv.webgl.fragments import BOX_KEYS, FragmentShader
+from glconv.webgl.layout import TextureLayout, in_textures
+from glconv.webgl.models import FragmentModel
+from glconv.webgl.plan import Draw, Texture, WebGlPlan
+from glconv.webgl.profiles import WebGlProfile
+from glconv.webgl.regions import Box, SheetRegion, bounded_boxes
+
+
+def texture_for(layout: Layout) -> Texture:
+    own = in_textures(layout)
+    return Texture(*own.texture_size, own.format)
+
+
+@dataclass(frozen=True)
+class WebGlBuilder(Builder):
+    profile: WebGlProfile
+    model: FragmentModel
+
+    @property
+    def max_block(self) -> int:
+        return self.profile.max_block
+
+    @property
+    def can_add_to_target(self) -> bool:
+        return self.profile.can_blend_sums
+
+    def weight_layout(self, shape: Shape, axis: int, run_axis: int, order: Sequence[int]) -> Layout:
+        """One address serves a run, and the four texels that neighbouring fragments read at one
+        time share a line of a GPU's cache. In `order`, `axis` must come before `run_axis`.
+        """
+        block = [1] * len(shape)
+        for at, length in (axis, ceil_div(shape[axis], 4)), (run_axis, shape[run_axis]):
+            block[at] = 1 << (min(length, 4) - 1).bit_length()
+        lanes, format = on_axis(len(shape), axis, 4), self.profile.storage
+        size = self.profile.max_texture_size
+        return TextureLayout.of(
+            shape, lanes, format, size, block=block, order=order, is_stacked=True
+        )
+
+    def new_shader(self, is_general: bool = False) -> FragmentShader:
+        return FragmentShader(self.profile.dialect, self.model.prefers_texel_fetch, is_general)
+
+    def launch(
+        self,
+        target: Stored,
+        description: str,
+        body: Body,
+        *,
+        block: Shape | None = None,
+        job: Job | None = None,
+        adds: bool = False,
+        is_general: bool = False,
+    ) -> None:
+        layout = in_textures(target.layout)
+
+        def generate(region: SheetRegion) -> FragmentShader:
+            shader = self.new_shader(is_general)
+            texels = shader.own_texels(region)
+            for texel, value in zip(texels, body(shader, texels), strict=True):
+                shader.write_texel(layout, texel, value)
+            return shader
+
+        pieces = enumerate(target.parts.ids)
+        regions = [(piece, SheetRegion.whole(layout, part)) for part, piece in pieces]
+        self.launch_regions(regions, generate, description, job, adds)
+
+    def assemble(
+        self, inputs: Sequence[Port], outputs: Sequence[Port], layers: Sequence[Layer] = ()
+    ) -> WebGlPlan:
+        allocation = Allocation(self.pieces, self.launches, [*inputs, *outputs], texture_for)
+        draws: list[tuple[Launch, Box]] = []
+        starts = [0]
+        for launch in self.launches:
+            assert isinstance(launch.region, SheetRegion)
+            size = self.profile.max_texture_size
+            boxes = bounded_boxes(launch.region.pixels, launch.template.loads, size)
+            draws += [(launch, box) for box in boxes]
+            starts.append(len(draws))
+        programs = link(
+            [
+                Use(launch.template, launch.description, _late_numbers(allocation, launch, box))
+                for launch, box in draws
+            ],
+            partial(GlslRenderer, self.profile.dialect),
+            4 * self.profile.uniform_vectors,
+        )
+        return WebGlPlan(
+            profile=self.profile,
+            storage=tuple(allocation.storage),
+            passes=tuple(
+                self._draw(launch, box, program, allocation.place_of)
+                for (launch, box), program in zip(draws, programs, strict=True)
+            ),
+            inputs=allocation.ports(inputs),
+            outputs=allocation.ports(outputs),
+            layers=allocation.layers(layers, starts),
+            schedules=self.scheduler.rankings,
+        )
+
+    def _draw(self, launch: Launch, box: Box, program: Program, place_of: dict[int, int]) -> Draw:
+        piece, spare = self.pieces[launch.target], -len(program.parameters) % 4
+        return Draw(
+            layer=launch.layer,
+            description=launch.description,
+            job=launch.job,
+            source=program.source,
+            uniforms=(*map(float, program.parameters), *[0.0] * spare),
+            inputs=tuple(
+                (n, place_of[key]) for n, key in program.resources if isinstance(key, int)
+            ),
+            target=place_of[launch.target],
+            layout=in_textures(piece.layout),
+            part=piece.part,
+            fetches=launch.template.loads,
+            iterations=launch.template.iterations,
+            is_guarded=launch.is_guarded,
+            region=box,
+            blend=launch.adds,
+        )
+
+
+def _late_numbers(
+    allocation: Allocation[Texture], launch: Launch, box: Box
+) -> dict[Hashable, float]:
+    """The pixels that a draw covers, and the size of a pixel in each texture that it reads."""
+    late: dict[Hashable, float] = dict(zip(BOX_KEYS, map(float, box), strict=True))
+    for piece in launch.inputs:
+        texture = allocation.storage[allocation.place_of[piece]]
+        late[piece, "across"], late[piece, "down"] = 1 / texture.width, 1 / texture.height
+    return late

@@ -1,0 +1,46 @@
+"""What things cost in fragment shaders, on each kind of device."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+
+from glconv.schedule.device_model import DeviceModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class FragmentModel(DeviceModel):
+    prefers_texel_fetch: bool
+    """Whether array textures are read faster by texelFetch than by textureLod."""
+    winograd_channels: int
+    """With fewer channels, the two extra passes of Winograd's algorithm cost what it saves."""
+    winograd_multiplies: int
+    """The same holds for a layer with fewer multiply-adds."""
+    winograd_saving: float
+    """And for one whose products shrink by less than this factor, as tiles overhang its rows."""
+
+
+SOFTWARE = FragmentModel(
+    load=30,
+    address=3,
+    store=90,
+    carry=16,
+    thread=40,
+    launch=1_500_000,  # about 40 microseconds
+    registers=24,
+    idle_threads=200,
+    busy_threads=1024,
+    few_vectors=4096,
+    empty_program=1400,
+    longest_body=3 * 1400,  # no program takes over four times as long to compile as an empty one
+    program_price=0.012,
+    least_program_price=2_500_000,  # a thousandth of the time to compile one
+    prefers_texel_fetch=False,  # it takes 1.6 times as long on llvmpipe
+    winograd_channels=24,
+    winograd_multiplies=16_000_000,
+    winograd_saving=1.45,
+)
+"""Measured on llvmpipe."""
+
+GPU = dataclasses.replace(SOFTWARE, prefers_texel_fetch=True, winograd_channels=48)
+"""Checked on NVIDIA's GPUs, where texelFetch has twice the rate of textureLod."""

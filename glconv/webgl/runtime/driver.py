@@ -1,0 +1,92 @@
+"""A GL context that behaves as the device of a profile."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import moderngl
+import numpy as np
+
+from glconv.arrays import Array
+from glconv.target.layout import Layout
+from glconv.target.lock import DeviceLock
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
+from glconv.target.runtime import Leases, Runtime
+from glconv.webgl.emulation import check_plan
+from glconv.webgl.layout import in_textures
+from glconv.webgl.plan import WebGlPlan
+from glconv.webgl.runtime import contexts
+from glconv.webgl.runtime.executor import Executor
+from glconv.webgl.runtime.programs import Programs
+from glconv.webgl.runtime.textures import Lease, TexturePool
+
+
+class GlRuntime(Runtime):
+    pool: TexturePool
+
+    def __init__(
+        self, profile: Profile, backend: str | None, index: int, desktop_glsl: bool | None
+    ) -> None:
+        self.profile = profile
+        self.backend, context = contexts.create(backend, index)
+        self._release = weakref.finalize(self, context.release)
+        self._release.atexit = False
+        self.current = DeviceLock(context.new_switch)
+        self.gl = context.gl
+        with self.current:
+            self.driver = _describe(self.gl)
+            if desktop_glsl is None:
+                has_es = "GL_ARB_ES3_compatibility" in self.gl.extensions
+                desktop_glsl = sys.platform == "darwin" or not has_es
+            self.pool = TexturePool(context)
+            self.programs = Programs(self.gl, desktop_glsl)
+            self.flush = context.function("glFlush")
+            self.samples = self.gl.query(samples=True)
+            self.gl.blend_func = moderngl.ONE, moderngl.ONE
+
+    def load(self, plan: Plan) -> Executor:
+        check_plan(plan, self.profile)
+        assert isinstance(plan, WebGlPlan)
+        return Executor(self, plan)
+
+    def write(self, values: Array, layout: Layout) -> Leases:
+        layout = in_textures(layout)
+        spec, packed = (*layout.texture_size, layout.format.name), layout.pack(values)
+        with self.current:
+            leases = tuple([self.pool.lease(spec) for _ in packed])
+            for lease, texels in zip(leases, packed, strict=True):
+                lease.storage.write(texels)
+            self.pool.trim()
+        return leases
+
+    def read(self, leases: Sequence[Lease], layout: Layout) -> Array:
+        # A shared texture may be larger than the tensor needs.
+        _, slices, height, width, _ = layout.packed_shape
+        with self.current:
+            parts = [lease.storage.read()[:slices, :height, :width] for lease in leases]
+        return parts[0][None] if len(parts) == 1 else np.stack(parts)
+
+    def finish(self) -> None:
+        self.gl.finish()
+
+    def count_programs(self) -> int:
+        self.programs.trim()
+        return self.programs.count
+
+    def release(self) -> None:
+        self._release()
+
+
+def _describe(gl: Any) -> dict[str, str | int]:
+    keys = {
+        "renderer": "GL_RENDERER",
+        "version": "GL_VERSION",
+        "max_texture_size": "GL_MAX_TEXTURE_SIZE",
+        "texture_units": "GL_MAX_TEXTURE_IMAGE_UNITS",
+        "draw_buffers": "GL_MAX_DRAW_BUFFERS",
+    }
+    return {name: gl.info[key] for name, key in keys.items()}
