@@ -1,6 +1,9 @@
 """The package as users get it: built from a copy of the checkout, and installed far from it."""
 
+import configparser
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -73,12 +76,20 @@ def source(tmp_path_factory):
     return copy
 
 
-def install(requirement, folder):
+def requirements():
+    """What setup.cfg asks for: under "" for every install, and under each extra's name."""
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    lists = {"": setup["options"]["install_requires"], **setup["options.extras_require"]}
+    return {extra: text.split() for extra, text in lists.items()}
+
+
+def install(folder, *packages):
     """Into a new environment that has nothing else. Returns the folder of its programs."""
     venv.create(folder / "venv", symlinks=os.name != "nt")
     programs = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
     pip = [sys.executable, "-m", "pip", "--python", folder / "venv"]
-    run(*pip, "install", "--no-compile", requirement, cwd=folder)
+    run(*pip, "install", "--no-compile", *packages, cwd=folder)
     return programs
 
 
@@ -98,20 +109,39 @@ def test_the_sdist_and_its_wheel_are_whole_and_the_wheel_works_without_extras(so
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == set(files)
 
-    programs = install(wheel, tmp_path)
+    programs = install(tmp_path, wheel)
     errors = run(programs / "python", "-c", USE + USE_EXTRAS, cwd=tmp_path)
     assert_exported(tmp_path)
     for extra in ("onnx", "display", "browser"):
-        assert f"pip install 'glconv[{extra}]'" in errors
+        (command,) = re.findall(rf"extra '{extra}': run `(.*?)`", errors)
+        assert shlex.split(command) == ["pip", "install", *requirements()[extra]]
 
     assert "webgl1-mobile" in run(programs / "glconv", "info", cwd=tmp_path)
     (tmp_path / "net.onnx").touch()
     for command in ("info", "run", "compare", "bench", "show"):
         refusal = run(programs / "glconv", command, "net.onnx", cwd=tmp_path, status=1)
-        assert "pip install 'glconv[onnx]'" in refusal and "Traceback" not in refusal
+        assert 'pip install "onnx>=' in refusal and "Traceback" not in refusal
 
 
 def test_an_install_from_a_git_url_works(source, tmp_path):
-    programs = install(f"git+{source.as_uri()}", tmp_path)
+    programs = install(tmp_path, f"git+{source.as_uri()}")
     run(programs / "python", "-c", USE, cwd=tmp_path)
     assert_exported(tmp_path)
+
+
+@pytest.mark.skipif(
+    sys.version_info >= (3, 12), reason="the oldest releases have no wheels for newer Pythons"
+)
+def test_the_lowest_versions_that_are_allowed_work(source, tmp_path):
+    needed = [item for extra, items in requirements().items() if extra != "dev" for item in items]
+    lowest = [re.sub(r">=([\d.]+).*", r"==\1", item) for item in needed]
+    programs = install(tmp_path, source, *lowest, "hypothesis", "onnxruntime", "pytest")
+    run(programs / "python", "-c", USE, cwd=tmp_path)
+    tests = [
+        "tests/cli/test_image_files.py",
+        "tests/display",
+        "tests/onnx/test_bad_models.py",
+        "tests/onnx/test_exports.py",
+        "tests/ops/test_ops.py",
+    ]
+    run(programs / "pytest", "-q", "--disable-warnings", "--gl-profile", "webgl2", *tests, cwd=source)

@@ -12,10 +12,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        profile: [webgl2, webgl1, webgl2-mobile, webgl1-mobile]
+        profile: [webgl2, webgl2-mobile-f32, webgl1, webgl2-mobile, webgl1-mobile]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - name: Install Mesa's software renderer

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,66 +9,20 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.boxes import format_shape
+from glconv.cli.decoding import read_pixels
 from glconv.cli.normalisation import Normalisation
-from glconv.errors import ArgumentError, LimitError
+from glconv.errors import ArgumentError
 from glconv.extras import requires
 from glconv.frontend.networks import TensorInfo
 from glconv.limits import check_shape
 from glconv.web.images import ImageAxes, image_axes
 
 with requires("onnx"):
-    from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+    from PIL import Image
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 
 _LUMA = np.array([0.299, 0.587, 0.114])
-_WHITE = {"I": 65535, "F": 1}
-"""Of the greys with more than 8 bits, by the first letter of Pillow's mode."""
-
-
-def _in_srgb(image: Image.Image) -> Image.Image:
-    """As RGBA, in the colours that a browser would show."""
-    plain = image.convert("RGBA")
-    if not (embedded := image.info.get("icc_profile")):
-        return plain
-    try:
-        source = image if image.mode in ("CMYK", "L") else plain.convert("RGB")
-        profile = ImageCms.ImageCmsProfile(io.BytesIO(embedded))
-        if "sRGB" in ImageCms.getProfileDescription(profile):
-            return plain
-        managed = ImageCms.profileToProfile(
-            source, profile, ImageCms.createProfile("sRGB"), outputMode="RGB"
-        )
-    except (OSError, ImageCms.PyCMSError):
-        return plain  # viewers too ignore a profile that is damaged, or is for other channels
-    assert managed is not None
-    managed.putalpha(plain.getchannel("A"))
-    return managed
-
-
-def read_pixels(path: Path) -> Array:
-    """An image, upright, as (RGBA, row, column) from 0 to 1."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path) as opened:
-                image = ImageOps.exif_transpose(opened)
-                has_white = (opened.format, opened.mode) != ("TIFF", "I")  # 32 bits, or signed
-        if (white := _WHITE.get(image.mode[0])) is None:
-            return np.asarray(np.asarray(_in_srgb(image)).transpose(2, 0, 1) / np.float32(255))
-    except Image.DecompressionBombError as error:
-        raise LimitError(f"the image {path} is too large: {error}") from error
-    except UnidentifiedImageError:
-        raise ArgumentError(f"{path} is no image that Pillow reads, and no .npy or .npz") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise ArgumentError(f"cannot read the image {path}: {error}") from error
-    grey = np.asarray(image, np.float32)
-    if not (has_white and grey.min() >= 0 and grey.max() <= white):
-        raise ArgumentError(
-            f"the pixels of {path} go from {grey.min():g} to {grey.max():g}, so its white is "
-            "unknown: save it with 8 or 16 bits, or pass the values as .npy"
-        )
-    return np.stack([grey / np.float32(white)] * 3 + [np.ones_like(grey)])
 
 
 def _resized(planes: Array, height: int, width: int) -> Array:

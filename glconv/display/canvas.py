@@ -31,6 +31,7 @@ class Picture:
 
     def png(self) -> bytes:
         self._canvas.draw()
+        self.figure.set_layout_engine("none")  # or each drawing would move things a little
         return raster.png(np.asarray(self._canvas.buffer_rgba())[..., :3])
 
     def save(self, path: str | os.PathLike[str]) -> None:

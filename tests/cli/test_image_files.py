@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import pyvips
 from PIL import ExifTags, Image, ImageCms
 
 from tests.cli.conftest import save_identity, save_model
@@ -62,7 +63,7 @@ SAVED = {
     "grey.png": (Image.fromarray(GREYS), {}),
     "grey-alpha.png": (with_alpha(GREYS), {}),
     "grey-16.png": (Image.fromarray(GREYS * np.uint16(257)), {}),
-    "grey-16.pgm": (Image.fromarray(GREYS * np.uint16(257)), {}),
+    "grey-16.pgm": (Image.fromarray(GREYS.astype(np.int32) * 257), {}),
     "grey-16-big-endian.tif": (Image.fromarray((GREYS * np.uint16(257)).astype(">u2")), {}),
     "grey-float.tif": (Image.fromarray(GREYS / np.float32(255)), {}),
 }
@@ -83,12 +84,47 @@ def test_a_cmyk_jpeg_taken_sideways(cli):
     assert_close(fed(cli, "print.jpg"), planes(blocks), 0.01)
 
 
-def test_a_colour_profile_is_applied(cli):
-    # In this profile, red and blue have changed places.
+def red_and_blue_swapped():
     swapped = srgb().replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
-    swapped = swapped.replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
-    Image.fromarray(COLOURS[..., ::-1]).save("wide.png", icc_profile=swapped)
+    return swapped.replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
+
+
+def test_a_colour_profile_is_applied(cli):
+    Image.fromarray(COLOURS[..., ::-1]).save("wide.png", icc_profile=red_and_blue_swapped())
     assert_close(fed(cli, "wide.png"), planes(COLOURS), 0.01)
+
+
+DEEP = np.random.default_rng(1).integers(0, 2**16, (12, 10, 4), np.uint16)
+
+
+def save_deep(path, pixels, profile=None, orientation=1):
+    kind = "rgb16" if pixels.shape[2] > 2 else "grey16"
+    image = pyvips.Image.new_from_array(np.ascontiguousarray(pixels), interpretation=kind).copy()
+    image.set_type(pyvips.GValue.gint_type, "orientation", orientation)
+    if profile:
+        image.set_type(pyvips.GValue.blob_type, "icc-profile-data", profile)
+    image.write_to_file(path)
+
+
+@pytest.mark.parametrize("path", ["deep.png", "deep.tif"])
+def test_colours_of_16_bits_keep_them_all(cli, path):
+    wanted = DEEP.transpose(2, 0, 1)[None] / 65535
+    save_deep(path, DEEP, srgb())
+    assert_close(fed(cli, path, "1, 4, h, w"), wanted, 1e-6)
+    save_deep(path, np.rot90(DEEP[..., :3]), orientation=6)
+    assert_close(fed(cli, path), wanted[:, :3], 1e-6)
+    save_deep(path, DEEP[..., 2::-1], red_and_blue_swapped())
+    managed = fed(cli, path)
+    assert_close(managed, wanted[:, :3], 0.01)
+    assert len(np.unique(managed)) > 256
+
+
+def test_a_grey_png_of_16_bits_with_alpha_and_one_that_is_cut(cli):
+    save_deep("deep.png", DEEP[..., :2])
+    wanted = DEEP[..., [0, 0, 0, 1]].transpose(2, 0, 1)[None] / 65535
+    assert_close(fed(cli, "deep.png", "1, 4, h, w"), wanted, 1e-6)
+    Path("cut.png").write_bytes(Path("deep.png").read_bytes()[:-200])
+    assert "cannot read the image cut.png" in cli.error("run", "same.onnx", "cut.png")
 
 
 def test_the_input_says_where_the_channels_go_and_how_many(cli):

@@ -133,8 +133,8 @@ def test_without_matplotlib_the_report_keeps_its_maps(model, monkeypatch):
     report, layout = model.compare(X), model.plan.outputs[0].layout
     block_imports(monkeypatch, "matplotlib")
     assert len(images_in(display.report_page([report]))) == 2
-    assert "glconv[display]" in text_of(layout._repr_html_())
-    with pytest.raises(glconv.MissingExtraError, match=r"glconv\[display\]"):
+    assert "pip install" in text_of(layout._repr_html_())
+    with pytest.raises(glconv.MissingExtraError, match="extra 'display'"):
         display.error_maps(report)
     block_imports(monkeypatch, "PIL")
     assert "<table>" in report._repr_html_() and not images_in(report._repr_html_())
