@@ -123,7 +123,7 @@ def test_a_missing_browser_says_what_to_install(monkeypatch, tmp_path):
     with pytest.raises(glconv.DeviceError, match="playwright install chromium"):
         compare_in_browser(model, X)
     monkeypatch.setitem(sys.modules, "playwright.sync_api", None)
-    with pytest.raises(glconv.MissingExtraError, match=r"glconv\[browser\]"):
+    with pytest.raises(glconv.MissingExtraError, match="extra 'browser'"):
         compare_in_browser(model, X)
 
 
