@@ -144,4 +144,12 @@ def test_the_lowest_versions_that_are_allowed_work(source, tmp_path):
         "tests/onnx/test_exports.py",
         "tests/ops/test_ops.py",
     ]
-    run(programs / "pytest", "-q", "--disable-warnings", "--gl-profile", "webgl2", *tests, cwd=source)
+    run(
+        programs / "pytest",
+        "-q",
+        "--disable-warnings",
+        "--gl-profile",
+        "webgl2",
+        *tests,
+        cwd=source,
+    )
