@@ -69,6 +69,8 @@ class Conversion:
         self._tensors: dict[str, _Tensor] = {}
         self._inputs: list[Value] = []
         self._checked: dict[str, Value] = {}
+        self._twins: set[Value] = set()
+        """The real twins of quantised tensors, while no tensor of the model has named them."""
         self._count = 0
 
     def add_input(self, name: str, shape: Sequence[int], dtype: str) -> None:
@@ -143,6 +145,14 @@ class Conversion:
         integers.assume_type(tensor.value, tensor.dtype)
         needs_width = tensor.dtype.kind in "iu" and tensor.dtype.itemsize > 1
         pending = [tensor.value] if tensor.exact is None else [tensor.exact, tensor.value]
+        if tensor.value in self._twins:
+            self._twins.remove(tensor.value)
+            tensor.value.name = name
+        twins = [twin for twin in (tensor.value.twins or {}).values() if not twin.name]
+        self._twins.update(twins)
+        for twin in twins:
+            twin.name = f"{name}/real"
+            pending += twin.inputs
         while pending:
             if not (value := pending.pop()).name:
                 value.name = name if value is tensor.value else f"{name}/{value.op.label}"

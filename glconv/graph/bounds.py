@@ -109,7 +109,7 @@ def _sources(value: Value) -> Sequence[Value]:
             ends = np.cumsum([part.shape[axis] for part in parts])
             touched = np.unique(np.searchsorted(ends[:-1], indices, side="right"))
             return [parts[number] for number in touched]
-        case nodes.Conv() | nodes.FilterGradient() | nodes.Custom():
+        case nodes.Conv() | nodes.FilterGradient() | nodes.Suppress() | nodes.Custom():
             return ()
     return value.inputs[:1]
 

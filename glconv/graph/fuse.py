@@ -111,5 +111,5 @@ def _joins(group: Group, value: Value, users: list[Value | None]) -> bool:
             group.prologue.add(value)
             return True
         return False
-    can_anchor = anchor is None and isinstance(value.op, ANCHORS)
+    can_anchor = anchor is None and isinstance(value.op, (*ANCHORS, nodes.Concat, nodes.Take))
     return value.shape == group.output.shape and (is_map or can_anchor)

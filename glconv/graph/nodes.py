@@ -125,6 +125,15 @@ class Concat(Op):
     axis: int
 
 
+class Suppress(Op):
+    """Greedy non-maximum suppression, for each image and class.
+
+    Inputs: boxes (images, boxes, 4) as a low and a high corner, scores (images, classes, boxes),
+    and two scalars: the overlap above which a box is dropped, and the score that it must exceed.
+    The node's last axis lists the positions of the kept boxes, best first, and then -1s.
+    """
+
+
 @dataclass(frozen=True, eq=False)
 class Custom(Op):
     """A user's GLSL, which returns the value at one position of the output."""

@@ -13,7 +13,7 @@ from glconv.lowering.coordinates import (
     Coordinates,
     Points,
 )
-from glconv.lowering.elementwise import materialize
+from glconv.lowering.elementwise import Epilogue, materialize
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand, Stored
 from glconv.lowering.uploads import Constant
@@ -108,7 +108,7 @@ def gather(builder: Builder, x: Operand, axis: int, indices: Array, fill: float)
     return Remapped([x, table] if table else [x], shape, mapping, fill)
 
 
-def take(builder: Builder, x: Operand, axis: int, indices: Operand) -> Stored:
+def take(builder: Builder, x: Operand, axis: int, indices: Operand, epilogue: Epilogue) -> Stored:
     """Take `indices` along an axis. Negative ones count from its end."""
     extent = x.shape[axis]
 
@@ -121,7 +121,8 @@ def take(builder: Builder, x: Operand, axis: int, indices: Operand) -> Stored:
         return (*point[:axis], source, *point[axis + 1 :]), shader.within(source, 0, None)
 
     shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
-    return materialize(builder, Remapped([x, indices], shape, mapping, math.nan), "take")
+    taken = Remapped([x, indices], shape, mapping, math.nan)
+    return materialize(builder, epilogue.attach(taken), "take")
 
 
 class _Joined(Operand):
@@ -148,7 +149,9 @@ class _Joined(Operand):
         return value or ZEROS
 
 
-def concat(builder: Builder, parts: Sequence[Operand], axis: int) -> Stored:
+def concat(
+    builder: Builder, parts: Sequence[Operand], axis: int, epilogue: Epilogue | None = None
+) -> Stored:
     """Join tensors. A thread reads all of them, so many are joined a few at a time."""
     most = builder.profile.max_inputs // 2
     while True:
@@ -158,5 +161,6 @@ def concat(builder: Builder, parts: Sequence[Operand], axis: int) -> Stored:
                 groups.append([])
             groups[-1].append(part)
         if len(groups) == 1:
-            return materialize(builder, _Joined(parts, axis), "concat")
+            joined = _Joined(parts, axis)
+            return materialize(builder, epilogue.attach(joined) if epilogue else joined, "concat")
         parts = [concat(builder, group, axis) if group[1:] else group[0] for group in groups]

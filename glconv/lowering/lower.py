@@ -17,6 +17,7 @@ from glconv.lowering.kernels import channelwise, matmul
 from glconv.lowering.kernels.custom import custom
 from glconv.lowering.kernels.filter_gradient import filter_gradient
 from glconv.lowering.kernels.reduce import reduce
+from glconv.lowering.kernels.suppress import suppress
 from glconv.lowering.operands import Operand, Stored
 from glconv.lowering.target import Convolution
 from glconv.lowering.uploads import Constant, Feed
@@ -149,9 +150,11 @@ class Lowering:
             case nodes.Reduce(combine):
                 return reduce(builder, x, anchor.shape, combine, epilogue)
             case nodes.Take(axis):
-                return gather.take(builder, x, axis, other)
+                return gather.take(builder, x, axis, other, epilogue)
             case nodes.Concat(axis):
-                return gather.concat(builder, operands, axis)
+                return gather.concat(builder, operands, axis, epilogue)
+            case nodes.Suppress():
+                return suppress(builder, operands, anchor.shape)
             case nodes.Custom():
                 return custom(builder, op, operands, anchor.shape)
         raise NotImplementedError(op)

@@ -12,7 +12,7 @@ import numpy as np
 from glconv.arrays import Array
 from glconv.errors import ArgumentError
 from glconv.graph import Graph, Value, nodes
-from glconv.reference import windows
+from glconv.reference import suppression, windows
 
 
 def _round_to_bfloat16(x: Array) -> Array:
@@ -117,6 +117,8 @@ def _arithmetic(value: Value, inputs: Sequence[Array]) -> Any:
         case nodes.Take(axis):
             indices = np.nan_to_num(inputs[1], nan=x.shape[axis]).astype(np.int64)
             return _gather(x, axis, indices + (indices < 0) * x.shape[axis], math.nan)
+        case nodes.Suppress():
+            return suppression.suppress(x, inputs[1], inputs[2], inputs[3], value.shape[2])
         case nodes.Custom(name=name, reference=reference):
             if reference is None:
                 raise ArgumentError(

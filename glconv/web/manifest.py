@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from glconv.arrays import Array
+from glconv.graph.status import Status
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
 from glconv.web.options import ImageOptions
@@ -33,7 +34,8 @@ def describe(
     profiles = []
     for writer in writers:
         variants = [writer.variant(plan) for plan in plans[writer.profile]]
-        for variant in variants:
+        for variant, plan in zip(variants, plans[writer.profile], strict=True):
+            _add_status(variant, plan.status)
             _add_defaults(variant, options, statics or {})
         profiles.append(
             {
@@ -66,6 +68,18 @@ def describe(
         "programs": list(tables.programs),
     }
     return manifest, files
+
+
+def _add_status(variant: Json, status: Status | None) -> None:
+    """A writer describes a plan's status as its last output, which the page must not see."""
+    if status is None:
+        return
+    port, messages = variant["outputs"].pop(), [check.message for check in status.checks]
+    variant["status"] = {"port": port, "checks": messages, "trims": status.trims}
+    trimmed = {trim.output for trim in status.trims}
+    for output in variant["outputs"]:
+        if output["name"] in trimmed:
+            output.pop("image", None)
 
 
 def _add_defaults(variant: Json, options: ImageOptions, statics: Mapping[str, Array]) -> None:

@@ -106,11 +106,10 @@ class WebGLWriter:
     def variant(self, plan: Plan) -> Json:
         self._scratch_in_use.clear()
         ids, passes = self._add(plan)
+        written = [self._output(port, [ids[n] for n in port.storage]) for port in plan.written]
         return {
             "inputs": [self._input(port, [ids[n] for n in port.storage]) for port in plan.inputs],
-            "outputs": [
-                self._output(port, [ids[n] for n in port.storage]) for port in plan.outputs
-            ],
+            "outputs": written,
             "passes": passes,
         }
 

@@ -5,6 +5,7 @@ import type { Backend, Job, Storage } from "./backend.ts";
 import { fail } from "./errors.ts";
 import { pictureOf } from "./images.ts";
 import type { Input, StaticInput, Variant } from "./manifest.ts";
+import { TRIMMED } from "./status.ts";
 import { storageOf } from "./tensor.ts";
 
 /** A feed whose kind is known. `shape` is there if the page stated it. */
@@ -72,6 +73,9 @@ function checkTensor({ handles }: Backend, { name, tensor }: Input, storage: Sto
       `the tensor for ${name} is on another device. ` +
         "Load the second model with { gl: first.gl }, or feed `await tensor.read()`",
     );
+  }
+  if (storage.layout === TRIMMED) {
+    fail(`the size of the tensor for ${name} depends on the data. Feed \`await tensor.read()\``);
   }
   if (storage.layout !== tensor.layout) {
     fail(

@@ -33,6 +33,16 @@ export interface Variant {
   /** Inputs whose values shaped the graph, and so were fixed at export. */
   statics: StaticInput[];
   outputs: Output[];
+  status?: Status;
+}
+
+/** A hidden output that holds a flag for each check, and then a size for each trim. */
+export interface Status {
+  port: Output;
+  /** The message with which each check fails the run. */
+  checks: string[];
+  /** The outputs with an axis whose size depends on the data. */
+  trims: [output: string, axis: number][];
 }
 
 export interface StaticInput {

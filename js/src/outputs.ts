@@ -4,6 +4,7 @@ import type { ArrayOutput, Destination, RunOptions, Tensor, TextureOutput } from
 import type { Job } from "./backend.ts";
 import { fail } from "./errors.ts";
 import type { Output, Variant } from "./manifest.ts";
+import { type Trim, trimmed, trimmedShape, trimmedStorage } from "./status.ts";
 import { DeviceTensor } from "./tensor.ts";
 
 /** The outputs that a run gives, each with its destination. */
@@ -42,16 +43,32 @@ function refuse(outputs: Output[], name: string | undefined, to: string): never 
   fail(`the model has no ${name ?? "output"} that can go to ${to}. Its outputs are ${known}`);
 }
 
+/** Issues the output's passes at once, and resolves when the run's status is known to be good. */
 export async function takeOutput(
   job: Job,
   port: Output,
   to: Destination,
   { range }: RunOptions,
+  trims: Promise<Map<string, Trim>>,
 ): Promise<ArrayOutput | Tensor | TextureOutput> {
-  const shape = [...port.shape];
-  if (to === "tensor") return new DeviceTensor(shape, job.toTensor(port));
-  if (to === "array" || !port.image) return { data: await job.toArray(port), shape };
-  const data = job.toTexture(port, range ?? port.image.range);
+  const { name, shape, image } = port;
+  if (to === "tensor") {
+    const storage = job.toTensor(port);
+    try {
+      const trim = (await trims).get(name);
+      return new DeviceTensor(trimmedShape(shape, trim), trimmedStorage(storage, shape, trim));
+    } catch (error) {
+      storage.release();
+      throw error;
+    }
+  }
+  if (to === "array" || !image) {
+    const [data, found] = await Promise.all([job.toArray(port), trims]);
+    const trim = found.get(name);
+    return { data: trimmed(data, shape, trim), shape: trimmedShape(shape, trim) };
+  }
+  const data = job.toTexture(port, range ?? image.range);
   if (to === "canvas") job.toCanvas(port);
-  return { data, width: port.image.width, height: port.image.height };
+  await trims;
+  return { data, width: image.width, height: image.height };
 }

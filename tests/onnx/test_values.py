@@ -100,6 +100,32 @@ RIGHT = {
         {},
         i32([-5, 2, 5]),
     ),
+    "MatMul": (
+        "(int32[1,3] x) => (y) { y = MatMul(x, w) }",
+        {"w": i32([[1, 2], [3, -4], [5, 6]])},
+        i32([[1, 700, -1]]),
+    ),
+    "fmod": (
+        "(float[4] x) => (y) { y = Mod<fmod = 1>(x, b) }",
+        {"b": f32(0.1)},
+        f32([1, 0.5, -2, 3e9]),
+    ),
+    "powers of zero": (
+        "(float[2,1] x) => (y) { y = Pow(x, e) }",
+        {"e": f32([-2, -1, 0, 0.3, 3])},
+        f32([[0], [2]]),
+    ),
+    "half floats round": (
+        "(float[4] x) => (y) { t = Cast<to = 10>(x) u = Cast<to = 1>(t) y = Sub(u, x) }",
+        {},
+        f32([2049, 2051, 1000.3, -70000]),
+    ),
+    "bfloat16 rounds": (
+        "(float[3] x) => (y) { t = Cast<to = 16>(x) u = Cast<to = 1>(t) y = Sub(u, x) }",
+        {},
+        f32([257, 259, -1000.3]),
+    ),
+    "IsNaN": ("(float[3] x) => (y) { y = IsNaN(x) }", {}, f32([np.nan, np.inf, 0])),
     "roots": (
         "(int32[3,2] x) => (y) { y = ReduceL2(x, axes) }",
         {"axes": [1]},

@@ -46,7 +46,7 @@ def summed(build_sum: Callable[..., Value], *operands: Value) -> Value:
 
 
 def truncate(x: Value) -> Value:
-    return apply("where", apply("less", x, 0), apply("ceil", x), apply("floor", x))
+    return apply("trunc", x)
 
 
 def divisor(b: Value) -> Value:
@@ -85,16 +85,20 @@ def _wrap_narrow(x: Value, dtype: np.dtype[Any]) -> Value:
 
 def remainder(a: Value, b: Value, floored: bool) -> Value:
     """The remainder has the sign of `b` if `floored`, as in Python, and else that of `a`."""
-    is_small = apply("less", apply("abs", a), apply("abs", b))  # b may be infinite
-    rest = apply("where", is_small, a, a - whole_quotient(a, b) * b)
-    return apply("where", apply("less", rest * b, 0), rest + b, rest) if floored else rest
+    rest = apply("fmod", a, b)
+    return _with_sign_of(b, rest) if floored else rest
+
+
+def _with_sign_of(b: Value, rest: Value) -> Value:
+    return apply("where", apply("less", rest * apply("sign", b), 0), rest + b, rest)
 
 
 def whole_remainder(a: Value, b: Value, floored: bool) -> Value:
-    """The `remainder` of whole numbers."""
+    """The `remainder` of whole numbers, which takes less work."""
+    rest = a - whole_quotient(a, divisor(b)) * b
     most = magnitude_of(b) - 1
     is_positive = lies_within(b if floored else a, 0, math.inf)
-    return assume(remainder(a, divisor(b), floored), 0 if is_positive else -most, most)
+    return assume(_with_sign_of(b, rest) if floored else rest, 0 if is_positive else -most, most)
 
 
 def whole_power(x: Value, y: Value, estimate: Value) -> Value:
@@ -108,7 +112,7 @@ def whole_power(x: Value, y: Value, estimate: Value) -> Value:
 
 
 def cast(x: Value, source: np.dtype[Any], target: np.dtype[Any]) -> Value:
-    """The values of `x` as `target` would hold them. Floats keep float32's precision."""
+    """The values of `x` as `target` would hold them. Float64 has only float32's precision."""
     if target.name != "bfloat16" and (target.isbuiltin != 1 or target.kind not in "fiub"):
         raise UnsupportedError(f"a cast to {target} is not supported")
     if np.can_cast(source, target):
@@ -116,7 +120,7 @@ def cast(x: Value, source: np.dtype[Any], target: np.dtype[Any]) -> Value:
     if target.kind == "b":
         return 1 - apply("equal", x, 0)
     if target.kind not in "iu":
-        return x
+        return apply(f"round_to_{target.name}", x) if target.itemsize == 2 else x
     if source.kind in "iu":
         return wrap(x, target)
     return _wrap_narrow(truncate(x), target) if target.itemsize <= 2 else truncate(x)

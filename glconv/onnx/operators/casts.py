@@ -22,7 +22,7 @@ def _cast(call: Call, x: Value, dtype: np.dtype[Any]) -> Value:
     return integers.cast(x, source, dtype)
 
 
-@operator("Cast", note="a cast to float16 or bfloat16 keeps float32's precision")
+@operator("Cast")
 def cast(call: Call, x: Value) -> Value:
     return _cast(call, x, dtype_of(call["to"]))
 

@@ -39,7 +39,7 @@ def negate(call: Call, x: Value) -> Value:
 @operator("IsNaN")
 def is_nan(call: Call, x: Value) -> Value:
     call.dtype = np.dtype(bool)
-    return 1 - apply("equal", x, x)
+    return apply("isnan", x)
 
 
 @operator("IsInf")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from glconv.errors import ArgumentError, UnsupportedError
-from glconv.graph import Value
+from glconv.graph import Value, build
 from glconv.onnx.registry import Call, operator
-from glconv.ops import lookups, ranking, sampling, scattering
+from glconv.ops import lookups, ranking, sampling, scattering, suppression
 from glconv.ops.arguments import axis_of, choice
 
 _OUTSIDE = "an index outside its axis is an error"
@@ -56,3 +58,28 @@ def grid_sample(call: Call, x: Value, grid: Value) -> Value:
     mode = choice("mode", _SAMPLING_MODES.get(call["mode"], call["mode"]), sampling.TAPS)
     padding = choice("padding_mode", call["padding_mode"], sampling.PADDINGS)
     return sampling.sample_grid(x, grid, mode, padding, bool(call["align_corners"]))
+
+
+@operator(
+    "NonMaxSuppression",
+    static=["max_output_boxes_per_class"],
+    note=f"with no bound up to {suppression.LARGEST_BOUND:,}, "
+    f"keeping over {suppression.DEFAULT_BOUND} boxes of a class is an error",
+)
+def non_max_suppression(
+    call: Call,
+    boxes: Value,
+    scores: Value,
+    overlap: Value | None = None,
+    least_score: Value | None = None,
+) -> Value:
+    call.dtype = np.dtype("int64")
+    is_centred = call["center_point_box"]
+    kept = suppression.suppress(
+        (suppression.corners_round_centres if is_centred else suppression.ordered_corners)(boxes),
+        scores,
+        call.ints("max_output_boxes_per_class", [0])[0],
+        0.0 if overlap is None else overlap,
+        -math.inf if least_score is None else least_score,
+    )
+    return build.concat([build.reshape(column, (*column.shape, 1)) for column in kept], 1)

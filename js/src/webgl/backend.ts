@@ -128,10 +128,11 @@ class WebGLBackend implements Backend {
 }
 
 /** Every pass that a run of `variant` may draw. */
-function passesOf({ inputs, outputs, passes }: Variant): Pass[] {
+function passesOf({ inputs, outputs, passes, status }: Variant): Pass[] {
   return [
     ...inputs.flatMap(({ array, tensor, image }) => [array.passes, tensor?.passes, image?.passes]),
     passes,
     ...outputs.flatMap(({ array, image }) => [array.passes, image?.passes, image?.show]),
+    status?.port.array.passes,
   ].flatMap((some) => some ?? []);
 }

@@ -30,6 +30,7 @@ export interface Profile extends shared.Profile {
 export interface Variant extends shared.Variant {
   inputs: Input[];
   outputs: Output[];
+  status?: shared.Status & { port: Output };
   passes: Pass[];
 }
 

@@ -1,0 +1,45 @@
+// Reads what a run found out about its own data: checks that failed, and outputs' real sizes.
+
+import type { Job, Storage } from "./backend.ts";
+import { fail } from "./errors.ts";
+import type { Status } from "./manifest.ts";
+
+/** The layout of a tensor that has spare entries, and so fits no input. */
+export const TRIMMED = "trimmed";
+
+/** An output has room for more entries along `axis` than the `size` that are real. */
+export interface Trim {
+  axis: number;
+  size: number;
+}
+
+/** Rejects if a check failed. Otherwise it gives the outputs' trims, by their names. */
+export async function readStatus(job: Job, status?: Status): Promise<Map<string, Trim>> {
+  if (!status) return new Map();
+  const { port, checks, trims } = status;
+  const values = await job.toArray(port);
+  for (const [i, message] of checks.entries()) if (values[i]) fail(message);
+  return new Map(trims.map(([name, axis], i) => [name, { axis, size: values[checks.length + i] }]));
+}
+
+export function trimmedShape(shape: number[], trim?: Trim): number[] {
+  return shape.map((size, axis) => (axis === trim?.axis ? trim.size : size));
+}
+
+export function trimmed(data: Float32Array, shape: number[], trim?: Trim): Float32Array {
+  if (!trim) return data;
+  const entry = shape.slice(trim.axis + 1).reduce((a, b) => a * b, 1);
+  return data.filter((_, i) => i % (shape[trim.axis] * entry) < trim.size * entry);
+}
+
+/** Storage that is trimmed when it is read. */
+export function trimmedStorage(storage: Storage, shape: number[], trim?: Trim): Storage {
+  if (!trim) return storage;
+  return {
+    device: storage.device,
+    layout: TRIMMED,
+    check: () => storage.check(),
+    read: async () => trimmed(await storage.read(), shape, trim),
+    release: () => storage.release(),
+  };
+}
