@@ -21,8 +21,10 @@ def _page_options(job: Job) -> dict[str, Any]:
             "a page feeds images as RGB, so --bgr cannot be exported: "
             "swap the channels in the model, or export without it and feed arrays"
         )
-    takes_integers = any("int" in x.dtype and len(x.shape or ()) > 2 for x in job.network.inputs)
-    mean, std = job.normalisation.mean_and_divisor(takes_integers)
+    if job.normalisation.is_default:
+        return {}
+    types = (x.dtype for x in job.network.inputs if "int" in x.dtype and len(x.shape or ()) > 2)
+    mean, std = job.normalisation.mean_and_divisor(next(types, "float32"))
     return {"mean": mean, "std": std}
 
 
@@ -65,7 +67,7 @@ def export(
             shapes=None if has_static else [job.sizes(fixed) for fixed in job.shape_sets],
             weights=weights,
             sample=job.feeds if job.given or has_static else None,
-            output_range=output_range or (0, 1),
+            output_range=output_range,
             **page,
         )
     if as_json:

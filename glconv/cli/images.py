@@ -14,6 +14,7 @@ from glconv.cli.normalisation import Normalisation
 from glconv.errors import ArgumentError
 from glconv.extras import requires
 from glconv.frontend.networks import TensorInfo
+from glconv.frontend.pixels import output_levels
 from glconv.limits import check_shape
 from glconv.web.images import ImageAxes, image_axes
 
@@ -62,7 +63,7 @@ def read_image(path: Path, info: TensorInfo, normalisation: Normalisation) -> Ar
     planes = _resized(planes[:channels], height, width)
     is_integer = np.dtype(info.dtype).kind in "iu"
     planes = _swap_red_and_blue(planes) if normalisation.bgr else planes
-    values = normalisation.apply(planes, is_integer)
+    values = normalisation.apply(planes, info.dtype)
     if is_integer:
         limits = np.iinfo(info.dtype)
         if values.round().min() < limits.min or values.round().max() > limits.max:
@@ -88,7 +89,7 @@ def write_image(
     planes = planes.transpose(2, 0, 1) if axes.channel > axes.row else planes
     if not np.isfinite(planes).all():
         raise ArgumentError(f"the output has NaN or infinity: save it as .npy rather than {path}")
-    black, white = levels or ((0, 255) if values.dtype == np.uint8 else (0, 1))
+    black, white = levels or output_levels(values.dtype.name)
     fractions = (planes.astype(np.float32) - black) / (white - black)
     if levels is None and np.mean(np.abs(fractions - 0.5) > 0.6) > 0.05:
         raise ArgumentError(

@@ -24,6 +24,7 @@ from glconv.frontend.networks import Network, TensorInfo
 from glconv.limits import check_shape
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
+from glconv.web.samples import noise_of_type
 
 T = TypeVar("T")
 
@@ -188,18 +189,17 @@ class Job:
 
     @cached_property
     def feeds(self) -> dict[str, Array]:
-        """The given inputs, and seeded noise for the others, as from an image of noise."""
+        """The given inputs, and seeded noise for the others."""
         generator, feeds = np.random.default_rng(0), dict(self.given)
         for info, shape in self._missing():
-            noise = generator.random(shape, np.float32) * (256 if info.dtype == "uint8" else 1)
-            feeds[info.name] = np.asarray(noise, info.dtype)
+            feeds[info.name] = noise_of_type(generator, shape, info.dtype)
         return feeds
 
     def model(self, device: Device | Profile, for_export: bool = False) -> Model:
         if len(self.shape_sets) > 1 and not for_export:
             raise ArgumentError("this command takes one --shape for each input")
         fed = {Path(text).suffix.lower() for text in (*self.inputs, *self.samples)}
-        is_normalised = Normalisation(self.mean, self.std, self.scale) != Normalisation()
+        is_normalised = not self.normalisation.is_default
         if is_normalised and not for_export and fed and fed <= {*ARRAY_SUFFIXES}:
             raise ArgumentError("--mean, --std and --scale are for images: arrays go in unchanged")
         shapes = None if for_export else self.shape_sets[0]

@@ -8,6 +8,7 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.errors import ArgumentError
+from glconv.frontend.pixels import input_levels, input_mean_and_std
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,17 @@ class Normalisation:
         if min(self.std) <= 0 or (self.scale is not None and self.scale <= 0):
             raise ArgumentError("--std and --scale must be above zero")
 
-    def mean_and_divisor(self, for_integers: bool) -> tuple[Array, Array]:
-        scale = self.scale or (255 if for_integers else 1)
-        return np.array(self.mean), np.array(self.std) / scale
+    @property
+    def is_default(self) -> bool:
+        """Whether the user left the input's type to say what a pixel becomes."""
+        return (self.mean, self.std, self.scale) == ((0.0,), (1.0,), None)
 
-    def apply(self, planes: Array, for_integers: bool) -> Array:
+    def mean_and_divisor(self, dtype: str) -> tuple[Array, Array]:
+        black, white = input_levels(dtype)
+        mean = input_mean_and_std(dtype)[:1] if self.is_default else self.mean
+        return np.array(mean), np.array(self.std) / (self.scale or white - black)
+
+    def apply(self, planes: Array, dtype: str) -> Array:
         """`planes` are (channel, row, column), in the model's order of channels."""
         for option, values in (("--mean", self.mean), ("--std", self.std)):
             if len(values) not in (1, len(planes)):
@@ -40,7 +47,6 @@ class Normalisation:
                     f"{option} has {len(values)} numbers, but the input has {len(planes)} channels"
                 )
         mean, divisor = (
-            values.astype(np.float32).reshape(-1, 1, 1)
-            for values in self.mean_and_divisor(for_integers)
+            values.astype(np.float32).reshape(-1, 1, 1) for values in self.mean_and_divisor(dtype)
         )
         return np.asarray((planes - mean) / divisor)

@@ -98,7 +98,7 @@ output_range = click.option(
     "--output-range",
     type=_range,
     metavar="BLACK,WHITE",
-    help="The output values that are black and white in an image.  [default: 0,1]",
+    help="The output values that are black and white in an image.  [default: 0,1, or a byte]",
 )
 
 device = _together(

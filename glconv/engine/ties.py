@@ -21,6 +21,7 @@ from glconv.graph.precision import (
     COMPARISONS,
     ROUNDINGS,
     STEPS,
+    decides,
     function_of,
     is_product,
     only_picks,
@@ -53,11 +54,7 @@ class Estimate:
 
 def compared_values(graph: Graph) -> set[Value]:
     """The values whose numbers reach a comparison or a selection unchanged."""
-    decisions = (
-        value
-        for value in graph.values
-        if function_of(value) in COMPARISONS or value.op.label == "suppress"
-    )
+    decisions = filter(decides, graph.values)
     return upstream((x for value in decisions for x in value.inputs), only_picks)
 
 

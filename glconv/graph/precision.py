@@ -36,6 +36,16 @@ def only_picks(value: Value) -> bool:
     return not is_product(value)
 
 
+def decides(value: Value) -> bool:
+    """Whether a node compares its inputs' values with something."""
+    return function_of(value) in COMPARISONS or value.op.label == "suppress"
+
+
+def hides_nan(value: Value) -> bool:
+    """Whether a NaN in a node's input can change its result and yet not appear in it."""
+    return decides(value) or function_of(value) == "isnan" or isinstance(value.op, nodes.Custom)
+
+
 def upstream(starts: Iterable[Value], passes: Callable[[Value], bool]) -> set[Value]:
     """`starts`, and all that they are made from by way of nodes for which `passes` is true."""
     found, pending = set(), list(starts)

@@ -7,6 +7,8 @@ by what they are made from and by what reads them.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from glconv.arrays import Array, peak
@@ -18,11 +20,14 @@ from glconv.graph.value import Value
 _OFFSETS = ("add", "subtract", "where")
 _LEAST_MASK = 1e4
 _SHORTEST_GRID = 8
+# Past this many shares, those that half floats flush can add up to more than a percent.
+_MOST_SHARES = 256
 
 
 def needing_width(graph: Graph) -> set[str]:
     """The names of the values to keep in float32. The graph's constants must be folded."""
     found = _made_of_grids_and_masks(graph) | _positions(graph) | _saturated(graph)
+    found.update(filter(_is_long_softmax, graph.values))
     return {value.name for value in found}
 
 
@@ -105,3 +110,9 @@ def _saturated(graph: Graph) -> set[Value]:
         if (users := graph.users[value]) and all(map(saturates, users)):
             found.add(value)
     return found
+
+
+def _is_long_softmax(value: Value) -> bool:
+    if function_of(value) != "divide" or function_of(value.inputs[0]) != "exp":
+        return False
+    return math.prod(value.shape) > _MOST_SHARES * math.prod(value.inputs[1].shape)

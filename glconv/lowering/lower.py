@@ -10,6 +10,7 @@ from functools import partial
 from glconv.errors import ArgumentError, LimitError
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.fuse import Group, fuse
+from glconv.graph.precision import hides_nan, is_share
 from glconv.lowering import gather
 from glconv.lowering.builder import Builder
 from glconv.lowering.elementwise import Computed, Epilogue, materialize
@@ -75,7 +76,8 @@ class Lowering:
         self._operands[value] = result.reshape(value.shape)
         operations = tuple(member.op.label for member in reversed(members))
         port = Port(name, value.shape, result.layout, result.parts.ids)
-        self.layers.append(Layer(name, operations, range(first, len(launches)), port))
+        passes, hides = range(first, len(launches)), any(map(hides_nan, members))
+        self.layers.append(Layer(name, operations, passes, port, hides_nan=hides))
         return result
 
     def _store_view(self, value: Value) -> Stored:
@@ -166,7 +168,7 @@ class Lowering:
             return Port(name, value.shape, layout, ())
         stored = operand.resolve() or operand.place(layout) or self._store_view(value)
         stored.parts.is_used = True
-        return Port(name, value.shape, stored.layout, stored.parts.ids)
+        return Port(name, value.shape, stored.layout, stored.parts.ids, is_share(value))
 
     def _input(self, value: Value, feed: Feed) -> Port:
         stored = feed.resolve()

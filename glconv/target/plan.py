@@ -46,6 +46,8 @@ class Port:
     """Its shape is `shape`, or a reshape of it."""
     storage: tuple[int, ...]
     """Where each part is in `Plan.storage`. An input that the plan ignores has none."""
+    is_share: bool = False
+    """Whether it is an output of probabilities or a mask, in which nearly zero means none."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,6 +111,8 @@ class Layer:
     """It is whole after the layer's last pass. Later layers may overwrite it."""
     axes: Shape | None = None
     """If not None, the result is the graph's value of this name, transposed by these axes."""
+    hides_nan: bool = False
+    """Whether a NaN that it reads can leave its result wrong with no NaN in it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

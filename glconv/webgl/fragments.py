@@ -226,4 +226,6 @@ def _encoded(format: Format, value: Expr) -> Expr:
         return _glsl("float_to_bytes", Type.VEC4, value, hidden(1))
     if format == BITS:
         return _glsl("floatBitsToUint", Type.UVEC4, value)
-    return _glsl("nearest_half", Type.VEC4, value, hidden(1)) if format == FLOAT16 else value
+    if format == FLOAT16:
+        return _glsl("nearest_half", Type.VEC4, value, hidden(1), hidden(math.nan))
+    return value

@@ -18,10 +18,10 @@ def phone(request, gl_devices):
     return gl_devices(request.param)
 
 
-@pytest.mark.parametrize("anchors", [COLUMNS + 0.5, COLUMNS // 2 / 640, COLUMNS % 80 * 16])
+@pytest.mark.parametrize("anchors", [COLUMNS + 0.5, COLUMNS // 2 / 640 + 0.5, COLUMNS % 80 * 16])
 def test_anchors_keep_their_fractions(phone, anchors):
     def boxes(x):
-        offsets = glconv.sigmoid(glconv.conv1d(x, normal(2, 3, 1))) * anchors.max() / WIDTH
+        offsets = glconv.sigmoid(glconv.conv1d(x, normal(2, 3, 1))) * anchors.max() / 100
         return glconv.concat([anchors - offsets, anchors + offsets], 1).transpose(0, 2, 1) * 8
 
     x = normal(1, 3, WIDTH)

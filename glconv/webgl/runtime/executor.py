@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import moderngl
@@ -13,7 +14,7 @@ from glconv.errors import LimitError
 from glconv.target.runtime import MAX_ITERATIONS, Observer
 from glconv.webgl.formats import FLOAT16, FLOAT32
 from glconv.webgl.plan import Draw, WebGlPlan
-from glconv.webgl.runtime.magnitudes import Survey
+from glconv.webgl.runtime.magnitudes import Survey, suffers, without_half_range
 from glconv.webgl.runtime.programs import Program
 from glconv.webgl.runtime.textures import Lease, Spec, check_errors, spec_of
 
@@ -83,13 +84,13 @@ class Executor:
     ) -> list[tuple[Lease, ...]]:
         """Draw, given the textures of each input port. Returns those of each output port.
 
-        With `check`, a layer that half floats cannot hold raises `PrecisionError`.
+        With `check`, it raises `PrecisionError` if the range of half floats ruins an output.
         """
         with self.runtime.current:
             if check and self._has_halves:
                 outputs = self._run_surveyed(inputs, observer)
             else:
-                outputs = self._draw(inputs, self._scratch, observer)
+                outputs = self._draw(self._steps, inputs, self._scratch, observer)
             self.runtime.passes += len(self._steps)
             self.runtime.pool.trim()
         return outputs
@@ -104,20 +105,39 @@ class Executor:
             if observer:
                 observer(number, textures)
 
-        outputs = self._draw(inputs, self._scratch, observe)
+        outputs = self._draw(self._steps, inputs, self._scratch, observe)
         if survey.is_suspicious():
-            # Half floats no longer say how large the values were, so they are computed again.
-            widened = {
-                number: (*spec[:3], FLOAT32.name) if spec[3] == FLOAT16.name else spec
-                for number, spec in self._scratch.items()
-            }
-            exact = Survey(self.runtime, self.plan, up_to=float(np.finfo(np.float32).max))
-            self._draw(inputs, widened, exact.measure)
-            exact.refuse_misfits()
+            self._refuse_if_ruined(inputs, outputs)
         return outputs
 
+    @cached_property
+    def _unbounded_steps(self) -> list[_Step]:
+        passes = (replace(p, source=without_half_range(p.source)) for p in self.plan.passes)
+        return list(map(self._prepare, passes))
+
+    def _refuse_if_ruined(
+        self, inputs: Sequence[Sequence[Lease]], outputs: Sequence[Sequence[Lease]]
+    ) -> None:
+        """Draw again into float32 textures, and raise if that changes the outputs."""
+        widened = {
+            number: (*spec[:3], FLOAT32.name) if spec[3] == FLOAT16.name else spec
+            for number, spec in self._scratch.items()
+        }
+        survey = Survey(self.runtime, self.plan, up_to=float(np.finfo(np.float32).max))
+        exact = self._draw(self._unbounded_steps, inputs, widened, survey.measure)
+        if error := survey.first_misfit():
+            for port, *runs in zip(self.plan.written, outputs, exact, strict=True):
+                if port.storage:
+                    a, b = (port.layout.unpack(self.runtime.read(x, port.layout)) for x in runs)
+                    if suffers(a, b, self.plan.profile.tolerance, port.is_share):
+                        raise error
+
     def _draw(
-        self, inputs: Sequence[Sequence[Lease]], scratch: dict[int, Spec], observer: Observer | None
+        self,
+        steps: Sequence[_Step],
+        inputs: Sequence[Sequence[Lease]],
+        scratch: dict[int, Spec],
+        observer: Observer | None,
     ) -> list[tuple[Lease, ...]]:
         gl, pool = self.runtime.gl, self.runtime.pool
         textures = self._constants.copy()
@@ -125,7 +145,7 @@ class Executor:
             textures.update(zip(port.storage, leases, strict=False))
         for number, spec in scratch.items():
             textures[number] = pool.lease(spec)
-        for number, step in enumerate(self._steps):
+        for number, step in enumerate(steps):
             framebuffer = pool.framebuffer(textures[step.target].storage, step.layers).mglo
             framebuffer.viewport, framebuffer.scissor = step.viewport, step.scissor
             framebuffer.use()

@@ -1,6 +1,7 @@
 """The emulator's watch on half floats: it measures every tensor that is stored in them.
 
-Waiting for an infinity would not do, as Mesa saturates at the largest half float.
+If one comes near either end of their range, the plan runs again with no such ends. That shows how
+large the values really were, and whether the outputs suffered.
 """
 
 from __future__ import annotations
@@ -10,10 +11,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glconv.arrays import Array, peak
 from glconv.boxes import ceil_div
 from glconv.errors import PrecisionError
 from glconv.target.layout import Layout
-from glconv.webgl.formats import FLOAT16, FLOAT32, LARGEST_HALF, SMALLEST_HALF
+from glconv.webgl.formats import FLOAT16, FLOAT32, FLUSHED, LARGEST_HALF, SMALLEST_HALF
 from glconv.webgl.plan import WebGlPlan
 from glconv.webgl.runtime.textures import Lease
 
@@ -23,7 +25,11 @@ if TYPE_CHECKING:
 _WIDTH, _HEIGHT = 128, 2048
 _TEXELS_A_FRAGMENT = 256
 
-# It never ships, so it is free of the profile.
+# Flushing costs a tensor with a smaller peak than this about as much as the tolerance allows.
+_FAINT = 64 * SMALLEST_HALF
+_HALF_RANGE = "smallest = 6.103515625e-5, largest = 65504.0"
+
+# This shader never ships, so it need not fit the profile.
 _SCAN = """#version 300 es
 precision highp float;
 uniform highp {sampler} tensor;
@@ -32,7 +38,7 @@ out vec4 result;
 
 vec4 size_at(vec2 at, float layer) {{
     vec4 size = abs({fetch});
-    return mix(vec4(0.0), size, lessThanEqual(size, vec4(u[1].w)));
+    return mix(vec4(isinf(u[1].w) ? u[1].w : 0.0), size, lessThanEqual(size, vec4(u[1].w)));
 }}
 
 void main() {{
@@ -62,6 +68,17 @@ def _scan_source(is_array: bool, layers: int) -> str:
     )
 
 
+def without_half_range(source: str) -> str:
+    """The same shader, in which `nearest_half` still rounds but neither flushes nor overflows."""
+    return source.replace(_HALF_RANGE, "smallest = 0.0, largest = 3.4e38")
+
+
+def suffers(rounded: Array, exact: Array, tolerance: float, is_share: bool) -> bool:
+    """Whether the range of half floats changed an output by more than is allowed."""
+    allowed = max(tolerance * peak(exact), FLUSHED * is_share)
+    return not np.allclose(rounded, exact, rtol=0, atol=allowed, equal_nan=True)
+
+
 _Tensor = tuple[str, Layout]
 
 
@@ -69,7 +86,7 @@ class Survey:
     """The largest magnitudes in one run of a plan. The device's context must be current."""
 
     def __init__(self, device: GlRuntime, plan: WebGlPlan, up_to: float) -> None:
-        """Magnitudes over `up_to` are left out, as are NaNs."""
+        """Magnitudes over `up_to` are left out, as are NaNs. If it is infinite, a NaN is too."""
         self._up_to = up_to
         self._device = device
         self._plan = plan
@@ -113,30 +130,31 @@ class Survey:
         data = self._framebuffer.read((0, 0, _WIDTH, self._next_row), 4, dtype="f4")
         starts = [row * _WIDTH * 4 for _, row in self._unread]
         peaks = np.maximum.reduceat(np.frombuffer(data, np.float32), starts).tolist()
-        for (tensor, _), peak in zip(self._unread, peaks, strict=True):
-            self._peaks[tensor] = max(peak, self._peaks.get(tensor, 0.0))
+        for (tensor, _), size in zip(self._unread, peaks, strict=True):
+            self._peaks[tensor] = max(size, self._peaks.get(tensor, 0.0))
         self._unread, self._next_row = [], 0
 
     def is_suspicious(self) -> bool:
-        """Of a run in half floats: whether a tensor may have overflowed or underflowed."""
+        """After a run in half floats: whether a tensor may have overflowed or underflowed."""
         self._read()
-        return not all(SMALLEST_HALF <= peak < LARGEST_HALF for peak in self._peaks.values())
+        return not all(_FAINT <= size <= LARGEST_HALF for size in self._peaks.values())
 
-    def refuse_misfits(self) -> None:
-        """Of a run in float32: raise for the first tensor that half floats cannot hold."""
+    def first_misfit(self) -> PrecisionError | None:
+        """After a run in float32: the error for the first tensor that half floats cannot hold."""
         self._read()
         for (layer, _), size in self._peaks.items():
             if size > LARGEST_HALF:
                 problem = f"overflows half floats: it reaches {size:,.6g}, and they end at 65,504"
-            elif 0 < size < SMALLEST_HALF:
+            elif 0 < size < _FAINT:
                 problem = (
                     f"underflows half floats: its largest magnitude is {size:.3g}, "
                     f"and phones flush what is below {SMALLEST_HALF:.3g} to zero"
                 )
             else:
                 continue
-            raise PrecisionError(
-                f"on profile {self._device.profile.name}, layer {layer!r} {problem}. To keep such "
+            return PrecisionError(
+                f"on profile {self._plan.profile.name}, layer {layer!r} {problem}. To keep such "
                 "layers in full precision, compile with sample inputs like these: "
                 "glconv.compile(..., samples=[inputs]), or --samples on the command line"
             )
+        return None
