@@ -4,8 +4,75 @@ from glconv import display as display  # importing it tells Jupyter how to show 
 from glconv import reference, testing
 from glconv.api.compiling import compile
 from glconv.api.functions import kernel
-from glconv.api.functions import public as _public
 from glconv.api.model import Model
+from glconv.api.public_ops import (
+    abs,
+    adaptive_avg_pool2d,
+    add,
+    amax,
+    amin,
+    avg_pool2d,
+    batch_norm,
+    clamp,
+    col2im,
+    concat,
+    conv1d,
+    conv2d,
+    conv2d_grad_filter,
+    conv2d_grad_input,
+    conv3d,
+    conv_transpose2d,
+    depthwise_conv2d,
+    divide,
+    elu,
+    equal,
+    exp,
+    flatten,
+    floor,
+    gather,
+    gelu,
+    greater,
+    greater_equal,
+    grid_sample,
+    hard_swish,
+    im2col,
+    index_select,
+    interpolate,
+    leaky_relu,
+    less,
+    less_equal,
+    linear,
+    log,
+    log_softmax,
+    logical_and,
+    logical_not,
+    logical_or,
+    matmul,
+    max_pool2d,
+    maximum,
+    mean,
+    minimum,
+    multiply,
+    pad,
+    pow,
+    prelu,
+    relu,
+    relu6,
+    reshape,
+    sigmoid,
+    silu,
+    softmax,
+    sqrt,
+    squeeze,
+    stack,
+    subtract,
+    sum,
+    tanh,
+    topk,
+    transpose,
+    unsqueeze,
+    where,
+)
 from glconv.engine.compare import Report
 from glconv.engine.devices import Device
 from glconv.engine.tensors import Tensor, tensor
@@ -27,43 +94,6 @@ from glconv.webgl.profiles import PROFILES
 
 __version__ = "0.1.0"
 
-adaptive_avg_pool2d = _public("adaptive_avg_pool2d")
-add = _public("add")
-avg_pool2d = _public("avg_pool2d")
-batch_norm = _public("batch_norm")
-col2im = _public("col2im")
-concat = _public("concat")
-conv1d = _public("conv1d")
-conv2d = _public("conv2d")
-conv2d_grad_filter = _public("conv2d_grad_filter")
-conv2d_grad_input = _public("conv2d_grad_input")
-conv3d = _public("conv3d")
-conv_transpose2d = _public("conv_transpose2d")
-depthwise_conv2d = _public("depthwise_conv2d")
-divide = _public("divide")
-elu = _public("elu")
-flatten = _public("flatten")
-gelu = _public("gelu")
-hard_swish = _public("hard_swish")
-im2col = _public("im2col")
-leaky_relu = _public("leaky_relu")
-linear = _public("linear")
-log_softmax = _public("log_softmax")
-matmul = _public("matmul")
-max_pool2d = _public("max_pool2d")
-mean = _public("mean")
-multiply = _public("multiply")
-prelu = _public("prelu")
-relu = _public("relu")
-relu6 = _public("relu6")
-reshape = _public("reshape")
-sigmoid = _public("sigmoid")
-silu = _public("silu")
-softmax = _public("softmax")
-subtract = _public("subtract")
-sum = _public("sum")
-tanh = _public("tanh")
-transpose = _public("transpose")
 
 __all__ = [
     "PROFILES",
@@ -83,10 +113,14 @@ __all__ = [
     "ShaderError",
     "Tensor",
     "Tuning",
+    "abs",
     "adaptive_avg_pool2d",
     "add",
+    "amax",
+    "amin",
     "avg_pool2d",
     "batch_norm",
+    "clamp",
     "col2im",
     "compile",
     "concat",
@@ -99,18 +133,37 @@ __all__ = [
     "depthwise_conv2d",
     "divide",
     "elu",
+    "equal",
+    "exp",
     "flatten",
+    "floor",
+    "gather",
     "gelu",
+    "greater",
+    "greater_equal",
+    "grid_sample",
     "hard_swish",
     "im2col",
+    "index_select",
+    "interpolate",
     "kernel",
     "leaky_relu",
+    "less",
+    "less_equal",
     "linear",
+    "log",
     "log_softmax",
+    "logical_and",
+    "logical_not",
+    "logical_or",
     "matmul",
     "max_pool2d",
+    "maximum",
     "mean",
+    "minimum",
     "multiply",
+    "pad",
+    "pow",
     "prelu",
     "reference",
     "relu",
@@ -119,10 +172,16 @@ __all__ = [
     "sigmoid",
     "silu",
     "softmax",
+    "sqrt",
+    "squeeze",
+    "stack",
     "subtract",
     "sum",
     "tanh",
     "tensor",
     "testing",
+    "topk",
     "transpose",
+    "unsqueeze",
+    "where",
 ]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,14 @@ from glconv.limits import check_shape
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
+
+
+class _TorchTensor(Protocol):
+    def detach(self) -> Any: ...
+
+
+HostArray = Array | np.generic | float | Sequence[Any] | _TorchTensor
+"""What an op takes as a tensor, beside a `Tensor` that is on a device already."""
 
 
 def as_array(value: object, name: str) -> Array:

@@ -29,7 +29,7 @@ def compile(
     `outputs` cuts a model file at the tensors of these names, which become its outputs.
     `device` is a `Device` or a profile. `samples` are typical inputs (each an array, a tuple or a
     mapping), from which the compiler learns which layers half floats cannot hold. `tuning` is a
-    file from `glconv bench --tune`. A function is traced, and its weights copied, once for each
+    file from `glconv bench --tune`. A function is traced, and its weights copied, for each
     set of input sizes.
     """
     network: Network

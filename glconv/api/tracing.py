@@ -11,10 +11,15 @@ from glconv.caches import LruCache
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.frontend.networks import CACHED_SIZES, TensorInfo
 from glconv.graph import Graph, Value, build
+from glconv.graph.fingerprints import Fingerprint, fingerprint, first_difference
 
 
 class Traced:
-    """A Python function of tensors, which is traced once for each set of shapes."""
+    """A Python function of tensors, which is traced for each set of shapes.
+
+    What the function reads from outside may change between two traces. So that the model gives one
+    answer for one input, each new trace first repeats the earliest, and refuses if that differs.
+    """
 
     def __init__(self, function: Callable[..., Any], count: int | None) -> None:
         """`count` is how many inputs it has, if the caller knows."""
@@ -41,9 +46,28 @@ class Traced:
         ]
         self.outputs: Sequence[TensorInfo] = []
         self._graphs: LruCache[Graph] = LruCache(CACHED_SIZES)
+        self._first: tuple[dict[str, Shape], Fingerprint] | None = None
+        self._seen: dict[tuple[Shape, ...], int] = {}
+        """For each set of shapes that was ever traced, the hash of its fingerprint."""
 
     def graph(self, shapes: Mapping[str, Shape], static: Mapping[str, Array]) -> Graph:
-        return self._graphs.get(tuple(shapes.values()), lambda: self._trace(shapes))
+        return self._graphs.get(tuple(shapes.values()), lambda: self._checked_trace(shapes))
+
+    def _checked_trace(self, shapes: Mapping[str, Shape]) -> Graph:
+        if self._first is not None:
+            first_shapes, before = self._first
+            if layer := first_difference(before, self._trace(first_shapes)):
+                raise _changed(f"layer {layer!r}")
+        graph = self._trace(shapes)
+        found = fingerprint(graph)
+        if self._seen.setdefault(tuple(shapes.values()), hash(found)) != hash(found):
+            raise _changed(f"the graph for shapes {[*shapes.values()]}")
+        self._first = self._first or (dict(shapes), found)
+        self.outputs = [
+            TensorInfo(name, list(value.shape), value.dtype.name)
+            for name, value in graph.outputs.items()
+        ]
+        return graph
 
     def _trace(self, shapes: Mapping[str, Shape]) -> Graph:
         inputs = [build.placeholder(info.name, shapes[info.name]) for info in self.inputs]
@@ -61,8 +85,14 @@ class Traced:
             for value in graph.values[len(inputs) :]
         ):
             raise ArgumentError("the function uses a tensor that is left over from another trace")
-        self.outputs = [TensorInfo(name, list(value.shape)) for name, value in outputs.items()]
         return graph.name_values()
+
+
+def _changed(what: str) -> ArgumentError:
+    return ArgumentError(
+        f"an array or a number that the function uses has changed since the model first ran, so "
+        f"{what} would differ: compile the function again, or make what changes an input"
+    )
 
 
 def _as_output(name: str, item: Any) -> Value:

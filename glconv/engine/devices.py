@@ -51,7 +51,7 @@ class Device:
         """The host driver's name, version and limits."""
         self.current = self.runtime.current
         """Inside `with device.current`, one thread has the device, and its context is current."""
-        self.plans: LruCache[LoadedPlan] = LruCache(_CACHED_PLANS)
+        self.plans: LruCache[Any] = LruCache(_CACHED_PLANS)
         """The loaded plans of single ops and of layout conversions."""
 
     @property

@@ -33,10 +33,12 @@ def checked_feeds(infos: Sequence[TensorInfo], inputs: Sequence[Any]) -> Feeds:
         raise ArgumentTypeError(f"the model takes the inputs {names}, but got {len(inputs)}")
     feeds: Feeds = {}
     for info in infos:
-        feed = (as_array if info.is_static else as_argument)(given[info.name], repr(info.name))
+        feed = given[info.name]
+        if info.is_static or not isinstance(feed, Value):  # a Value means a call inside a trace
+            feed = (as_array if info.is_static else as_argument)(feed, repr(info.name))
         info.check(feed.shape)
         # A Tensor holds floats, whatever it was made from.
-        if np.dtype(info.dtype).kind != "f" and not isinstance(feed, Tensor):
+        if np.dtype(info.dtype).kind != "f" and not isinstance(feed, Tensor | Value):
             info.check_values(feed)
         feeds[info.name] = feed
     return feeds

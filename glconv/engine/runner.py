@@ -19,8 +19,9 @@ from glconv.engine.feeds import (
     in_own_type,
     narrowed,
 )
+from glconv.engine.inlining import inline
 from glconv.engine.targets import as_profile
-from glconv.engine.tensors import Argument, Tensor, run_plan
+from glconv.engine.tensors import Argument, Tensor, run_plan, with_types
 from glconv.engine.variants import Sizes, Variant, Variants
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.frontend.imported import ImportedNetwork
@@ -189,21 +190,24 @@ class Runner:
         return loaded, [feeds[port.name] for port in variant.plan.inputs]
 
     def _run(self, feeds: Feeds) -> dict[str, Any]:
+        if any(isinstance(feed, Value) for feed in feeds.values()):
+            graph = self._variants.graph(self._variants.sizes_of(feeds))
+            return inline(self.network, graph, feeds, self._variants.wide_in_samples)
         loaded, arguments = self.load(feeds)
+        outputs = self.plain_variant_for(feeds).graph.outputs
         with loaded.device.current:
-            names = [port.name for port in loaded.plan.outputs]
-            results = dict(zip(names, run_plan(loaded, arguments), strict=True))
+            tensors = with_types(run_plan(loaded, arguments), outputs.values())
+            results = dict(zip(outputs, tensors, strict=True))
             if any(isinstance(argument, Tensor) for argument in arguments):
                 return results
             arrays = {name: y.numpy() for name, y in results.items()}
         for info in self.network.outputs:
             if info.dtype != "float32":
-                value = self.plain_variant_for(feeds).graph.outputs[info.name]
-                arrays[info.name] = in_own_type(info, value, arrays[info.name])
+                arrays[info.name] = in_own_type(info, outputs[info.name], arrays[info.name])
         return arrays
 
-    def _loaded_for(self, inputs: Sequence[Any]) -> LoadedPlan | None:
-        """The latest plan, if `inputs` are Tensors that it can take with no further checks."""
+    def _run_again(self, inputs: Sequence[Any]) -> list[Tensor] | None:
+        """Run the latest plan, if `inputs` are Tensors that it can take with no further checks."""
         latest = self._latest_plain
         if latest is None or latest.loaded is None or latest.graph.index_inputs:
             return None
@@ -217,12 +221,14 @@ class Runner:
                 or x.device is not latest.loaded.device
             ):
                 return None
-        return latest.loaded
+        return with_types(run_plan(latest.loaded, inputs), latest.graph.outputs.values())
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
-        """Arrays give arrays, and Tensors give Tensors: a tuple of them for several outputs."""
-        if not named and (loaded := self._loaded_for(inputs)):
-            outputs = run_plan(loaded, inputs)
+        """Arrays give arrays, and Tensors give Tensors: a tuple of them for several outputs.
+
+        Inside a function that is being compiled, the model's layers join that function's graph.
+        """
+        if not named and (outputs := self._run_again(inputs)):
             return tuple(outputs) if len(outputs) > 1 else outputs[0]
         if named:
             names = [info.name for info in self._inputs if info.name not in named]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ from glconv.engine import transfer
 from glconv.engine.devices import Device, DeviceLike, LoadedPlan, as_device, profile_of
 from glconv.engine.planning import plan_for
 from glconv.errors import ArgumentError, ArgumentTypeError
-from glconv.graph.value import Operators, Value
+from glconv.graph.operators import Operators
+from glconv.graph.value import FLOAT, OPERATORS, Value
 from glconv.limits import check_storage_bytes
-from glconv.ops import OPS, Signature
+from glconv.ops import Signature
 from glconv.schedule.tuning import Tuning
 from glconv.target.layout import Layout
 from glconv.target.packings import named_packing
@@ -28,12 +29,13 @@ _MAX_COPIES = 4
 class Tensor(Operators, Displayable):
     """Values on a device. A Tensor never changes. `glconv.tensor` and the ops make them."""
 
-    __slots__ = ("__weakref__", "_copies", "_leases", "device", "layout", "shape")
-    dtype = np.dtype(np.float32)
+    __slots__ = ("__weakref__", "_copies", "_leases", "device", "dtype", "layout", "shape")
 
     def __init__(self, device: Device, shape: Shape, layout: Layout, leases: Leases) -> None:
         self.device = device
         self.shape = shape
+        self.dtype = FLOAT
+        """It is bool for a mask and int64 for positions, though the device holds floats."""
         self.layout = layout
         """Its shape is the tensor's, or a reshape of it."""
         self._leases = leases
@@ -44,8 +46,9 @@ class Tensor(Operators, Displayable):
         return math.prod(self.shape)
 
     def numpy(self) -> Array:
-        """The values, as a new float32 array."""
-        return transfer.download(self.device, self._leases, self.layout).reshape(self.shape)
+        """The values, as a new array of its `dtype`."""
+        floats = transfer.download(self.device, self._leases, self.layout)
+        return floats.reshape(self.shape).astype(self.dtype, copy=False)
 
     def texels(self) -> Array:
         """The contents of its textures or buffers, as (part, layer, row, column, lane)."""
@@ -98,10 +101,14 @@ def tensor(values: Any, *, layout: str | Layout | None = None, device: DeviceLik
         if layout is None:
             return values
         wanted = _layout_for(layout, values.shape, values.device).with_precision_of(values.layout)
-        return Tensor(values.device, values.shape, wanted, values.storage_in(wanted))
-    array, target = as_array(values, "the tensor"), as_device(device)
-    wanted = _layout_for("channels" if layout is None else layout, array.shape, target)
-    return Tensor(target, array.shape, wanted, transfer.upload(target, array, wanted))
+        result = Tensor(values.device, values.shape, wanted, values.storage_in(wanted))
+    else:
+        array, target = as_array(values, "the tensor"), as_device(device)
+        wanted = _layout_for("channels" if layout is None else layout, array.shape, target)
+        result = Tensor(target, array.shape, wanted, transfer.upload(target, array, wanted))
+    if isinstance(values, Tensor):
+        result.dtype = values.dtype
+    return result
 
 
 def _layout_for(layout: str | Layout, shape: Shape, device: Device) -> Layout:
@@ -164,12 +171,19 @@ def run_plan(
     return outputs
 
 
+def with_types(results: list[Tensor], values: Iterable[Value]) -> list[Tensor]:
+    """Mark the new Tensors of a run as masks or positions, where the graph's outputs are."""
+    for result, value in zip(results, values, strict=True):
+        result.dtype = value.dtype
+    return results
+
+
 _signatures: dict[str, Signature] = {}
 
 
 def signature_of(op: str) -> Signature:
     if op not in _signatures:
-        _signatures[op] = Signature(OPS[op].__wrapped__)
+        _signatures[op] = Signature(OPERATORS[op].__wrapped__)
     return _signatures[op]
 
 
@@ -188,15 +202,19 @@ def run_op(
         device = resident if device is None or profile_of(device) == resident.profile else device
     target = as_device(device)
     arguments = {name: as_argument(value, name) for name, value in given.items()}
-    kinds = [(x.shape, x.layout if isinstance(x, Tensor) else None) for x in arguments.values()]
+    kinds = [
+        (x.shape, x.layout, x.dtype) if isinstance(x, Tensor) else x.shape
+        for x in arguments.values()
+    ]
 
-    def load() -> LoadedPlan:
-        graph = signature.trace({name: x.shape for name, x in arguments.items()}, options)
+    def load() -> tuple[LoadedPlan, list[Value]]:
+        graph = signature.trace(arguments, options)
         layouts = {name: x.layout for name, x in arguments.items() if isinstance(x, Tensor)}
         tuning = Tuning().on_driver(target.renderer)
-        return LoadedPlan(target, plan_for(graph, target.profile, layouts=layouts, tuning=tuning))
+        plan = plan_for(graph, target.profile, layouts=layouts, tuning=tuning)
+        return LoadedPlan(target, plan), list(graph.outputs.values())
 
-    loaded = target.plans.get((signature, *arguments, *kinds, repr(options)), load)
+    loaded, outputs = target.plans.get((signature, *arguments, *kinds, repr(options)), load)
     with target.current:
-        (result,) = run_plan(loaded, list(arguments.values()))
-        return result if resident else result.numpy()
+        results = with_types(run_plan(loaded, list(arguments.values())), outputs)
+        return signature.packed(results if resident else [y.numpy() for y in results])

@@ -35,7 +35,7 @@ def convert(device: Device, leases: Leases, source: Layout, target: Layout) -> L
         return leases
     if not device.profile.can_write(target):
         return upload(device, download(device, leases, source), target)
-    loaded = device.plans.get(
+    loaded: LoadedPlan = device.plans.get(
         (source, target),
         lambda: LoadedPlan(device, conversion_plan(source, target, device.profile)),
     )

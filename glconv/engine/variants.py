@@ -78,13 +78,13 @@ class Variants:
 
         def compile() -> Variant:
             graph = self.graph(sizes)
-            wide = self._wide_in_samples if profile.rounds_results else ()
+            wide = self.wide_in_samples if profile.rounds_results else ()
             tuning = dataclasses.replace(self._tuning, gpu=for_gpu)
             return Variant(graph, plan_for(graph, profile, wide=wide, tuning=tuning))
 
         return self._cache.get((profile, for_gpu, *sizes.key), compile)
 
     @cached_property
-    def _wide_in_samples(self) -> set[str]:
+    def wide_in_samples(self) -> set[str]:
         graphs = [self.graph(self.sizes_of(sample)) for sample in self._samples]
         return set().union(*map(needs_width, graphs, self._samples))

@@ -3,75 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
-from glconv.arrays import Shape
+import numpy as np
+
 from glconv.errors import ArgumentTypeError
 from glconv.graph.count_flow import count_of
 from glconv.graph.nodes import Op
+from glconv.graph.operators import Operators
 from glconv.limits import check_shape
 
+FLOAT: np.dtype[Any] = np.dtype(np.float32)
 _ARITHMETIC = ("add", "subtract", "multiply", "divide")
-
-
-class Operators:
-    """Python's operators and NumPy's shape methods, for a class that can call an op by name."""
-
-    __slots__ = ()
-    __array_priority__ = 100  # so that `array * tensor` comes here
-    shape: Shape
-
-    def _call(self, op: str, *arguments: Any) -> Self:
-        raise NotImplementedError
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def __add__(self, other: Any) -> Self:
-        return self._call("add", self, other)
-
-    def __radd__(self, other: Any) -> Self:
-        return self._call("add", other, self)
-
-    def __sub__(self, other: Any) -> Self:
-        return self._call("subtract", self, other)
-
-    def __rsub__(self, other: Any) -> Self:
-        return self._call("subtract", other, self)
-
-    def __mul__(self, other: Any) -> Self:
-        return self._call("multiply", self, other)
-
-    def __rmul__(self, other: Any) -> Self:
-        return self._call("multiply", other, self)
-
-    def __truediv__(self, other: Any) -> Self:
-        return self._call("divide", self, other)
-
-    def __rtruediv__(self, other: Any) -> Self:
-        return self._call("divide", other, self)
-
-    def __matmul__(self, other: Any) -> Self:
-        return self._call("matmul", self, other)
-
-    def __rmatmul__(self, other: Any) -> Self:
-        return self._call("matmul", other, self)
-
-    def __neg__(self) -> Self:
-        return self._call("multiply", self, -1.0)
-
-    def reshape(self, *shape: Any) -> Self:
-        return self._call("reshape", self, shape[0] if len(shape) == 1 else shape)
-
-    def transpose(self, *axes: Any) -> Self:
-        return self._call("transpose", self, axes[0] if len(axes) == 1 else axes or None)
 
 
 class Value(Operators):
     """The result of `op` on `inputs`. Values compare by identity."""
 
-    __slots__ = ("bounds", "count", "inputs", "is_wide", "name", "op", "shape", "twins")
+    __slots__ = ("bounds", "count", "dtype", "inputs", "is_wide", "name", "op", "shape", "twins")
 
     def __init__(
         self, op: Op, inputs: Sequence[Value], shape: Sequence[int], name: str = ""
@@ -85,6 +34,8 @@ class Value(Operators):
         """The axis whose size depends on the data, if there is one. See `counts`."""
         self.bounds: tuple[float, float] | None = None
         """The least and the greatest value, once `bounds.bounds_of` has worked them out."""
+        self.dtype = FLOAT
+        """The type in which a user gets it: a mask is bool, and positions are int64."""
         self.is_wide = False
         """Whether it holds whole numbers or coordinates, which half floats would round."""
         self.twins: dict[Hashable, Value] | None = None
@@ -110,4 +61,4 @@ class Value(Operators):
 
 
 OPERATORS: dict[str, Any] = {}
-"""The public ops by name. `glconv.ops` fills it, as it lies above this module."""
+"""The ops by name. `glconv.ops` fills it, as it lies above this module."""

@@ -3,7 +3,19 @@
 `glconv.<op>` runs one on a device, and `glconv.reference.<op>` in NumPy.
 """
 
-from glconv.ops import activations, arithmetic, convolution, movement, normalization, patches, pool
+from glconv.ops import (
+    activations,
+    arithmetic,
+    convolution,
+    indexing,
+    masks,
+    movement,
+    normalization,
+    patches,
+    pool,
+    reductions,
+    resizing,
+)
 from glconv.ops.registry import OPS, Signature
 
 __all__ = [
@@ -12,8 +24,12 @@ __all__ = [
     "activations",
     "arithmetic",
     "convolution",
+    "indexing",
+    "masks",
     "movement",
     "normalization",
     "patches",
     "pool",
+    "reductions",
+    "resizing",
 ]

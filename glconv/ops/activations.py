@@ -84,7 +84,7 @@ def hard_swish(x: Value) -> Value:
 
 
 @op
-def gelu(x: Value, *, approximate: str = "none") -> Value:
+def gelu(x: Value, approximate: str = "none") -> Value:
     """`x` times its normal distribution function, exactly or by the `"tanh"` formula."""
     if choice("approximate", approximate, ("none", "tanh")) == "tanh":
         return x * sigmoid(x * (x * x * 0.044715 + 1) * math.sqrt(8 / math.pi))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,3 +87,26 @@ class DataFormat:
 def per_channel(x: Value, rank: int) -> Value:
     """A scalar or a vector, shaped to broadcast along the second of `rank` axes."""
     return build.reshape(x, (*x.shape, *[1] * (rank - 2))) if x.ndim else x
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, int | np.bool_) or value not in (0, 1):
+        raise ArgumentTypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def batch_optional(image_rank: int) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+    """Let an op take an `x` with no batch axis. Its `add_to` and its result then have none."""
+
+    def decorate(function: Callable[..., Value]) -> Callable[..., Value]:
+        @functools.wraps(function)
+        def call(x: Value, **options: Any) -> Value:
+            if x.ndim != image_rank + 1:
+                return function(x, **options)
+            if (add_to := options.get("add_to")) is not None:
+                options["add_to"] = build.reshape(add_to, (1, *add_to.shape))
+            return build.drop_axes(function(build.reshape(x, (1, *x.shape)), **options), [0])
+
+        return call
+
+    return decorate

@@ -1,10 +1,10 @@
-"""Broadcasting arithmetic, reductions and matrix products."""
+"""Elementwise arithmetic and matrix products."""
 
 from __future__ import annotations
 
 from glconv.errors import ArgumentError
 from glconv.graph import Value, build
-from glconv.ops.arguments import Ints, axis_of, integers
+from glconv.ops.powers import raised
 from glconv.ops.registry import op
 
 
@@ -54,23 +54,58 @@ def linear(x: Value, weight: Value, bias: Value | None = None) -> Value:
     return y if bias is None else y + bias
 
 
-def _axes(x: Value, dim: Ints | None) -> list[int]:
-    dims = range(x.ndim) if dim is None else integers("dim", dim)
-    axes = sorted({axis_of("dim", axis, x.shape) for axis in dims})
-    if len(axes) < len(dims):
-        raise ArgumentError(f"dim names an axis twice: {dim}")
-    return axes
+@op
+def pow(x: Value, exponent: Value) -> Value:
+    """`x ** exponent`, with NumPy's broadcasting."""
+    return raised(x, exponent)
 
 
 @op
-def sum(x: Value, dim: Ints | None = None, *, keepdim: bool = False) -> Value:
-    """The sum along the axes `dim`, or of everything."""
-    total = build.reduce(x, _axes(x, dim), "sum")
-    return total if keepdim else build.drop_axes(total, _axes(x, dim))
+def maximum(a: Value, b: Value) -> Value:
+    """The larger of `a` and `b`, with NumPy's broadcasting."""
+    return build.apply("maximum", a, b)
 
 
 @op
-def mean(x: Value, dim: Ints | None = None, *, keepdim: bool = False) -> Value:
-    """The mean along the axes `dim`, or of everything."""
-    average = build.mean(x, _axes(x, dim))
-    return average if keepdim else build.drop_axes(average, _axes(x, dim))
+def minimum(a: Value, b: Value) -> Value:
+    """The smaller of `a` and `b`, with NumPy's broadcasting."""
+    return build.apply("minimum", a, b)
+
+
+@op
+def clamp(x: Value, min: Value | None = None, max: Value | None = None) -> Value:
+    """`x`, raised to `min` and then lowered to `max`. One of the two may be left out."""
+    if min is None and max is None:
+        raise ArgumentError("clamp needs min, max or both")
+    x = x if min is None else build.apply("maximum", x, min)
+    return x if max is None else build.apply("minimum", x, max)
+
+
+@op
+def exp(x: Value) -> Value:
+    """The exponential function."""
+    return build.apply("exp", x)
+
+
+@op
+def log(x: Value) -> Value:
+    """The natural logarithm."""
+    return build.apply("log", x)
+
+
+@op
+def sqrt(x: Value) -> Value:
+    """The square root."""
+    return build.apply("sqrt", x)
+
+
+@op
+def abs(x: Value) -> Value:
+    """The absolute value."""
+    return build.apply("abs", x)
+
+
+@op
+def floor(x: Value) -> Value:
+    """The largest whole number that is not above `x`."""
+    return build.apply("floor", x)

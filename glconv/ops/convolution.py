@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Sequence
 
 from glconv.arrays import Shape
 from glconv.errors import ArgumentError
 from glconv.graph import Value, nodes
 from glconv.ops import epilogue
-from glconv.ops.arguments import DataFormat, Ints, choice, integer, integers
+from glconv.ops.arguments import DataFormat, Ints, batch_optional, choice, integer, integers
 from glconv.ops.filters import Filter
 from glconv.ops.geometry import Geometry, Padding, slide, spread
 from glconv.ops.registry import op
@@ -20,7 +21,7 @@ ALGORITHMS = ("auto", "direct", "im2col", "matmul", "packed2x2", "unpacked")
 def convolve(
     x: Value, weight: Value, geometry: Geometry, algorithm: str = "auto", chunk: int | None = None
 ) -> Value:
-    """The node itself, on a channels-first `x` and a filter in the graph's format."""
+    """Add a `Conv` node, for a channels-first `x` and a filter in the graph's format."""
     window = geometry.window
     groups, outputs, inputs = weight.shape[:3]
     choice("algorithm", algorithm, ALGORITHMS)
@@ -58,18 +59,18 @@ def _check_channels(name: str, shape: Shape, data: DataFormat, wanted: int, filt
 
 
 def _define(name: str, rank: int, summary: str, kind: str = "dense") -> Callable[..., Value]:
-    """The ops below differ only in how they read the weight's shape."""
+    """Declare one of the convolutions, which differ only in how they read the weight's shape."""
 
     def convolution(
         x: Value,
         weight: Value,
         bias: Value | None = None,
-        *,
         stride: Ints = 1,
         padding: Padding = 0,
-        output_padding: Ints = 0,
         dilation: Ints = 1,
         groups: int = 1,
+        *,
+        output_padding: Ints = 0,
         data_format: str = "NCHW",
         filter_format: str = "OIHW",
         add_to: Value | None = None,
@@ -100,7 +101,18 @@ def _define(name: str, rank: int, summary: str, kind: str = "dense") -> Callable
 
     convolution.__name__ = convolution.__qualname__ = name
     convolution.__doc__ = f"{summary}\n\nThe result is `activation(convolution + bias + add_to)`."
-    return op(convolution)
+    if kind == "transposed":
+        convolution.__dict__["__signature__"] = _in_transposed_order(inspect.signature(convolution))
+    return op(batch_optional(rank)(convolution))
+
+
+def _in_transposed_order(signature: inspect.Signature) -> inspect.Signature:
+    """torch takes the options of a transposed convolution in another order."""
+    others = dict(signature.parameters)
+    names = ("x", "weight", "bias", "stride", "padding", "output_padding", "groups", "dilation")
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    first = [others.pop(name).replace(kind=kind) for name in names]
+    return signature.replace(parameters=[*first, *others.values()])
 
 
 def _as_depthwise(weight: Value, channels: int, groups: int, format: str) -> tuple[Value, int]:
@@ -138,7 +150,7 @@ def _forward(
     data: DataFormat,
     steps: tuple[Ints, Padding, Ints],
 ) -> tuple[Value, nodes.Window]:
-    """The gradient with its channels first, and the window of the convolution that it is of."""
+    """Check `grad_output`. Returns it with its channels first, and the forward window."""
     _check_channels("the input", x_shape, data, filter.groups * filter.inputs, filter)
     geometry = slide(x_shape[2:], filter.kernel, *steps)
     wanted = data.shape_from_graph((x_shape[0], filter.groups * filter.outputs, *geometry.output))

@@ -10,12 +10,13 @@ from glconv.errors import ArgumentError
 from glconv.graph import Value, build
 from glconv.limits import check_shape
 from glconv.ops import epilogue
-from glconv.ops.arguments import DataFormat, Ints, integers
+from glconv.ops.arguments import DataFormat, Ints, batch_optional, integers
 from glconv.ops.geometry import Padding, slide
 from glconv.ops.registry import op
 
 
 @op
+@batch_optional(2)
 def im2col(
     x: Value,
     kernel_size: Ints,

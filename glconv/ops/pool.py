@@ -9,13 +9,15 @@ import numpy as np
 from glconv.arrays import Shape
 from glconv.errors import ArgumentError
 from glconv.graph import Value, build, nodes
-from glconv.ops.arguments import DataFormat, Ints, integers
+from glconv.ops.arguments import DataFormat, Ints, batch_optional, integers
 from glconv.ops.geometry import Geometry, Padding, slide
+from glconv.ops.padding import positions
 from glconv.ops.registry import op
+from glconv.ops.resampling import blend
 
 
 def pool(x: Value, geometry: Geometry, combine: nodes.Combine) -> Value:
-    """The node itself. The window slides over the last axes of `x`."""
+    """Add a `Pool` node. The window slides over the last axes of `x`."""
     shape = (*x.shape[: -geometry.window.rank], *geometry.output)
     return Value(nodes.Pool(geometry.window, combine), [x], shape)
 
@@ -44,14 +46,15 @@ def _kernel_and_stride(kernel_size: Ints, stride: Ints | None) -> tuple[Shape, I
 
 
 @op
+@batch_optional(2)
 def max_pool2d(
     x: Value,
     kernel_size: Ints,
-    *,
     stride: Ints | None = None,
     padding: Padding = 0,
     dilation: Ints = 1,
     ceil_mode: bool = False,
+    *,
     data_format: str = "NCHW",
 ) -> Value:
     """The largest value in each window. `stride` defaults to `kernel_size`."""
@@ -64,14 +67,15 @@ def max_pool2d(
 
 
 @op
+@batch_optional(2)
 def avg_pool2d(
     x: Value,
     kernel_size: Ints,
-    *,
     stride: Ints | None = None,
     padding: Padding = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
+    *,
     data_format: str = "NCHW",
 ) -> Value:
     """The mean of each window. `stride` defaults to `kernel_size`."""
@@ -84,14 +88,28 @@ def avg_pool2d(
 
 
 @op
+@batch_optional(2)
 def adaptive_avg_pool2d(x: Value, output_size: Ints, *, data_format: str = "NCHW") -> Value:
-    """Average the image down to `output_size`, which must divide it. 1 is global pooling."""
+    """Average the image down to `output_size`. 1 is global pooling."""
     data = DataFormat(data_format)
-    x = data.to_graph(x, "x", 2)
     sizes = integers("output_size", output_size, 2, least=1)
-    if sizes == (1, 1):
-        return data.from_graph(build.mean(x, (2, 3)))
-    kernel, left_over = zip(*map(divmod, x.shape[2:], sizes), strict=True)
-    if any(left_over):
-        raise ArgumentError(f"output_size {sizes} does not divide the image {x.shape[2:]}")
-    return data.from_graph(avg_pool2d(x, kernel))
+    return data.from_graph(average_to(data.to_graph(x, "x", 2), sizes))
+
+
+def average_to(x: Value, sizes: Shape) -> Value:
+    """Resize the last axes of `x`. An output is the mean of all the inputs that it touches."""
+    axes, image = range(x.ndim - len(sizes), x.ndim), x.shape[-len(sizes) :]
+    if max(sizes) == 1:
+        return build.mean(x, axes)
+    if 0 in image:
+        raise ArgumentError(f"an empty image of shape {x.shape} cannot be resized")
+    kernel, left_over = zip(*map(divmod, image, sizes), strict=True)
+    if not any(left_over):
+        return average(x, slide(image, kernel, kernel), count_padding=True)
+    for axis, old, new in zip(axes, image, sizes, strict=True):
+        outputs = positions(x, axis, new)[:, None]
+        starts, ends = outputs * old // new, -(-(outputs + 1) * old // new)
+        taps = starts + np.arange((ends - starts).max())
+        weights = np.broadcast_to(1 / (ends - starts), taps.shape)
+        x = blend(x, axis, np.where(taps < ends, taps, -1), weights)
+    return x

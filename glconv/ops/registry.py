@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 
-from glconv.arrays import Shape, as_array
+from glconv.arrays import as_array
 from glconv.errors import ArgumentTypeError
 from glconv.graph import Graph, Value, build
+from glconv.graph.operators import Operators
 from glconv.graph.value import OPERATORS
 
-OPS = OPERATORS
+OPS: dict[str, Callable[..., Any]] = {}
+"""The public ops by name, as they were written."""
+
+ResultT = TypeVar("ResultT")
 
 
 class Signature:
     """Knows which parameters of an op are tensors: those that are annotated with `Value`."""
 
-    def __init__(self, function: Callable[..., Value]) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.signature = inspect.signature(function)
         parameters = self.signature.parameters.values()
@@ -41,7 +45,9 @@ class Signature:
         for name, value in given.items():
             if name in self._tensors and value is not None:
                 if isinstance(value, bool):
-                    raise ArgumentTypeError(f"{name} is a bool: comparing tensors gives no mask")
+                    raise ArgumentTypeError(
+                        f"{name} is a bool: `==` and `!=` give no mask, but glconv.equal does"
+                    )
                 tensors[name] = value
             elif name in self._lists:
                 if not isinstance(value, list | tuple) or not value:
@@ -57,13 +63,15 @@ class Signature:
         except TypeError as error:
             raise ArgumentTypeError(f"{self.function.__name__}: {error}") from None
 
-    def build(self, tensors: dict[str, Any], options: dict[str, Any]) -> Value:
+    def build(self, tensors: dict[str, Any], options: dict[str, Any]) -> Any:
         """Add the op to a graph. Tensors that are not in it yet become constants."""
         keywords = dict(options)
         for name, tensor in tensors.items():
             if not isinstance(tensor, Value):
                 array = as_array(tensor, name)
-                tensor = build.constant(array.astype(np.float32 if array.ndim else np.float64))
+                # Large whole numbers may be positions, which float32 would round.
+                is_exact = not array.ndim or (array.dtype.kind in "iu" and array.itemsize > 2)
+                tensor = build.constant(array.astype(np.float64 if is_exact else np.float32))
             if name in self._tensors:
                 keywords[name] = tensor
             else:
@@ -71,20 +79,37 @@ class Signature:
         self._bind(**keywords)
         return self.function(**keywords)
 
-    def trace(self, shapes: dict[str, Shape], options: dict[str, Any]) -> Graph:
-        """The op as a graph of its own, with every tensor an input."""
-        inputs = {name: build.placeholder(name, shape) for name, shape in shapes.items()}
-        outputs = {self.function.__name__: self.build(inputs, options)}
+    def trace(self, tensors: Mapping[str, Any], options: dict[str, Any]) -> Graph:
+        """The op as a graph of its own, with an input of the shape of each of `tensors`."""
+        inputs = {name: build.placeholder(name, x.shape) for name, x in tensors.items()}
+        for name, x in tensors.items():
+            if isinstance(x, Operators):  # an array of any type counts as floats
+                inputs[name].dtype = x.dtype
+        result = self.build(inputs, options)
+        outputs = (
+            {self.function.__name__: result} if isinstance(result, Value) else result._asdict()
+        )
         return Graph(list(inputs.values()), outputs).name_values()
 
+    def packed(self, results: Sequence[Any]) -> Any:
+        """What a call returns: its one result, or the named tuple of several."""
+        return get_type_hints(self.function)["return"](*results) if results[1:] else results[0]
 
-def op(function: Callable[..., Value]) -> Callable[..., Value]:
-    """Declare a public op. The result takes arrays and numbers as well as graph values."""
+
+def operator_only(function: Callable[..., ResultT]) -> Callable[..., ResultT]:
+    """Declare an op that only an operator calls. The result also takes arrays and numbers."""
     signature = Signature(function)
 
     @functools.wraps(function)
-    def add_to_graph(*arguments: Any, **keywords: Any) -> Value:
-        return signature.build(*signature.split(arguments, keywords))
+    def add_to_graph(*arguments: Any, **keywords: Any) -> ResultT:
+        result: ResultT = signature.build(*signature.split(arguments, keywords))
+        return result
 
-    OPS[function.__name__] = add_to_graph
+    OPERATORS[function.__name__] = add_to_graph
     return add_to_graph
+
+
+def op(function: Callable[..., ResultT]) -> Callable[..., ResultT]:
+    """Declare a public op. The result takes arrays and numbers as well as graph values."""
+    OPS[function.__name__] = function
+    return operator_only(function)

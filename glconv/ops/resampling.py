@@ -121,7 +121,8 @@ def _along(x: Value, axis: int, values: Array) -> Value:
     return build.constant(values.reshape(values.shape + (1,) * (x.ndim - axis - 1)))
 
 
-def _blend(x: Value, axis: int, indices: Array, weights: Array) -> Value:
+def blend(x: Value, axis: int, indices: Array, weights: Array) -> Value:
+    """Along `axis`, each output is the weighted sum of the inputs in its row of `indices`."""
     if indices.shape[1] > _MAX_TERMS:
         terms = build.gather(x, axis, indices) * _along(x, axis, weights)
         return build.drop_axes(build.reduce(terms, [axis + 1], "sum"), [axis + 1])
@@ -144,7 +145,7 @@ def resample(x: Value, axes: Mapping[int, Axis], method: Method) -> Value:
             rounding = method.rounding or ("ceil" if axis.scale < 1 else "floor")
             x = build.gather(x, number, np.clip(ROUNDINGS[rounding](centres), 0, axis.size - 1))
         else:
-            x = _blend(x, number, *_taps(method, axis, centres))
+            x = blend(x, number, *_taps(method, axis, centres))
         if method.coordinates == "tf_crop_and_resize":
             outside[number] = (centres < 0) | (centres > axis.size - 1)
     for number, mask in outside.items():

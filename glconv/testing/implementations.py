@@ -89,7 +89,7 @@ def compare(
     generator = np.random.default_rng(seed)
     arguments = list(inputs)
     if isinstance(shapes, Mapping):
-        names = list(OPS[name].__wrapped__.__annotations__)
+        names = list(OPS[name].__annotations__)
         options |= {key: generator.standard_normal(s, np.float32) for key, s in shapes.items()}
         while len(arguments) < len(names) and not _has_array(arguments):
             arguments.append(options.pop(names[len(arguments)], None))

@@ -5,10 +5,14 @@ import inspect
 import glconv
 
 OPS = [
+    "abs",
     "adaptive_avg_pool2d",
     "add",
+    "amax",
+    "amin",
     "avg_pool2d",
     "batch_norm",
+    "clamp",
     "col2im",
     "concat",
     "conv1d",
@@ -20,17 +24,36 @@ OPS = [
     "depthwise_conv2d",
     "divide",
     "elu",
+    "equal",
+    "exp",
     "flatten",
+    "floor",
+    "gather",
     "gelu",
+    "greater",
+    "greater_equal",
+    "grid_sample",
     "hard_swish",
     "im2col",
+    "index_select",
+    "interpolate",
     "leaky_relu",
+    "less",
+    "less_equal",
     "linear",
+    "log",
     "log_softmax",
+    "logical_and",
+    "logical_not",
+    "logical_or",
     "matmul",
     "max_pool2d",
+    "maximum",
     "mean",
+    "minimum",
     "multiply",
+    "pad",
+    "pow",
     "prelu",
     "relu",
     "relu6",
@@ -38,10 +61,16 @@ OPS = [
     "sigmoid",
     "silu",
     "softmax",
+    "sqrt",
+    "squeeze",
+    "stack",
     "subtract",
     "sum",
     "tanh",
+    "topk",
     "transpose",
+    "unsqueeze",
+    "where",
 ]
 OTHERS = [
     "ArgumentError",
@@ -98,7 +127,8 @@ def test_every_op_takes_a_device_and_has_a_twin():
 
 def test_the_arguments_of_a_convolution():
     parameters = inspect.signature(glconv.conv2d).parameters.values()
-    assert [p.name for p in parameters if p.kind is not p.KEYWORD_ONLY] == ["x", "weight", "bias"]
+    positional = [p.name for p in parameters if p.kind is not p.KEYWORD_ONLY]
+    assert positional == ["x", "weight", "bias", "stride", "padding", "dilation", "groups"]
     options = "stride padding dilation groups data_format filter_format add_to activation"
     assert {*options.split(), "prelu_weight", "algorithm", "chunk"} < {p.name for p in parameters}
 

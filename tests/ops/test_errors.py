@@ -22,7 +22,7 @@ X, WEIGHT = normal(2, 6, 8, 9), normal(4, 6, 3, 3)
         ({"weight": normal(4, 6, 3)}, ValueError, ["weight", "(4, 6, 3)"]),
         ({"weight": normal(4, 6, 9, 3)}, ValueError, ["kernel (9, 3)", "padded input (8, 9)"]),
         ({"weight": None}, TypeError, ["weight"]),
-        ({"x": X[0]}, ValueError, ["x must have 4", "(6, 8, 9)"]),
+        ({"x": X[0, 0]}, ValueError, ["x must have 4", "(8, 9)"]),
         ({"x": X * 1j}, TypeError, ["x", "complex64", "(2, 6, 8, 9)"]),
         ({"x": "cat.png"}, TypeError, ["x must hold real numbers"]),
         ({"x": [[1], [1, 2]]}, TypeError, ["x is not an array"]),
@@ -70,7 +70,7 @@ def test_conv2d(device, changes, kind, words):
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: glconv.conv2d(X, WEIGHT, None, 2), "too many positional"),
+        (lambda: glconv.conv2d(X, WEIGHT, None, 2, 0, 1, 1, "NCHW"), "too many positional"),
         (lambda: glconv.conv2d_grad_input(X.shape, WEIGHT, X), r"grad_output.*\(2, 4, 6, 7\)"),
         (
             lambda: glconv.conv_transpose2d(X, normal(6, 2, 3, 3), output_padding=1),

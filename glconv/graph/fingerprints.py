@@ -1,0 +1,46 @@
+"""Tells whether two graphs compute the same, without keeping the first one's weights."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+
+import numpy as np
+
+from glconv.graph.graph import Graph
+
+Fingerprint = tuple[bytes, ...]
+"""A digest of each value in order, and then one of the list of outputs."""
+
+
+def fingerprint(graph: Graph) -> Fingerprint:
+    numbers = {value: number for number, value in enumerate(graph.values)}
+    digests = [
+        _digest(
+            value.op.label,
+            value.shape,
+            [numbers[x] for x in value.inputs],
+            *vars(value.op).values(),
+        )
+        for value in graph.values
+    ]
+    return (*digests, _digest({name: numbers[value] for name, value in graph.outputs.items()}))
+
+
+def first_difference(before: Fingerprint, graph: Graph) -> str | None:
+    """The name of the first computed value that differs or reads what does, if there is one."""
+    pairs = itertools.zip_longest(before, fingerprint(graph))
+    if (at := next((at for at, (a, b) in enumerate(pairs) if a != b), None)) is None:
+        return None
+    changed = graph.values[min(at, len(graph.values) - 1)]
+    return next((value for value in graph.values[at:] if value.inputs), changed).name
+
+
+def _digest(*items: object) -> bytes:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for item in items:
+        if isinstance(item, np.ndarray):
+            digest.update(np.ascontiguousarray(item).reshape(-1).view(np.uint8).data)
+        elif not callable(item):  # a custom kernel's reference may be a new function each time
+            digest.update(repr(item).encode())
+    return digest.digest()
