@@ -31,7 +31,7 @@ gl: $(VENV)/installed
 		|| scripts/apt-install libegl1 libgl1 libgl1-mesa-dri
 
 tools:
-	scripts/apt-install glslang-tools libosmesa6 xvfb xauth git
+	scripts/apt-install glslang-tools libosmesa6 xvfb xauth git libvulkan1 mesa-vulkan-drivers
 
 browser: $(VENV)/installed
 	command -v chromium >/dev/null || scripts/install-browser $(BIN)

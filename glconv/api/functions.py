@@ -38,6 +38,7 @@ def kernel(
     shape: Callable[..., Sequence[int]] | Sequence[int] | None = None,
     reference: Callable[..., Any] | None = None,
     name: str = "kernel",
+    wgsl: str | None = None,
 ) -> Callable[..., Any]:
     """Make an op from GLSL that returns the float at one position of the output.
 
@@ -45,5 +46,7 @@ def kernel(
     or zero outside it, and `x_shape0`, `x_shape1`, ... are its sizes, as `output_shape0`, ... are
     the output's. `shape` is the output's shape, or a function of the inputs' shapes; by default it
     is that of the first input. `reference` is the same op on NumPy arrays, for comparisons.
+    `wgsl` is the same body in WGSL, without which the op cannot run on WebGPU.
     """
-    return _on_device(Signature(custom.define(body, inputs, coordinates, shape, reference, name)))
+    define = custom.define(body, inputs, coordinates, shape, reference, name, wgsl)
+    return _on_device(Signature(define))

@@ -16,10 +16,12 @@ from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
 from glconv.webgl.profiles import PROFILES, WebGlProfile
 from glconv.webgl.target import WEBGL
+from glconv.webgpu.profiles import WEBGPU, WebGpuProfile
+from glconv.webgpu.target import WEBGPU_TARGET
 
-_TARGETS: dict[type[Profile], Target] = {WebGlProfile: WEBGL}
+_TARGETS: dict[type[Profile], Target] = {WebGlProfile: WEBGL, WebGpuProfile: WEBGPU_TARGET}
 
-NAMED_PROFILES: dict[str, Profile] = {**PROFILES}
+NAMED_PROFILES: dict[str, Profile] = {**PROFILES, WEBGPU.name: WEBGPU}
 
 
 def target_of(profile: Profile) -> Target:

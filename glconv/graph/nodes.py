@@ -136,10 +136,11 @@ class Suppress(Op):
 
 @dataclass(frozen=True, eq=False)
 class Custom(Op):
-    """A user's GLSL, which returns the value at one position of the output."""
+    """A user's shader code, which returns the value at one position of the output."""
 
     name: str
-    body: str
+    bodies: tuple[tuple[str, str], ...]
+    """Each language that the user wrote it in, with the code: "glsl", and perhaps "wgsl"."""
     inputs: tuple[str, ...]
     coordinates: tuple[str, ...]
     reference: Callable[..., Any] | None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from glconv.arrays import Shape
@@ -25,11 +25,18 @@ def _offsets(extents: Shape, order: Shape) -> list[Shape]:
     return [tuple(position[place] for place in inverse(order)) for position in counted]
 
 
-def expand(box: Coordinates, extents: Shape, order: Shape) -> Iterator[Coordinates]:
+def box_from(start: Sequence[Index], extents: Shape, order: Shape) -> list[Coordinates]:
+    """All the coordinates in a box, counted along `order`."""
+    return [
+        tuple([c + offset for c, offset in zip(start, offsets, strict=True)])
+        for offsets in _offsets(extents, order)
+    ]
+
+
+def expand(box: Coordinates, extents: Shape, order: Shape) -> list[Coordinates]:
     """The coordinates of what lies in one box, of a grid of boxes that have these `extents`."""
     start = [coordinate * extent for coordinate, extent in zip(box, extents, strict=True)]
-    for offsets in _offsets(extents, order):
-        yield tuple([c + offset for c, offset in zip(start, offsets, strict=True)])
+    return box_from(start, extents, order)
 
 
 def split(
@@ -46,7 +53,7 @@ def split(
 
 def points_of(layout: Layout, vector: Coordinates) -> Points:
     """The values that a vector holds. Unused lanes repeat the last."""
-    points = list(expand(vector, layout.lanes, layout.order))
+    points = expand(vector, layout.lanes, layout.order)
     return (*points, *points[-1:] * (4 - len(points)))
 
 

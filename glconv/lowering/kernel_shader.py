@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from glconv.lowering.coordinates import Coordinates
-from glconv.shader import Expr, Index, Shader
+from glconv.shader import Expr, Index, Shader, Type
+from glconv.shader.expressions import cast, hidden, literal
+from glconv.shader.statements import BREAK
 from glconv.target.layout import Layout
 
 
@@ -31,8 +33,18 @@ class KernelShader(Shader):
         """The vectors that the page sets for each run."""
 
     @abstractmethod
-    def guard_loops(self) -> None:
-        """Let the runtime find out if the driver has stopped running loops, as llvmpipe does."""
+    def _unless_cut_short(self, turns: Expr, value: Expr) -> Expr:
+        """Pass `value` on, and let the runtime know if `turns` is less than two."""
+
+    def guard_loops(self, value: Expr) -> Expr:
+        """Check that the driver still runs loops. Mesa's software ones silently stop at a limit."""
+        turns = self.declare("turns", literal(0.0))
+        with self.loop("turn", literal(999, Type.INDEX), 2) as turn:
+            with self.when(cast(Type.FLOAT, turn) > hidden(1.5)):
+                self.do(BREAK)
+            self.assign(turns, turns + 1.0)
+        self.is_guarded = True
+        return self._unless_cut_short(turns, value)
 
     def _from_parts(self, layout: Layout, part: Index, load: Callable[[int], Expr]) -> Expr:
         """Load from every part that `part` can stand for, and keep the right value."""

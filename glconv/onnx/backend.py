@@ -15,9 +15,9 @@ from onnx import helper
 from onnx.backend import base
 
 from glconv.api.model import Model
+from glconv.engine.targets import NAMED_PROFILES
 from glconv.errors import UnsupportedError
 from glconv.onnx.network import load
-from glconv.webgl.profiles import PROFILES
 
 _ONNX_DEVICES = ("CPU", "CUDA", "GPU")
 
@@ -39,7 +39,7 @@ def _is_onnx_device(device: Any) -> bool:
 
 
 def supports_device(device: str) -> bool:
-    return _is_onnx_device(device) or device in PROFILES
+    return _is_onnx_device(device) or device in NAMED_PROFILES
 
 
 def is_compatible(model: onnx.ModelProto, device: Any = "CPU", **options: Any) -> bool:

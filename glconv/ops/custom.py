@@ -1,4 +1,4 @@
-"""Ops whose GLSL a user writes."""
+"""Ops whose shader code a user writes."""
 
 from __future__ import annotations
 
@@ -16,6 +16,18 @@ _NAME = re.compile(r"(?!gl_|.*__)[A-Za-z]\w*", re.ASCII)
 _COMMENT = re.compile(r"//.*|/\*[\s\S]*?\*/")
 
 
+def _plain_text(name: str, language: str, body: str) -> str:
+    if not isinstance(body, str):
+        raise ArgumentTypeError(
+            f"a kernel's body is {language.upper()} text, not {type(body).__name__}"
+        )
+    # WebGL takes only ASCII, even in comments.
+    body = _COMMENT.sub(lambda found: re.sub(r"[^\n -\[\]-~]", "?", found[0]), body)
+    if not body.isascii():
+        raise ArgumentError(f"kernel {name} has characters outside ASCII in its code")
+    return inspect.cleandoc(body)
+
+
 def define(
     body: str,
     inputs: Sequence[str],
@@ -23,10 +35,9 @@ def define(
     shape: Callable[..., Sequence[int]] | Sequence[int] | None,
     reference: Callable[..., Any] | None,
     name: str,
+    wgsl: str | None,
 ) -> Callable[..., Value]:
     """A function that adds the kernel to a graph. `glconv.kernel` explains the arguments."""
-    if not isinstance(body, str):
-        raise ArgumentTypeError(f"a kernel's body is GLSL text, not {type(body).__name__}")
     inputs = (inputs,) if isinstance(inputs, str) else tuple(inputs)
     words = [*inputs, *coordinates]
     for word in (name, *words):
@@ -36,11 +47,9 @@ def define(
         raise ArgumentError(
             f"a kernel needs at least one input, none called device, and no name twice: {words}"
         )
-    # WebGL takes only ASCII, even in comments.
-    body = _COMMENT.sub(lambda found: re.sub(r"[^\n -\[\]-~]", "?", found[0]), body)
-    if not body.isascii():
-        raise ArgumentError(f"kernel {name} has characters outside ASCII in its code")
-    node = nodes.Custom(name, inspect.cleandoc(body), inputs, tuple(coordinates), reference)
+    given = {"glsl": body} if wgsl is None else {"glsl": body, "wgsl": wgsl}
+    bodies = tuple((key, _plain_text(name, key, text)) for key, text in given.items())
+    node = nodes.Custom(name, bodies, inputs, tuple(coordinates), reference)
 
     def add_to_graph(**tensors: Value) -> Value:
         values = [tensors[key] for key in inputs]

@@ -213,6 +213,11 @@ def late_number(key: Hashable) -> Expr:
     return _open(Type.FLOAT, Number(0.0, False, late_key=key))
 
 
+def late_index(key: Hashable) -> Expr:
+    """The same for a whole number."""
+    return _open(Type.INDEX, Number(0, False, late_key=key))
+
+
 def vector(type: Type, *lanes: Operand) -> Expr:
     """A vector of these lanes. A single scalar fills all of them."""
     return Expr("construct", type, tuple([x if isinstance(x, Expr) else literal(x) for x in lanes]))

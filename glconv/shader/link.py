@@ -38,6 +38,10 @@ class Program(NamedTuple):
     resources: tuple[tuple[str, Hashable], ...]
     """The name of each resource in the text, and the template's key for it."""
 
+    def inputs(self, place_of: Mapping[int, int]) -> tuple[tuple[str, int], ...]:
+        """The resources whose keys are numbers, each with the place that its number has."""
+        return tuple((name, place_of[key]) for name, key in self.resources if isinstance(key, int))
+
 
 def link(
     uses: Sequence[Use], renderer: Callable[[Template], Renderer], max_parameters: int

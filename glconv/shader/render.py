@@ -31,7 +31,17 @@ _INFIX = {
     "multiply": ("*", PRODUCT),
     "divide": ("/", PRODUCT),
 }
-_COUNTED_FROM_ONE = "step", "half", "filter", "sample", "target", "common", "shared", "select"
+_COUNTED_FROM_ONE = (
+    "step",
+    "half",
+    "filter",
+    "sample",
+    "target",
+    "common",
+    "shared",
+    "select",
+    "workgroup",
+)
 """Stems that are words of a shading language, and so always get a number."""
 
 

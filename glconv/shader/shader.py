@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from glconv.shader.expressions import Expr, Name, Type, literal, vec4, where, whole_number
 from glconv.shader.index import Index
@@ -40,6 +40,12 @@ class Shader(Indexing):
                 counter = stack.enter_context(self.loop(stem, bound, trips))
                 counters.append(self.named_index(counter, 0, trips - 1) + span.start)
             yield counters
+
+    def where_holds(self, condition: Condition) -> AbstractContextManager[None]:
+        """A branch, unless the condition is known to hold."""
+        if condition is True:
+            return nullcontext()
+        return self.when(literal(0.0) > 0.0 if condition is False else condition)
 
     def select(self, condition: Condition, value: Expr, otherwise: Expr) -> Expr:
         """One of two values. Unlike a product with zero, this keeps a NaN out."""

@@ -159,6 +159,10 @@ class Layout(Displayable, ABC):
         spans = zip(starts, self.part_cells, self.cells, strict=True)
         return tuple(range(start, min(start + step, extent)) for start, step, extent in spans)
 
+    def cells_in(self, part: int) -> int:
+        """How many cells a part holds. They come first in its storage."""
+        return math.prod(map(len, self.part_spans(part)))
+
     @cached_property
     def is_row_major(self) -> bool:
         """Whether packing keeps the values in order, and so is as fast as a copy."""

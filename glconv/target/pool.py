@@ -106,6 +106,11 @@ class Pool(ABC, Generic[SpecT, StorageT]):
             self._free(storage)
         self._is_unfinished = False
 
+    def free_all(self) -> None:
+        """Free even what is lent out, as the device is closing."""
+        for storage in self._loans:
+            self._free(storage)
+
     def _begin(self) -> None:
         """Repair what an exception left half done, and take back what was returned."""
         if self._is_unfinished:

@@ -12,7 +12,7 @@ from glconv.engine.targets import as_profile
 from glconv.errors import Error
 from glconv.target.profile import Profile
 from glconv.testing import assertions
-from glconv.webgl.profiles import PROFILES
+from glconv.webgl.profiles import PROFILES, WebGlProfile
 
 _PROFILES = pytest.StashKey[list[Profile]]()
 
@@ -24,7 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         metavar="NAME",
         help="a profile for the gl_device fixture, or the path of a capability report; "
-        f"repeat it or use commas for several (default: all of {', '.join(PROFILES)})",
+        f"repeat it or use commas for several (default, or all: {', '.join(PROFILES)}; "
+        "webgpu runs only where it is named)",
     )
     group.addoption("--gl-backend", choices=["egl", "osmesa", "native"], help="the GL back end")
     group.addoption("--gl-index", type=int, default=0, help="the EGL device")
@@ -54,7 +55,8 @@ def gl_devices(pytestconfig: pytest.Config) -> Iterator[Callable[[Profile | str]
     def device_for(wanted: Profile | str) -> Device:
         profile = as_profile(wanted)
         if profile not in devices or devices[profile].current.is_closed:
-            devices[profile] = Device(profile, backend=backend, index=index)
+            own_backend = backend if isinstance(profile, WebGlProfile) else None
+            devices[profile] = Device(profile, backend=own_backend, index=index)
         return devices[profile]
 
     yield device_for

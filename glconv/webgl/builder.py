@@ -124,9 +124,7 @@ class WebGlBuilder(Builder):
             job=launch.job,
             source=program.source,
             uniforms=(*map(float, program.parameters), *[0.0] * spare),
-            inputs=tuple(
-                (n, place_of[key]) for n, key in program.resources if isinstance(key, int)
-            ),
+            inputs=program.inputs(place_of),
             target=place_of[launch.target],
             layout=in_textures(piece.layout),
             part=piece.part,

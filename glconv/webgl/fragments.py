@@ -23,7 +23,6 @@ from glconv.shader.expressions import (
     whole_number,
 )
 from glconv.shader.index import EXACT
-from glconv.shader.statements import BREAK
 from glconv.target.layout import Layout
 from glconv.webgl.formats import BITS, BYTES, FLOAT16, Format
 from glconv.webgl.layout import TextureLayout, in_textures
@@ -181,7 +180,7 @@ class FragmentShader(KernelShader):
         spans = layout.part_spans(region.part)
         cell = tuple(local[p] + spans[axis].start for axis, p in enumerate(inverse(layout.order)))
         if not layout.is_stacked:
-            return list(coordinates.expand(cell, layout.block, layout.order))
+            return coordinates.expand(cell, layout.block, layout.order)
         within = self.unravel(level, [layout.block[axis] for axis in layout.block_order])
         places = enumerate(inverse(layout.block_order))
         return [tuple(cell[axis] * layout.block[axis] + within[place] for axis, place in places)]
@@ -199,16 +198,11 @@ class FragmentShader(KernelShader):
         self.do(Expr("output", Type.VOID, (value,), self._outputs))
         self._outputs += 1
 
-    def guard_loops(self) -> None:
-        """The fragment is discarded if a last short loop did not run, and the runtime counts."""
-        turns = self.declare("turns", literal(0.0))
-        with self.loop("turn", literal(999, Type.INDEX), 2) as turn:
-            with self.when(cast(Type.FLOAT, turn) > hidden(1.5)):
-                self.do(BREAK)
-            self.assign(turns, turns + 1.0)
+    def _unless_cut_short(self, turns: Expr, value: Expr) -> Expr:
+        """The fragment is discarded, and the runtime counts the fragments."""
         with self.when(turns < 1.5):
             self.do(Expr("discard", Type.VOID))
-        self.is_guarded = True
+        return value
 
 
 def _over(index: Expr, divisor: int) -> Expr:

@@ -153,7 +153,7 @@ class TextureLayout(Layout):
 
     def positions_in(self, part: int) -> int:
         """How many positions of a part's sheet are in use. They come first."""
-        return self.stack * math.prod(map(len, self.part_spans(part)))
+        return self.stack * self.cells_in(part)
 
     @cached_property
     def _digits(self) -> Digits:

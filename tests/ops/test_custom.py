@@ -13,6 +13,7 @@ mirror_blend = glconv.kernel(
     float mirrored = read_x(n, c, h, x_shape3 - 1 - w);
     return mix(read_x(n, c, h, w), mirrored, read_share(c));
     """,
+    wgsl="return mix(read_x(n, c, h, w), read_x(n, c, h, x_shape3 - 1 - w), read_share(c));",
     inputs=["x", "share"],
     reference=lambda x, share: x + (x[..., ::-1] - x) * share[:, None, None],
     name="mirror_blend",
@@ -37,6 +38,11 @@ def test_reads_outside_give_zero_and_the_shape_may_differ(gl_device):
         for (int j = -2; j < x_shape1 + 2; j++) total += read_x(i - 1, j);
         return total;
         """,
+        wgsl="""
+        var total = 0.0;
+        for (var j = -2; j < x_shape1 + 2; j++) { total += read_x(i - 1, j); }
+        return total;
+        """,
         coordinates=["i"],
         shape=lambda x: (x[0] + 1,),
     )
@@ -54,9 +60,12 @@ def test_it_gets_the_profiles_limits(gl_devices):
         glconv.kernel("return 1e6;")(normal(1, 1, 1, 3), device=gl_devices("webgl1-mobile"))
 
 
-def test_a_loop_past_the_drivers_limit_is_right_or_refused(device):
+@pytest.mark.parametrize("profile", ["webgl2", "webgpu"])
+def test_a_loop_past_the_drivers_limit_is_right_or_refused(gl_devices, profile):
+    device = gl_devices(profile)
     total = glconv.kernel(
         "float t = 0.0; for (int j = 0; j < x_shape0; j++) t += read_x(j); return t;",
+        wgsl="var t = 0.0; for (var j = 0; j < x_shape0; j++) { t += read_x(j); } return t;",
         coordinates=["i"],
         shape=[5],
     )
@@ -78,3 +87,13 @@ def test_mistakes_are_named(device):
         mirror_blend(x[0], normal(2), device=device)
     with pytest.raises(glconv.ArgumentError, match="reference="):
         glconv.compile(glconv.kernel("return 0.0;"), shapes=[x.shape], device=device).compare(x)
+
+
+def test_webgpu_needs_a_wgsl_body_that_compiles(gl_devices):
+    x, device = normal(1, 2, 3, 4), gl_devices("webgpu")
+    with pytest.raises(glconv.ArgumentError, match=r"kernel ones has no WGSL body.*wgsl="):
+        glconv.kernel("return 1.0;", name="ones")(x, device=device)
+    with pytest.raises(glconv.ShaderError, match=r"(?s)custom typo.*\| +return reed_x"):
+        glconv.kernel("return 1.0;", wgsl="return reed_x(n, c, h, w);", name="typo")(
+            x, device=device
+        )

@@ -11,7 +11,7 @@ from tests.support import normal
 EDGES = np.float32([0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, np.inf, -np.inf, np.nan])
 
 
-@pytest.fixture(params=["webgl2", "webgl1"])
+@pytest.fixture(params=["webgl2", "webgl1", "webgpu"])
 def run(request, gl_devices):
     def run_function(name, *arrays):
         shapes = [x.shape for x in arrays]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from glconv.arrays import Shape
 from glconv.boxes import format_shape
+from glconv.errors import ArgumentError
 from glconv.graph.nodes import Custom
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import Coordinates, points_of
@@ -35,6 +36,11 @@ def custom(builder: Builder, op: Custom, operands: Sequence[Operand], shape: Sha
     shapes = {"output": shape, **{n: x.shape for n, x in zip(op.inputs, operands, strict=True)}}
 
     def body(shader: KernelShader, vectors: Sequence[Coordinates]) -> list[Expr]:
+        if (text := dict(op.bodies).get(shader.language)) is None:
+            raise ArgumentError(
+                f"kernel {op.name} has no {shader.language.upper()} body, so it cannot run on "
+                f"{builder.target.name}: give it one with {shader.language}="
+            )
         for name, operand in zip(op.inputs, operands, strict=True):
             _define_reader(shader, name, operand)
         coordinates = [Name(Type.INT, name) for name in op.coordinates]
@@ -42,14 +48,14 @@ def custom(builder: Builder, op: Custom, operands: Sequence[Operand], shape: Sha
             for name, extents in shapes.items():
                 for axis, extent in enumerate(extents):
                     shader.do(named_constant(f"{name}_shape{axis}", literal(extent, Type.INT)))
-            shader.do(verbatim(op.body))
+            shader.do(verbatim(text))
         values = [
             shader.let("value", kernel_value(*(cast(Type.INT, shader.name(c)) for c in point)))
             for point in points_of(layout, vectors[0])
         ]
-        if re.search(r"\b(for|while|loop)\b", op.body):
-            shader.guard_loops()
-        return [shader.let("values", vec4(*values))]
+        result = shader.let("values", vec4(*values))
+        has_loops = re.search(r"\b(for|while|loop)\b", text)
+        return [shader.guard_loops(result) if has_loops else result]
 
     result = builder.allocate(layout)
     builder.launch(result, f"custom {op.name} to {format_shape(shape)}", body)

@@ -6,7 +6,7 @@ from glconv.graph.nodes import Conv
 from glconv.lowering.builder import Builder
 from glconv.lowering.elementwise import Epilogue
 from glconv.lowering.kernels.contraction import Contraction
-from glconv.lowering.kernels.direct import CHANNEL_AXIS, as_weights, grouped
+from glconv.lowering.kernels.direct import CHANNEL_AXIS, as_weights, direct, grouped
 from glconv.lowering.kernels.im2col import patches
 from glconv.lowering.operands import Operand, Stored
 
@@ -26,6 +26,13 @@ def keeps_pixels(op: Conv, x: Operand, epilogue: Epilogue) -> bool:
     window = op.window
     is_plain = {*window.kernel, *window.stride} == {1} and not any(window.before)
     return is_plain and x.shape[2:] == epilogue.shape[2:]
+
+
+def pointwise_or_direct(
+    builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Epilogue
+) -> Stored:
+    kernel = pointwise if keeps_pixels(op, x, epilogue) and weight.shape[2] > 1 else direct
+    return kernel(builder, op, x, weight, epilogue)
 
 
 def pointwise(

@@ -10,14 +10,11 @@ from glconv.graph.nodes import Conv
 from glconv.lowering.builder import Builder
 from glconv.lowering.elementwise import Epilogue
 from glconv.lowering.kernels import matmul
-from glconv.lowering.kernels.direct import direct
 from glconv.lowering.operands import Operand, Stored
 from glconv.webgl.kernels import winograd
 
 
 def auto(builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Epilogue) -> Stored:
-    if matmul.keeps_pixels(op, x, epilogue) and weight.shape[2] > 1:
-        return matmul.pointwise(builder, op, x, weight, epilogue)
     if (filters := winograd.worthwhile(builder, op.window, x, weight, epilogue.shape)) is not None:
         return winograd.winograd(builder, op.window, x, filters, epilogue)
-    return direct(builder, op, x, weight, epilogue)
+    return matmul.pointwise_or_direct(builder, op, x, weight, epilogue)

@@ -1,0 +1,1 @@
+"""The WebGPU target: buffer storage, compute kernels, and the wgpu runtime."""

@@ -1,0 +1,170 @@
+"""Compute shaders: the only code that does buffer arithmetic."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import ClassVar, NamedTuple
+
+from glconv.boxes import ceil_div, cover
+from glconv.lowering import coordinates
+from glconv.lowering.coordinates import Coordinates
+from glconv.lowering.kernel_shader import KernelShader
+from glconv.shader import ZERO, Expr, Index, Type
+from glconv.shader.expressions import (
+    Name,
+    builtin,
+    cast,
+    late_index,
+    literal,
+    vec4,
+    vector,
+    where,
+    whole_number,
+)
+from glconv.shader.wgsl import Memory
+from glconv.target.layout import Layout
+from glconv.webgpu.grids import BoxRegion
+from glconv.webgpu.layout import PictureLayout
+
+FIRST_WORKGROUP = "first workgroup"
+"""The key of the late number that says where a dispatch starts, as long ones are divided."""
+TARGET = "target"
+"""The key of the resource that a shader writes."""
+CUT_SHORT = 0x7FC0DEA0
+"""A guarded shader whose loops were cut short writes a NaN with these bits, or the next ones."""
+
+
+class Share(NamedTuple):
+    """What one thread works on."""
+
+    first: Coordinates
+    """The first vector of its block."""
+    block: Index
+    """Which of its workgroup's blocks that is."""
+    sharer: Index
+    """Which of that block's threads it is."""
+
+
+class ComputeShader(KernelShader):
+    """A shader that writes one region of a tensor.
+
+    A load outside a buffer is left to WebGPU, which gives some value of that buffer, or zero.
+    """
+
+    language: ClassVar = "wgsl"
+    largest_index: ClassVar = 2**31 - 1
+
+    def __init__(self, region: BoxRegion, is_general: bool = False) -> None:
+        super().__init__(is_general)
+        self.region = region
+        self.uniform_pieces: set[int] = set()
+        """The constants that are bound as uniform buffers."""
+        threads = region.grid.threads
+        self.thread = self.index("thread", Expr("thread", Type.INDEX, (), threads), 0, threads - 1)
+
+    def _quotient(self, dividend: Expr, bounds: Index, divisor: int) -> Expr:
+        # Unsigned division is the quicker kind, and it rounds down.
+        if bounds.low >= 0:
+            return Expr("quotient", Type.INDEX, (dividend, whole_number(divisor)))
+        lift = -(bounds.low // divisor)
+        lifted = (dividend + whole_number(lift * divisor), whole_number(divisor))
+        return Expr("quotient", Type.INDEX, lifted) - whole_number(lift)
+
+    def own_share(self) -> Share:
+        """Find this thread's place in the grid.
+
+        A thread past the region's end stops. If it must still reach a barrier, it repeats the last
+        block's work instead.
+        """
+        region, grid = self.region, self.region.grid
+        lengths, blocks = grid.lengths(region.extents), cover(region.extents, grid.block)
+        counts = [
+            ceil_div(length, run.threads) for length, run in zip(lengths, grid.runs, strict=True)
+        ]
+        number = Expr("workgroup", Type.INDEX) + late_index(FIRST_WORKGROUP)
+        workgroups = self.unravel(self.index("workgroup", number, 0, math.prod(counts) - 1), counts)
+        sharer, block = self.divide(self.thread, grid.blocks, ("sharer", "own"))
+        threads = self.unravel(block, [run.threads for run in grid.runs])
+        first, names = [ZERO] * len(blocks), coordinates.axis_names(len(blocks))
+        for run, length, workgroup, thread in zip(
+            grid.runs, lengths, workgroups, threads, strict=True
+        ):
+            position = self._below(workgroup * run.threads + thread, length)
+            cells = self.unravel(
+                position, [blocks[a] for a in run.axes], [names[a] for a in run.axes]
+            )
+            for axis, cell in zip(run.axes, cells, strict=True):
+                first[axis] = cell * grid.block[axis] + region.spans[axis].start
+        return Share(tuple(first), block, sharer)
+
+    def _below(self, position: Index, length: int) -> Index:
+        if position.high < length:
+            return position
+        if self.region.grid.sharers > 1:
+            return self.clamped(position, length)
+        with self.when(self.name(position, "position") >= whole_number(length)):
+            self.do(Expr("exit", Type.VOID))
+        return self.index("position", self.name(position, "position"), 0, length - 1)
+
+    def clamped(self, position: Index, length: int) -> Index:
+        """`position`, or the last of `length` if it is past that."""
+        if position.high < length:
+            return position
+        nearest = builtin("min", self.sum(position), whole_number(length - 1))
+        return self.index("position", nearest, min(position.low, length - 1), length - 1)
+
+    def element(self, array: Name, position: Index, length: int) -> Expr:
+        # WGSL refuses a constant index outside an array, though its value is never used.
+        at = Index(min(max(position.offset, 0), length - 1)) if position.is_constant else position
+        return Expr("load", Type.VEC4, (array, self.sum(at)))
+
+    def set_element(self, array: Name, position: Index, value: Expr) -> None:
+        self.do(Expr("store", Type.VOID, (array, self.sum(position), value)))
+
+    def workgroup_array(self, key: Hashable, stem: str, length: int) -> Name:
+        return self.resource(key, stem, Memory("workgroup", length), is_mutable=True)
+
+    def load(self, layout: Layout, parts: Sequence[int], vector: Coordinates, stem: str) -> Expr:
+        part, position = coordinates.locate_cell(self, layout, vector)
+        length = math.prod(layout.part_cells)
+
+        def from_part(place: int) -> Expr:
+            is_uniform = parts[place] in self.uniform_pieces
+            memory = Memory("uniform", length) if is_uniform else Memory("read-only-storage")
+            buffer = self.resource(parts[place], f"{stem}_buffer", memory)
+            return self.let(stem, self.element(buffer, position, length), loads=1)
+
+        return self._from_parts(layout, part, from_part)
+
+    def store(self, at: Coordinates, value: Expr) -> None:
+        """Write one vector of the result, unless it lies past the region."""
+        layout, spans = self.region.layout, self.region.spans
+        is_own = self.all(self.within(c, None, s.stop) for c, s in zip(at, spans, strict=True))
+        value = coordinates.zero_spare_lanes(self, layout, at, value)
+        with self.where_holds(is_own):
+            if isinstance(layout, PictureLayout):
+                picture = self.resource(TARGET, "picture", Memory("storage-texture"), True)
+                pixel = vector(Type.IVEC2, self.name(at[1]), self.name(at[0]))
+                self.do(Expr("store_pixel", Type.VOID, (picture, pixel, value)))
+            else:
+                starts = layout.part_spans(self.region.part)
+                local = [c - span.start for c, span in zip(at, starts, strict=True)]
+                position = self.ravel(
+                    (local[a] for a in layout.order), layout.in_order(layout.part_cells)
+                )
+                self.set_element(
+                    self.resource(TARGET, "result", Memory("storage"), True), position, value
+                )
+
+    def image_pixel(self, centre: Expr, size: Expr) -> Expr:
+        image = self.resource("image", "image", Memory("texture"))
+        return Expr("load_pixel", Type.VEC4, (image, cast(Type.IVEC2, centre)))
+
+    def settings(self, count: int) -> list[Expr]:
+        settings = self.resource("settings", "settings", Memory("uniform", count))
+        return [Expr("load", Type.VEC4, (settings, literal(n, Type.INDEX))) for n in range(count)]
+
+    def _unless_cut_short(self, turns: Expr, value: Expr) -> Expr:
+        mark = Expr("from_bits", Type.FLOAT, (cast(Type.INDEX, turns) + CUT_SHORT,))
+        return self.let("checked", where(turns < 1.5, vec4(mark), value))

@@ -1,0 +1,112 @@
+"""A wgpu device that behaves as the device of a profile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import wgpu
+
+from glconv.arrays import Array
+from glconv.errors import DeviceError
+from glconv.target.layout import Layout
+from glconv.target.lock import DeviceLock
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
+from glconv.target.runtime import Leases, Runtime
+from glconv.webgpu.emulation import check_plan
+from glconv.webgpu.layout import in_buffers
+from glconv.webgpu.plan import WebGpuPlan
+from glconv.webgpu.runtime import adapters, native
+from glconv.webgpu.runtime.buffers import BufferPool, Lease, new_buffer
+from glconv.webgpu.runtime.executor import Executor
+from glconv.webgpu.runtime.pipelines import Pipelines
+
+_KEPT_STAGING_BYTES = 64 * 2**20
+# Uploads wait in the host's memory until the device has taken them, so a loop that never reads
+# back must not run far ahead of it.
+_MOST_PENDING_BYTES = 256 * 2**20
+_MOST_PENDING_SUBMITS = 256
+
+
+class WgpuRuntime(Runtime):
+    pool: BufferPool
+
+    def __init__(self, profile: Profile, index: int) -> None:
+        self.profile = profile
+        self.device = adapters.new_device(index)
+        info, limits = self.device.adapter.info, self.device.limits
+        self.backend = info["backend_type"].lower()
+        self.is_software = info["adapter_type"] == "CPU"
+        self.driver = {
+            "renderer": info["device"],
+            "version": info["description"],
+            "binding_bytes": limits["max-storage-buffer-binding-size"],
+            "storage_buffers": limits["max-storage-buffers-per-shader-stage"],
+            "workgroup_bytes": limits["max-compute-workgroup-storage-size"],
+        }
+        self.current = DeviceLock()
+        self.pool = BufferPool(self.device)
+        self.pipelines = Pipelines(self.device)
+        self._reader = native.Reader(self.device)
+        self._staging: Any = None
+        self._pending_bytes = self._pending_submits = 0
+
+    def load(self, plan: Plan) -> Executor:
+        check_plan(plan, self.profile)
+        assert isinstance(plan, WebGpuPlan)
+        return Executor(self, plan)
+
+    def dispatch(self, commands: Iterable[native.Command]) -> None:
+        try:
+            native.dispatch(self.device, commands)
+        except wgpu.GPUError as error:
+            raise DeviceError(f"the WebGPU driver refused a pass: {error.message}") from error
+        self._pending_submits += 1
+        if self._pending_submits > _MOST_PENDING_SUBMITS:
+            self.finish()
+
+    def write(self, values: Array, layout: Layout) -> Leases:
+        layout = in_buffers(layout)
+        is_copy = layout.is_flat and values.size == np.prod(layout.shape)
+        parts = [np.ascontiguousarray(values, np.float32)] if is_copy else list(layout.pack(values))
+        with self.current:
+            leases = tuple([self.pool.lease(layout.part_bytes) for _ in parts])
+            for lease, part in zip(leases, parts, strict=True):
+                self.device.queue.write_buffer(lease.storage.gpu, 0, part)
+                self._pending_bytes += part.nbytes
+                if self._pending_bytes > _MOST_PENDING_BYTES:
+                    self.finish()
+            self.pool.trim()
+        return leases
+
+    def read(self, leases: Sequence[Lease], layout: Layout) -> Array:
+        packed = np.empty((len(leases), *layout.packed_shape[1:]), np.float32)
+        size = packed[0].nbytes
+        with self.current:
+            # It is put back only after a clean end, as an interrupt may leave it mapped.
+            staging, self._staging = self._staging, None
+            if staging is None or staging.size < size:
+                usage = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
+                staging = new_buffer(self.device, size, usage)
+            for lease, part in zip(leases, packed, strict=True):
+                self._reader.read(lease.storage.gpu, staging, part)
+            self._pending_bytes = self._pending_submits = 0
+            if staging.size <= _KEPT_STAGING_BYTES:
+                self._staging = staging
+        return packed
+
+    def finish(self) -> None:
+        if self._pending_bytes:  # uploads start only with the next submission
+            self.device.queue.submit([])
+        native.wait(self.device)
+        self._pending_bytes = self._pending_submits = 0
+
+    def count_programs(self) -> int:
+        return len(self.pipelines)
+
+    def release(self) -> None:
+        self.pipelines.clear()
+        self._staging = None
+        self.pool.free_all()
