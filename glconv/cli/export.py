@@ -12,6 +12,7 @@ from glconv.cli import options, terminal
 from glconv.cli.job import Job
 from glconv.errors import ArgumentError
 from glconv.web.bundle import DEFAULT_PROFILES
+from glconv.web.compression import WEIGHT_TYPES
 
 
 def _page_options(job: Job) -> dict[str, Any]:
@@ -35,10 +36,10 @@ def _page_options(job: Job) -> dict[str, Any]:
 @options.profile(several=True, default=",".join(DEFAULT_PROFILES))
 @click.option(
     "--weights",
-    type=click.Choice(["float32", "float16"]),
+    type=click.Choice(WEIGHT_TYPES),
     default="float32",
     show_default=True,
-    help="How the weights are stored.",
+    help="The widest type that the weights ship in.",
 )
 @options.output_range
 @options.compiling

@@ -62,16 +62,16 @@ class Runner:
             for sample in samples or ()
         ]
         """The sample inputs, each by name."""
-        self._variants = Variants(network, self.tuning, self.samples)
+        self.variants = Variants(network, self.tuning, self.samples)
         self._sizes: Sizes | None = None
         """The sizes of the latest run, or before any, those that were given."""
         self._overriding: LruCache[Self] = LruCache(CACHED_SIZES)
         self._latest: Variant | None = None
         self._latest_plain: Variant | None = None
         if not any(info.is_static or info.fixed_shape is None for info in self._inputs):
-            self._sizes = self._sizes_from(None)
+            self._sizes = self.sizes_from(None)
         elif self.samples:
-            self._sizes = self._variants.sizes_of(self.samples[0])
+            self._sizes = self.variants.sizes_of(self.samples[0])
         if self._sizes:  # planning now tells the caller at once what the profile cannot do
             self._plain_variant(self._sizes, device.renderer if isinstance(device, Device) else "")
 
@@ -82,7 +82,7 @@ class Runner:
     @property
     def sizes(self) -> Sizes:
         """The input sizes of the latest run, or before any, those that were given."""
-        return self._sizes or self._sizes_from(None)
+        return self._sizes or self.sizes_from(None)
 
     @property
     def plan(self) -> Plan:
@@ -90,7 +90,7 @@ class Runner:
         if self._latest:
             return self._latest.plan
         for_gpu = self.tuning.gpu is not False
-        return self._variants.get(self.sizes, self.profile, for_gpu=for_gpu).plan
+        return self.variants.get(self.sizes, self.profile, for_gpu=for_gpu).plan
 
     def get_inputs(self) -> list[TensorInfo]:
         return list(self._inputs)
@@ -118,7 +118,7 @@ class Runner:
     def get_outputs(self) -> list[TensorInfo]:
         outputs = list(self.network.outputs)
         if self._sizes and all(info.fixed_shape is not None for info in self._inputs):
-            values = self._variants.graph(self._sizes).outputs
+            values = self.variants.graph(self._sizes).outputs
             return [dataclasses.replace(x, shape=_declared_shape(values[x.name])) for x in outputs]
         return outputs
 
@@ -134,33 +134,26 @@ class Runner:
         """A call's inputs, given in order or as one mapping, checked and by name."""
         return checked_feeds(self._inputs, inputs)
 
-    def variant(
-        self,
-        shapes: Any = None,
-        profile: ProfileLike | None = None,
-        static: Mapping[str, Array] | None = None,
-    ) -> Variant:
-        """The graph and the GPU's plan for these input sizes and profile, or the model's own.
-
-        `static` holds the values of the inputs that shape the graph.
-        """
+    def variant(self, shapes: Any = None, profile: ProfileLike | None = None) -> Variant:
+        """The graph and the GPU's plan for these input sizes and profile, or the model's own."""
         chosen = self.profile if profile is None else as_profile(profile)
-        return self._variants.get(self._sizes_from(shapes, static), chosen, for_gpu=True)
+        return self.variants.get(self.sizes_from(shapes), chosen, for_gpu=True)
 
     def variant_for(self, feeds: Mapping[str, Argument], profile: Profile | None = None) -> Variant:
         """The graph and the GPU's plan for `feeds`, which are as the method `feeds` gives them."""
-        sizes = self._variants.sizes_of(feeds)
-        return self._variants.get(sizes, profile or self.profile, for_gpu=True)
+        sizes = self.variants.sizes_of(feeds)
+        return self.variants.get(sizes, profile or self.profile, for_gpu=True)
 
     def plain_variant_for(self, feeds: Mapping[str, Argument]) -> Variant:
         """The graph and the plan that a plain call with `feeds` runs on the model's device."""
-        return self._plain_variant(self._variants.sizes_of(feeds), self.device.renderer)
+        return self._plain_variant(self.variants.sizes_of(feeds), self.device.renderer)
 
     def _plain_variant(self, sizes: Sizes, renderer: str) -> Variant:
         for_gpu = bool(self.tuning.on_driver(renderer).gpu)
-        return self._variants.get(sizes, self.profile, for_gpu=for_gpu)
+        return self.variants.get(sizes, self.profile, for_gpu=for_gpu)
 
-    def _sizes_from(self, shapes: Any, static: Mapping[str, Array] | None = None) -> Sizes:
+    def sizes_from(self, shapes: Any, static: Mapping[str, Array] | None = None) -> Sizes:
+        """Fills in the open sizes. `static` has the values of the inputs that shape the graph."""
         given = {} if shapes is None else shapes_by_name(self._inputs, shapes)
         sizes = {}
         for info in self._inputs:
@@ -185,14 +178,14 @@ class Runner:
         variant = self.variant_for(feeds) if shipped else self.plain_variant_for(feeds)
         check_indices(variant.graph, feeds)
         loaded = variant.on(self.device)
-        self._sizes, self._latest = self._variants.sizes_of(feeds), variant
+        self._sizes, self._latest = self.variants.sizes_of(feeds), variant
         self._latest_plain = None if shipped else variant
         return loaded, [feeds[port.name] for port in variant.plan.inputs]
 
     def _run(self, feeds: Feeds) -> dict[str, Any]:
         if any(isinstance(feed, Value) for feed in feeds.values()):
-            graph = self._variants.graph(self._variants.sizes_of(feeds))
-            return inline(self.network, graph, feeds, self._variants.wide_in_samples)
+            graph = self.variants.graph(self.variants.sizes_of(feeds))
+            return inline(self.network, graph, feeds, self.variants.wide_in_samples)
         loaded, arguments = self.load(feeds)
         outputs = self.plain_variant_for(feeds).graph.outputs
         with loaded.device.current:

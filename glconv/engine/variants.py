@@ -78,11 +78,15 @@ class Variants:
 
         def compile() -> Variant:
             graph = self.graph(sizes)
-            wide = self.wide_in_samples if profile.rounds_results else ()
-            tuning = dataclasses.replace(self._tuning, gpu=for_gpu)
-            return Variant(graph, plan_for(graph, profile, wide=wide, tuning=tuning))
+            return Variant(graph, self.plan(graph, profile, for_gpu=for_gpu))
 
         return self._cache.get((profile, for_gpu, *sizes.key), compile)
+
+    def plan(self, graph: Graph, profile: Profile, *, for_gpu: bool) -> Plan:
+        """A new plan for one of the network's graphs, or for a rewrite of one."""
+        wide = self.wide_in_samples if profile.rounds_results else ()
+        tuning = dataclasses.replace(self._tuning, gpu=for_gpu)
+        return plan_for(graph, profile, wide=wide, tuning=tuning)
 
     @cached_property
     def wide_in_samples(self) -> set[str]:

@@ -19,6 +19,7 @@ from glconv.graph import Graph, Value, build, nodes
 from glconv.graph.bounds import bounds_of
 from glconv.graph.checks import exactly
 from glconv.graph.graph import check_nodes
+from glconv.graph.origins import computed
 from glconv.reference import interpreter
 
 _DEPENDS_ON_A_COUNT = "it needs to know how many boxes suppression keeps, which depends on the data"
@@ -53,6 +54,13 @@ def _fold(tensor: _Tensor) -> Array:
         *_, (_, array) = interpreter.evaluate(graph, {})
     with np.errstate(all="ignore"):
         return np.asarray(array, tensor.dtype)
+
+
+def _folded(tensor: _Tensor) -> _Tensor:
+    """Weights keep their origin, unless their type rounds or wraps what it gives."""
+    array, source = _fold(tensor), build.array_of(tensor.value)
+    keeps_values = array.dtype in (np.float32, np.float64) or source is array
+    return _Tensor(computed(array, tensor.value), array.dtype) if keeps_values else _known(array)
 
 
 def _size_at_capacity(old: Value, new: Value) -> Value | None:
@@ -184,7 +192,7 @@ class Conversion:
         can_evaluate = self._evaluator.accepts(node)
         if operator and (is_exact or not can_evaluate):
             try:
-                return [_known(_fold(result)) for result in results]
+                return [_folded(result) for result in results]
             except LimitError:  # the evaluator's whole numbers have no such limit
                 if not can_evaluate:
                     raise

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from glconv.arrays import Array, Shape
 from glconv.errors import Error
+
+if TYPE_CHECKING:
+    from glconv.graph.value import Value
 
 Combine = Literal["sum", "max", "min"]
 IDENTITY: dict[Combine, float] = {"sum": 0.0, "max": float("-inf"), "min": float("inf")}
@@ -44,6 +47,8 @@ class Input(Op):
 @dataclass(frozen=True, eq=False)
 class Constant(Op):
     array: Array
+    origin: Value | None = None
+    """The expression over a file's own weights that it was computed from, which a bundle ships."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def needing_width(graph: Graph) -> set[str]:
     return {value.name for value in found}
 
 
-def _is_grid(array: Array) -> bool:
+def is_grid(array: Array) -> bool:
     """Whether a constant counts in a few sizes of step, as anchors do and learnt weights do not."""
     if max(array.shape, default=0) < _SHORTEST_GRID or not (largest := peak(array)):
         return False
@@ -48,12 +48,12 @@ def _brings_in_large_numbers(value: Value) -> bool:
     function = function_of(value)
     constants = [array for x in value.inputs if (array := build.array_of(x)) is not None]
     if function in _OFFSETS or isinstance(value.op, nodes.Take):
-        return any(peak(array) >= _LEAST_MASK or _is_grid(array) for array in constants)
+        return any(peak(array) >= _LEAST_MASK or is_grid(array) for array in constants)
     if function == "multiply":
         return any(array.size == 1 and array.item() <= -_LEAST_MASK for array in constants)
     # A product with a vector of positions is the mean position under some weights.
     vectors = (array for array in constants if array.size in array.shape)
-    return is_product(value) and any(map(_is_grid, vectors))
+    return is_product(value) and any(map(is_grid, vectors))
 
 
 def _made_of_grids_and_masks(graph: Graph) -> set[Value]:

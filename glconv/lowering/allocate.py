@@ -8,20 +8,22 @@ import hashlib
 import weakref
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from glconv.arrays import Array
+from glconv.graph import Value, nodes
+from glconv.graph.origins import origin_of
 from glconv.limits import check_storage_bytes
 from glconv.lowering.builder import Launch, Piece
 from glconv.target.layout import Layout
-from glconv.target.plan import Layer, Port, Storage
+from glconv.target.plan import Layer, Packed, Port, Storage
 
 S = TypeVar("S", bound=Storage)
 _Life = tuple[int, int]
 """The first and the last pass that use a piece."""
 
 # Plans for different input sizes then hold one copy of the weights.
-_CONSTANTS: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
+_CONSTANTS: weakref.WeakValueDictionary[str, Array] = weakref.WeakValueDictionary()
 # Storage of its own costs a piece little more than this much growth, and others can use it too.
 _WORTH_GROWING = 0.7
 
@@ -61,13 +63,17 @@ def _share(needs: dict[int, S], lives: dict[int, _Life]) -> list[_Shared[S]]:
     return shared
 
 
-def _constant(empty: S, packed: Array) -> S:
+def _array_of(constant: Value) -> Array:
+    assert isinstance(constant.op, nodes.Constant)
+    return constant.op.array
+
+
+def _filled(empty: S, packed: Array, origin: Packed) -> S:
     digest = hashlib.sha256(f"{type(empty).__name__} {packed.shape}".encode())
     digest.update(packed.data)
     packed.flags.writeable = False
-    filled = dataclasses.replace(empty, data=packed, digest=digest.hexdigest())
-    found: S = _CONSTANTS.setdefault(digest.hexdigest(), filled)
-    return found
+    data = _CONSTANTS.setdefault(digest.hexdigest(), packed)
+    return dataclasses.replace(empty, data=data, digest=digest.hexdigest(), origin=origin)
 
 
 class Allocation(Generic[S]):
@@ -85,7 +91,7 @@ class Allocation(Generic[S]):
         for time, launch in enumerate(launches):
             for number in (launch.target, *launch.inputs):
                 lives[number] = lives.get(number, (time,))[0], time
-        constants = (number for number in lives if pieces[number].values is not None)
+        constants = (number for number in lives if pieces[number].constant is not None)
         own = sorted({*(number for port in ports for number in port.storage), *constants})
         needs = {number: storage_for(pieces[number].layout) for number in {*lives, *own}}
         for number in own:
@@ -100,15 +106,19 @@ class Allocation(Generic[S]):
         check_storage_bytes(sum(storage.nbytes for storage in everything), "the plan")
 
         packed: dict[int, Array] = {}
-        places: dict[S, int] = {}
+        places: dict[object, int] = {}
         for number in own:
             storage, piece = needs[number], pieces[number]
-            if piece.values is not None:
+            if piece.constant is not None:
                 if (first := number - piece.part) not in packed:
-                    packed = {first: piece.layout.pack(piece.values)}
-                storage = _constant(storage, packed[first][piece.part])
-            self.place_of[number] = places.setdefault(storage, len(self.storage) + len(places))
-        self.storage += places
+                    packed = {first: piece.layout.pack(_array_of(piece.constant))}
+                origin = Packed(origin_of(piece.constant), piece.layout, piece.part)
+                storage = _filled(storage, packed[first][piece.part], origin)
+            key = storage.digest or storage
+            if key not in places:
+                places[key] = len(self.storage)
+                self.storage.append(storage)
+            self.place_of[number] = places[key]
 
     def ports(self, ports: Iterable[Port]) -> tuple[Port, ...]:
         """The same ports, which name storage instead of pieces."""

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
-from glconv.arrays import Array, Shape
+from glconv.arrays import Shape
 from glconv.boxes import format_shape
 from glconv.errors import LimitError
+from glconv.graph import Value
 from glconv.limits import check_passes, check_storage_bytes
 from glconv.lowering.coordinates import Coordinates, points_of
 from glconv.lowering.kernel_shader import Body, KernelShader
@@ -38,8 +39,8 @@ class Piece:
 
     layout: Layout
     part: int
-    values: Array | None
-    """The values of the whole tensor, if it is a constant."""
+    constant: Value | None
+    """The whole tensor, if it is a constant."""
 
 
 class Region(Protocol):
@@ -172,11 +173,11 @@ class Builder(ABC):
             return self.layout(shape, default_lanes(shape))
         return self.layout(shape, guide.lanes, order=guide.order)
 
-    def allocate(self, layout: Layout, role: str = "x", values: Array | None = None) -> Stored:
+    def allocate(self, layout: Layout, role: str = "x", constant: Value | None = None) -> Stored:
         check_storage_bytes(layout.nbytes, f"a tensor of shape {layout.shape}")
         check_passes(layout.parts)
         first = len(self.pieces)
-        self.pieces.extend(Piece(layout, part, values) for part in range(layout.parts))
+        self.pieces.extend(Piece(layout, part, constant) for part in range(layout.parts))
         return Stored(layout, Parts(tuple(range(first, len(self.pieces)))), role)
 
     def store(self, operand: Operand, layout: Layout, role: str, exactly: bool = False) -> Stored:

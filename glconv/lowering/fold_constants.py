@@ -8,6 +8,7 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.graph import Graph, Value, build, nodes
+from glconv.graph.origins import computed
 from glconv.reference import interpreter
 
 
@@ -29,4 +30,12 @@ def _fold(old: Value, new: Value) -> Value | None:
         if len(inputs) < len(new.inputs) or isinstance(new.op, nodes.Custom):
             return None
         array = interpreter.compute(new, inputs)
+        if all(isinstance(source.op, nodes.Constant) for source in new.inputs):
+            return computed(array, new, new.name)
     return Value(nodes.Constant(array), (), new.shape, new.name)
+
+
+def folded(value: Value) -> Value:
+    """One node whose inputs are constants, as a constant."""
+    result = _fold(value, value)
+    return value if result is None else result

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glconv.arrays import Array, Shape
+from glconv.graph import build
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import (
     Coordinates,
@@ -85,7 +86,7 @@ def gather(builder: Builder, x: Operand, axis: int, indices: Array, fill: float)
     first, count = int(found.argmax()), int(found.sum())
     if line is None and extent > EXACT:
         raise InexactIndex(f"a table would index an axis of {extent:,}")
-    table = None if line else Constant(builder, np.where(found, indices, -1))
+    table = None if line else Constant(builder, build.constant(np.where(found, indices, -1)))
 
     def look_up(shader: KernelShader, position: Index) -> tuple[Index, Condition]:
         if table is None:

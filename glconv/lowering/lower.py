@@ -87,7 +87,7 @@ class Lowering:
     def _lower(self, group: Group) -> None:
         value = group.output
         if isinstance(value.op, nodes.Constant):
-            self._operands[value] = Constant(self._builder, value.op.array)
+            self._operands[value] = Constant(self._builder, value)
         elif isinstance(value.op, nodes.VIEWS):
             with exact_indices(value.name):
                 self._operands[value] = self._view(value)

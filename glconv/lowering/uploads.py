@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from glconv.arrays import Array, Shape
+from glconv.graph import Value, build, nodes
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import (
     Points,
 )
+from glconv.lowering.fold_constants import folded
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import (
     Operand,
@@ -44,16 +46,18 @@ class Upload(Rearranged):
 class Constant(Upload):
     """A constant. It may be uploaded in several layouts, and a single number in none."""
 
-    def __init__(self, builder: Builder, array: Array) -> None:
-        super().__init__(builder, array.shape)
-        self.array = array
+    def __init__(self, builder: Builder, value: Value) -> None:
+        assert isinstance(value.op, nodes.Constant)
+        super().__init__(builder, value.shape)
+        self.value = value
+        self.array = value.op.array
 
     @property
     def bindings(self) -> int:
         return int(self.array.size != 1)
 
     def place(self, layout: Layout) -> Stored:
-        self.stored = self.builder.allocate(layout.as_uploaded(), "constant", self.array)
+        self.stored = self.builder.allocate(layout.as_uploaded(), "constant", self.value)
         return self.stored
 
     def _read(self, shader: KernelShader, points: Points) -> Expr:
@@ -82,15 +86,20 @@ class Feed(Upload):
         return self.stored
 
 
-def known_values(operand: Operand) -> Array | None:
-    """The values of a constant, or of a view that only rearranges one."""
+def known_constant(operand: Operand) -> Value | None:
+    """A constant, or a view that only rearranges one, as a constant of the graph."""
     if isinstance(operand, Constant):
-        return operand.array
+        return operand.value
     if (
         not isinstance(operand, Reshaped | Transposed)
-        or (array := known_values(operand.source)) is None
+        or (source := known_constant(operand.source)) is None
     ):
         return None
     if isinstance(operand, Transposed):
-        return array.transpose(operand.permutation)
-    return array.reshape(operand.shape)
+        return folded(build.transpose(source, operand.permutation))
+    return folded(build.reshape(source, operand.shape))
+
+
+def known_values(operand: Operand) -> Array | None:
+    constant = known_constant(operand)
+    return None if constant is None else build.array_of(constant)

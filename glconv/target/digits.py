@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -13,6 +14,20 @@ from glconv.errors import ArgumentError
 
 Level = tuple[Shape, int, Shape]
 """One level of tiling: its extents, the stride of its fastest axis, and the order of its axes."""
+
+
+class Move(NamedTuple):
+    """Copies values from one flat array into another, of `size` zeros."""
+
+    size: int
+    loops: list[tuple[int, int, int]]
+    """Each nested loop has its extent, its stride in the target, and its stride in the source."""
+    start: int = 0
+    """Where the first value goes."""
+
+
+def row_major_strides(shape: Sequence[int]) -> Shape:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 class Digits:
@@ -45,6 +60,17 @@ class Digits:
             values = padded
         target = self._view(flat)
         target[...] = values.reshape(target.shape)
+
+    def moves(self, size: int) -> list[Move]:
+        """What `scatter` does to a flat array of `size` values, as data."""
+        extents, strides = zip(
+            (1, 0), *(digit for axis in self._axes for digit in axis), strict=True
+        )
+        spread = Move(size, [*zip(extents, strides, row_major_strides(extents), strict=True)])
+        if self._padded == self._shape:
+            return [spread]
+        both = map(row_major_strides, (self._padded, self._shape))
+        return [Move(math.prod(self._padded), [*zip(self._shape, *both, strict=True)]), spread]
 
     def gather(self, flat: Array) -> Array:
         """The tensor, as float32."""

@@ -15,6 +15,7 @@ import numpy as np
 from glconv.arrays import Array, Shape
 from glconv.boxes import cover, format_shape, inverse, largest_box, matching_axes
 from glconv.displayable import Displayable
+from glconv.target.digits import Move
 
 
 class Place(NamedTuple):
@@ -86,6 +87,11 @@ class Layout(Displayable, ABC):
     @abstractmethod
     def pack(self, values: Array) -> Array:
         """The contents of the device's memory, as (part, layer, row, column, lane)."""
+
+    @property
+    @abstractmethod
+    def packing(self) -> list[Move]:
+        """What `pack` does to the flattened values, as data that a page can follow."""
 
     @abstractmethod
     def unpack(self, packed: Array) -> Array:

@@ -11,11 +11,22 @@ from typing import ClassVar, Self
 
 from glconv.arrays import Array, Shape
 from glconv.displayable import Displayable
+from glconv.graph import Value
 from glconv.graph.status import Status
 from glconv.schedule.jobs import Job
 from glconv.schedule.tuning import Schedule
 from glconv.target.layout import Layout
 from glconv.target.profile import Profile
+
+
+@dataclass(frozen=True)
+class Packed:
+    """One part of a constant, in a layout."""
+
+    source: Value
+    """The constant, as an expression over the model's own weights."""
+    layout: Layout
+    part: int
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,6 +37,8 @@ class Storage(ABC):
     """The contents of a constant, as (layer, row, column, lane)."""
     digest: str | None = None
     """It is the same for constants of the same size and contents, so that plans share them."""
+    origin: Packed | None = field(default=None, repr=False)
+    """How `data` was made. A page makes it in the same way, from a smaller download."""
 
     @property
     @abstractmethod

@@ -14,22 +14,21 @@ import numpy as np
 
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
-from glconv.engine.compare import difference
-from glconv.engine.devices import LoadedPlan, as_device
 from glconv.engine.runner import Runner
 from glconv.engine.targets import as_profile, check_plan
-from glconv.engine.tensors import run_plan
-from glconv.engine.variants import Variant
-from glconv.errors import ArgumentError, ArgumentTypeError, PrecisionError
-from glconv.graph import nodes
+from glconv.engine.variants import Sizes
+from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.graph import Graph
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
+from glconv.web.compression import WEIGHT_TYPES, with_rounded_weights
 from glconv.web.folder import MANIFEST, digest, write_folder
 from glconv.web.manifest import Json, describe
 from glconv.web.options import image_options, port_types
-from glconv.web.samples import centre_tiles, noise_tiles, repeated
-from glconv.web.selfcheck import MOST_EXCUSED, SelfCheck
-from glconv.web.weights import named_by_contents, with_half_weights
+from glconv.web.samples import centre_tiles, noise_tiles
+from glconv.web.selfcheck import MOST_EXCUSED
+from glconv.web.trial import Trial
+from glconv.web.weights import named_by_contents
 
 HERE = Path(__file__).parent
 CAPABILITY_PAGE = HERE / "capabilities.html"
@@ -64,7 +63,7 @@ class Exported:
     """Names, and sizes in bytes."""
     variants: tuple[ExportedVariant, ...]
     weight_error: float | None
-    """What float16 weights change in the sample's outputs, as a fraction of their largest value."""
+    """What rounded weights change in the sample's outputs, as a fraction of their largest value."""
     sample_errors: Mapping[str, float]
     """The emulator's error on the sample, for each profile that it ran."""
 
@@ -79,7 +78,7 @@ class Exported:
             advice = ": TOO MUCH for the self-check. `compare` names the layer"
             lines.append(line + advice * (error > MOST_EXCUSED))
         if self.weight_error is not None:
-            lines.append(f"float16 weights cause an error of {self.weight_error:.2g}")
+            lines.append(f"rounding the weights causes an error of {self.weight_error:.2g}")
         return "\n  ".join(lines)
 
 
@@ -102,8 +101,9 @@ def export(
     chosen, for "webgl2" and "webgl2-mobile-f32".
 
     Each entry of `shapes` is what `glconv.compile` takes as its `shapes`, or for a single input
-    just its shape. `weights` is "float32" or "float16". `sample` is the input that ships for the
-    self-check (an array, a tuple or a mapping); by default it is seeded noise.
+    just its shape. `weights` is "float32", which loses nothing, or "float16" or "int8", which round
+    the weights that are wider. `sample` is the input that ships for the self-check
+    (an array, a tuple or a mapping); by default it is seeded noise.
 
     A page's image becomes `(colour - mean) / std`, with colours from 0 to 1, and `output_range`
     holds the output values that are drawn black and white. By default, floats run from 0 to 1 and
@@ -114,48 +114,33 @@ def export(
         raise ArgumentTypeError(f"export takes a compiled model, not {type(model).__name__}")
     if not isinstance(folder, str | os.PathLike):
         raise ArgumentTypeError(f"folder must be a path, not {type(folder).__name__}")
-    if weights not in ("float32", "float16"):
-        raise ArgumentError(f'weights is "float32" or "float16", not {weights!r}')
+    if weights not in WEIGHT_TYPES:
+        raise ArgumentError(f"weights is one of {', '.join(WEIGHT_TYPES)}, not {weights!r}")
     options = image_options(mean, std, output_range, data_format)
     given = None if sample is None else host_feeds(model, sample)
-    variants = {p: _variants(model, p, shapes, given) for p in _in_preference(model, profiles)}
-    exact = {profile: [variant.plan for variant in found] for profile, found in variants.items()}
-    plans = exact
-    if weights == "float16":
-        plans = {profile: list(map(with_half_weights, found)) for profile, found in exact.items()}
-    best = next(iter(plans))
+    statics = _statics(model, given)
+    sizes = _sizes(model, shapes, given, statics)
+    graphs = exact = [model.variants.graph(entry) for entry in sizes]
+    if weights != "float32":
+        graphs = [with_rounded_weights(graph, weights) for graph in exact]
+    plans = {p: _plans(model, p, graphs) for p in _in_preference(model, profiles)}
     options = dataclasses.replace(options, types=port_types(model.network))
-    for plan in plans[best]:
-        for port in plan.inputs:
-            options.check_channels(port.name, port.shape)
+    for entry in sizes:
+        for name, shape in entry.shapes.items():
+            options.check_channels(name, shape)
 
-    size = _size_of(given, plans[best]) if given else 0
-    graph, sizes = variants[best][size].graph, _shapes_of(plans[best][size])
-    tiles = centre_tiles(given, sizes) if given else noise_tiles(model, graph, options)
-    feeds = {name: repeated(tile, sizes[name]) for name, tile in tiles.items()}
-    has_reference = not any(_lacks_reference(value.op) for value in graph.values)
-    check = SelfCheck(
-        graph, feeds, None if has_reference else _run(model, exact[best][size], feeds)
-    )
-    emulated = {
-        profile: _run(model, found[size], feeds)
-        for profile, found in plans.items()
-        if weights == "float16" or profile.rounds_results
-    }
-    errors = {p.name: check.error(outputs, p) for p, outputs in emulated.items()}
-    weight_error = None
-    if weights == "float16":
-        # Half-float targets add noise of their own, so they serve only where there are no others.
-        weight_error = max(
-            difference(a, b, 0).relative
-            for p in [p for p in plans if not p.rounds_results] or plans
-            for a, b in zip(emulated[p], _run(model, exact[p][size], feeds), strict=True)
-        )
+    size = _size_of(given, sizes) if given else 0
+    if given:
+        tiles = centre_tiles(given, sizes[size].shapes)
+    else:
+        tiles = noise_tiles(model, exact[size], options)
+    sampled = {profile: found[size] for profile, found in plans.items()}
+    trial = Trial(model, graphs[size], sampled, tiles, None if graphs is exact else exact[size])
 
-    manifest, files = describe(plans, options, _statics(model, given))
-    entry, contents = check.describe([*tiles.values()], {p: errors.get(p.name, 0) for p in plans})
+    manifest, files = describe(plans, options, statics)
+    described, contents = trial.describe()
     files[name := named_by_contents("sample", contents)] = contents
-    manifest["sample"] = {"name": name, "size": size, **entry}
+    manifest["sample"] = {"name": name, "size": size, **described}
     files = with_manifest(manifest, files)
     write_folder(Path(folder), files)
     return Exported(
@@ -166,8 +151,8 @@ def export(
             for p, found in plans.items()
             for plan in found
         ),
-        weight_error,
-        errors,
+        trial.weight_error,
+        {profile.name: error for profile, error in trial.errors.items()},
     )
 
 
@@ -214,16 +199,20 @@ def _statics(model: Runner, sample: Mapping[str, Array] | None) -> dict[str, Arr
     return {name: feed for name, feed in (sample or {}).items() if name in names}
 
 
-def _variants(
-    model: Runner, profile: Profile, shapes: Any, sample: Mapping[str, Array] | None
-) -> list[Variant]:
-    static = _statics(model, sample)
+def _sizes(
+    model: Runner, shapes: Any, sample: Mapping[str, Array] | None, statics: Mapping[str, Array]
+) -> list[Sizes]:
     if shapes is None:
         shapes = [{name: x.shape for name, x in sample.items()} if sample else model.sizes.shapes]
-    found = [model.variant(_as_shapes(x), profile, static) for x in _listed(shapes, "shapes")]
-    for variant in found:
-        check_plan(variant.plan, profile)
-    return list({tuple(_shapes_of(variant.plan).values()): variant for variant in found}.values())
+    found = [model.sizes_from(_as_shapes(entry), statics) for entry in _listed(shapes, "shapes")]
+    return list({entry.key: entry for entry in found}.values())
+
+
+def _plans(model: Runner, profile: Profile, graphs: Sequence[Graph]) -> list[Plan]:
+    plans = [model.variants.plan(graph, profile, for_gpu=True) for graph in graphs]
+    for plan in plans:
+        check_plan(plan, profile)
+    return plans
 
 
 def _as_shapes(entry: Any) -> Any:
@@ -231,26 +220,9 @@ def _as_shapes(entry: Any) -> Any:
     return [entry] if is_one_shape else entry
 
 
-def _size_of(feeds: Mapping[str, Array], plans: Sequence[Plan]) -> int:
-    for size, plan in enumerate(plans):
-        if all(feeds[port.name].shape == port.shape for port in plan.inputs):
-            return size
+def _size_of(feeds: Mapping[str, Array], sizes: Sequence[Sizes]) -> int:
     shapes = {name: feed.shape for name, feed in feeds.items()}
+    for number, entry in enumerate(sizes):
+        if entry.shapes.items() <= shapes.items():
+            return number
     raise ArgumentError(f"sample has the shapes {shapes}, which are not among shapes=")
-
-
-def _lacks_reference(op: nodes.Op) -> bool:
-    return isinstance(op, nodes.Custom) and op.reference is None
-
-
-def _run(model: Runner, plan: Plan, feeds: Mapping[str, Array]) -> list[Array]:
-    """Run the sample on the emulator, which refuses what half floats would ruin."""
-    device = model.device if plan.profile == model.profile else as_device(plan.profile)
-    try:
-        results = run_plan(LoadedPlan(device, plan), [feeds[port.name] for port in plan.inputs])
-    except PrecisionError as error:
-        raise PrecisionError(
-            f"nothing is exported, as the self-check's sample fails: {error}. "
-            "If the sample is not like your inputs, export with sample="
-        ) from error
-    return [result.numpy() for result in results]

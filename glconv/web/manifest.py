@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,8 +11,7 @@ from glconv.target.plan import Plan
 from glconv.target.profile import Profile
 from glconv.web.options import ImageOptions
 from glconv.web.webgl_manifest import WebGLTables, WebGLWriter, json_number
-from glconv.web.weights import in_files, named_by_contents
-from glconv.webgl.plan import Texture
+from glconv.web.weights import Weights
 
 VERSION = 2
 
@@ -41,28 +39,22 @@ def describe(
             {
                 "name": writer.profile.name,
                 **writer.needs(),
-                "weights": [],
                 "sizes": list(map(_size, variants)),
                 "variants": variants,
             }
         )
 
-    # Constants with the same readers share files, so a device downloads only what it reads.
-    by_readers: dict[tuple[bool, ...], list[Texture]] = defaultdict(list)
-    for digest, (_, texture) in tables.constants.items():
-        by_readers[tuple(digest in writer.digests for writer in writers)].append(texture)
-    files: dict[str, bytes] = {}
-    weights: list[Json] = []
-    for readers, constants in by_readers.items():
-        for group in in_files(constants):
-            contents = tables.place(group, len(weights))
-            files[name := named_by_contents("weights", contents)] = contents
-            for profile, reads in zip(profiles, readers, strict=True):
-                profile["weights"] += [len(weights)] * reads
-            weights.append({"name": name, "bytes": len(contents)})
+    weights = Weights()
+    for digest, (number, texture) in tables.constants.items():
+        for writer in writers:
+            if digest in writer.digests:
+                tables.textures[number]["recipe"] = weights.add(texture, writer.profile.name)
+    listed, files, files_of = weights.finish()
+    for profile in profiles:
+        profile["weights"] = files_of[profile["name"]]
     manifest = {
         "glconv": VERSION,
-        "weights": weights,
+        **listed,
         "profiles": profiles,
         "textures": tables.textures,
         "programs": list(tables.programs),

@@ -64,16 +64,6 @@ class WebGLTables:
     def program(self, sources: tuple[str, str]) -> int:
         return self.programs.setdefault(sources, len(self.programs))
 
-    def place(self, constants: Sequence[Texture], file: int) -> bytes:
-        """The contents of a file of these constants. Their entries get their file and offset."""
-        pieces, offset = [], 0
-        for texture in constants:
-            assert texture.data is not None
-            self.textures[self.constants[texture.digest][0]].update(file=file, offset=offset)
-            pieces.append(texture.data.tobytes())
-            offset += len(pieces[-1])
-        return b"".join(pieces)
-
 
 class WebGLWriter:
     """Describes one profile's plans, and notes what they really need of a device."""

@@ -1,58 +1,67 @@
-"""Stores constants: in half floats where that is asked for and safe, and in files."""
+"""Puts the arrays that a bundle's constants are made from into files."""
 
 from __future__ import annotations
 
-import dataclasses
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
+from glconv.target.plan import Storage
+from glconv.web.recipes import Recipes
 
-from glconv.target.plan import Plan, Storage
-from glconv.webgl.formats import FLOAT16, LARGEST_HALF, SMALLEST_HALF
-from glconv.webgl.plan import Texture
-
+# Files of about this size download side by side, and show progress.
 _FILE_BYTES = 4 * 2**20
-# Flushing subnormals then costs no more than rounding the largest value does.
-_LEAST_PEAK = SMALLEST_HALF * 2**11
 
 
-def with_half_weights(plan: Plan) -> Plan:
-    """`plan` with its constants in half floats, but for those that this would ruin."""
-    return dataclasses.replace(plan, storage=tuple(map(_halved, plan.storage)))
+class Weights:
+    """Is told which profile reads which constant, and then writes the files."""
 
+    def __init__(self) -> None:
+        self._recipes = Recipes()
+        self._numbers: dict[str | None, int] = {}
+        self._readers: dict[int, set[str]] = defaultdict(set)
 
-def _halved(texture: Storage) -> Storage:
-    if texture.data is None or not isinstance(texture, Texture):
-        return texture
-    data, sizes = texture.data, np.abs(texture.data)
-    if not sizes.max() <= LARGEST_HALF:
-        return texture
-    halves = data.astype(FLOAT16.dtype)
-    # Many phones flush subnormals, so they go here, where the error is measured.
-    tiny = sizes < SMALLEST_HALF
-    halves[tiny] = 0
-    is_wiped = (
-        sizes.max() < _LEAST_PEAK and np.square(data[tiny]).sum() > 1e-6 * np.square(data).sum()
-    )
-    may_be_indices = np.array_equal(data, np.rint(data)) and not np.array_equal(data, halves)
-    if is_wiped or may_be_indices:
-        return texture
-    return dataclasses.replace(texture, format=FLOAT16, data=halves, digest=f"{texture.digest}/2")
+    def add(self, constant: Storage, profile: str) -> int:
+        """The number of the recipe that makes `constant`."""
+        assert constant.origin is not None
+        if constant.digest not in self._numbers:
+            self._numbers[constant.digest] = self._recipes.add(constant.origin)
+        for array in self._recipes.stored_arrays(self._numbers[constant.digest]):
+            self._readers[array].add(profile)
+        return self._numbers[constant.digest]
 
+    def finish(self) -> tuple[dict[str, Any], dict[str, bytes], dict[str, list[int]]]:
+        """The manifest's `weights` and `recipes`, the files, and the files of each profile."""
+        listed: list[dict[str, Any]] = []
+        files, by_profile = {}, defaultdict(list)
+        for readers, arrays in self._groups():
+            pieces, offset = [], 0
+            for array in arrays:
+                self._recipes.entries[array].update(file=len(listed), offset=offset)
+                contents = self._recipes.contents[array]
+                pieces.append(contents + bytes(-len(contents) % 4))  # typed arrays are aligned
+                offset += len(pieces[-1])
+            contents = b"".join(pieces)
+            files[name := named_by_contents("weights", contents)] = contents
+            for profile in readers:
+                by_profile[profile].append(len(listed))
+            listed.append({"name": name, "bytes": len(contents)})
+        return {"weights": listed, "recipes": self._recipes.entries}, files, by_profile
 
-def in_files(constants: Iterable[Texture]) -> Iterator[list[Texture]]:
-    """Groups of a few MiB, which download side by side and show progress."""
-    group: list[Texture] = []
-    size = 0
-    for texture in constants:
-        group.append(texture)
-        size += texture.nbytes
-        if size >= _FILE_BYTES:
-            yield group
+    def _groups(self) -> Iterator[tuple[frozenset[str], list[int]]]:
+        """Only arrays with the same readers share a file, so a device downloads what it reads."""
+        by_readers = defaultdict(list)
+        for array, readers in sorted(self._readers.items()):
+            by_readers[frozenset(readers)].append(array)
+        for profiles, arrays in by_readers.items():
             group, size = [], 0
-    if group:
-        yield group
+            for array in arrays:
+                group.append(array)
+                size += len(self._recipes.contents[array])
+                if size >= _FILE_BYTES or array == arrays[-1]:
+                    yield profiles, group
+                    group, size = [], 0
 
 
 def named_by_contents(stem: str, contents: bytes) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div, format_shape
 from glconv.errors import ArgumentError
-from glconv.target.digits import Digits
+from glconv.target.digits import Digits, Move
 from glconv.target.layout import Layout, Place, normal_tiling
 from glconv.target.packings import plain_packing
 from glconv.webgl.formats import FLOAT32, Format
@@ -180,6 +180,20 @@ class TextureLayout(Layout):
         strips = self._strips(texture)
         strips[...] = in_line.view(strips.dtype).reshape(strips.shape)
         return texture
+
+    @property
+    def packing(self) -> list[Move]:
+        rows = self.parts * self.layers * self.height
+        moves = self._digits.moves(rows * self.columns * 4)
+        if self.strip == 1:
+            return moves
+        loops = [
+            (rows // self.strip, self.strip * self.width * 4, self.strip * self.columns * 4),
+            (self.columns, 4, self.strip * 4),
+            (self.strip, self.width * 4, 4),
+            (4, 1, 1),
+        ]
+        return [*moves, Move(rows * self.width * 4, loops, self.margin * 4)]
 
     def _strips(self, packed: Array) -> Array:
         """A view of the texels without the margins, as (strip, column, row)."""

@@ -13,7 +13,7 @@ import numpy as np
 from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div
 from glconv.errors import ArgumentError
-from glconv.target.digits import Digits
+from glconv.target.digits import Digits, Move
 from glconv.target.layout import Layout, Place, normal_tiling
 
 VECTOR_BYTES = 16
@@ -83,6 +83,10 @@ class BufferLayout(Layout):
         packed = np.zeros(self.packed_shape, np.float32)
         self._digits.scatter(values, packed)
         return packed
+
+    @property
+    def packing(self) -> list[Move]:
+        return self._digits.moves(math.prod(self.packed_shape))
 
     def unpack(self, packed: Array) -> Array:
         if packed.shape != self.packed_shape:

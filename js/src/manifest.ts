@@ -1,12 +1,14 @@
 // The parts of model.json that every back end shares. docs/bundle.md describes the format.
 
 import type { Model } from "glconv";
+import type { Recipe } from "./recipes.ts";
 
 export const VERSION = 2;
 
 export interface Manifest {
   glconv: number;
   weights: WeightFile[];
+  recipes: Recipe[];
   /** The best comes first. */
   profiles: Profile[];
   /** The SHA-256 of each other file of the bundle. */

@@ -13,12 +13,9 @@ from hypothesis import strategies as st
 
 import glconv
 from glconv.target.packings import default_lanes
-from glconv.target.plan import Plan
 from glconv.web.positions import position_runs
-from glconv.web.weights import with_half_weights
-from glconv.webgl.formats import FLOAT16, FLOAT32
+from glconv.webgl.formats import FLOAT32
 from glconv.webgl.layout import TextureLayout
-from glconv.webgl.plan import Texture
 from tests.support import normal
 from tests.web.site import SHAPE, X, expected, manifest_of, picture_network
 
@@ -103,24 +100,6 @@ def test_float16_halves_the_weights(tmp_path):
     assert 1e-5 < half.weight_error < 1e-3 and f"{half.weight_error:.2g}" in str(half)
 
 
-@pytest.mark.parametrize(
-    ("values", "format"),
-    [
-        ([0.1, -3, 1e-9, 0], FLOAT16),
-        ([0, 1, 2049, 5], FLOAT32),
-        ([7e4, 0.5, 0, 0], FLOAT32),
-        ([1e-4, 3e-5, 0, 0], FLOAT32),
-        ([np.inf, 0.5, 0, 0], FLOAT32),
-    ],
-)
-def test_constants_that_half_floats_would_ruin_stay_float32(values, format):
-    texture = Texture(
-        1, 1, 1, FLOAT32, data=np.float32(values).reshape(1, 1, 1, 4), digest="digest"
-    )
-    plan = Plan(glconv.PROFILES["webgl2"], (texture,), (), (), ())
-    assert with_half_weights(plan).textures[0].format == format
-
-
 def test_a_sample_that_overflows_half_floats_stops_the_export(tmp_path):
     def network(x):
         return glconv.max_pool2d(x * 1e6, 2)
@@ -199,7 +178,7 @@ def test_a_failed_export_leaves_the_folder_as_it_was(tmp_path, monkeypatch, meth
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"weights": "int8"}, "int8"),
+        ({"weights": "int4"}, "int4"),
         ({"profiles": "webgl1"}, "must be a list"),
         ({"profiles": []}, "empty"),
         ({"profiles": ["webgpu"]}, "unknown profile"),

@@ -9,6 +9,7 @@ import numpy as np
 from glconv.arrays import Array
 from glconv.graph import build, nodes
 from glconv.graph.graph import Graph
+from glconv.graph.origins import computed
 from glconv.graph.value import Value
 
 
@@ -81,7 +82,8 @@ def _folded(chain: _Affine, name: str) -> Value:
     if weights is not None and (scale != 1).any():
         if isinstance(product.op, nodes.Conv) and scale.size > 1:
             scale = scale.reshape(weights.shape[:2] + (1,) * (weights.ndim - 2))
-        weight = build.constant(weights * scale.astype(np.float32))
+        factors = scale.astype(np.float32)
+        weight = computed(weights * factors, weight * build.constant(factors))
     result = Value(product.op, (x, weight), product.shape)
     if shift.any():
         result = build.apply("add", result, build.constant(shift))

@@ -17,19 +17,22 @@ import numpy as np
 
 from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div, format_shape, on_axis
+from glconv.graph import Value, build
 from glconv.graph.nodes import Window
+from glconv.graph.origins import computed
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import (
     Coordinates,
     gather_lanes,
 )
 from glconv.lowering.elementwise import Epilogue
+from glconv.lowering.fold_constants import folded
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.kernels import taps
 from glconv.lowering.kernels.accumulate import MAX_TERMS
 from glconv.lowering.kernels.contraction import Contraction, StoredWeights
 from glconv.lowering.operands import Operand, Stored
-from glconv.lowering.uploads import Constant, known_values
+from glconv.lowering.uploads import Constant, known_constant, known_values
 from glconv.shader import ZERO, Expr, Index, Type
 from glconv.shader.code import Code
 from glconv.shader.comparing import any_not_finite
@@ -69,8 +72,8 @@ def _tiles(window: Window, shape: Shape) -> int:
 
 def worthwhile(
     builder: Builder, window: Window, x: Operand, weight: Operand, shape: Shape
-) -> Array | None:
-    """The filter's values, if this algorithm can run the layer, pays, and has the memory."""
+) -> Value | None:
+    """The filter, if this algorithm can run the layer, pays, and has the memory."""
     groups, outputs, inputs, *kernel = weight.shape
     is_plain = (window.kernel[-1], window.stride[-1]) == (_TAPS, 1) and window.dilation[-1] <= 2
     if not is_plain or window.transposed or window.rank != 2 or groups > 1:
@@ -91,7 +94,7 @@ def worthwhile(
         return None
     scratch = 4 * (math.prod(x.shape) + math.prod(shape)) * len(_POINTS) // _TILE
     fits = builder.allowance.take(4 * values.size, scratch + 4 * math.prod(x.shape))
-    return values[0] if fits else None
+    return known_constant(weight) if fits else None
 
 
 def _mix(shader: KernelShader, matrix: Array, row: Index, values: Sequence[Expr]) -> Expr:
@@ -168,20 +171,30 @@ def _recompute(
             shader.assign(total, total + weight * gather_lanes(shader, [(value, lane)] * 4))
 
 
+def _at_points(weight: Value) -> Value:
+    """The filter's rows as values at the points: (1, point, output, 1, 1, channel, row, 1)."""
+    # Spare lanes get real filters, so that `has_cancelled` always has four lanes to judge by.
+    padded = weight
+    if spares := -weight.shape[1] % 4:
+        first = folded(build.gather(weight, 1, np.arange(spares)))
+        padded = folded(build.concat([weight, first], 1))
+    _, outputs, channels, rows, _ = padded.shape
+    matrix, count = _evaluation(_TAPS).astype(np.float32), outputs * channels * rows
+    taps = folded(build.transpose(folded(build.reshape(padded, (count, _TAPS))), (1, 0)))
+    values = matrix @ np.asarray(build.array_of(taps), np.float32)  # folding would take float64
+    product = computed(values, build.matmul(build.constant(matrix), taps))
+    return folded(build.reshape(product, (1, len(_POINTS), outputs, 1, 1, channels, rows, 1)))
+
+
 def winograd(
-    builder: Builder, window: Window, x: Operand, values: Array, epilogue: Epilogue
+    builder: Builder, window: Window, x: Operand, weight: Value, epilogue: Epilogue
 ) -> Stored:
     shape, lanes = epilogue.shape, on_axis(4, 1, 4)
     inputs = builder.store(x, builder.layout(x.shape, lanes), "x")
-    # Spare lanes get real filters, so that `has_cancelled` always has four lanes to judge by.
-    values = np.concatenate([values, values[: -len(values) % 4]])
-    outputs, channels, rows, _ = values.shape
+    filters = Constant(builder, _at_points(weight))
+    outputs, rows = filters.shape[2], weight.shape[3]
     tiles, dilation = _tiles(window, shape), window.dilation[1]
     span = _TILE * dilation
-    at_points = _evaluation(_TAPS).astype(np.float32) @ values.reshape(-1, _TAPS).T
-    filters = Constant(
-        builder, at_points.reshape(1, len(_POINTS), outputs, 1, 1, channels, rows, 1)
-    )
     summed = (shape[0], len(_POINTS), outputs, shape[2], tiles)
     columns = Window((rows, 1), window.stride, (window.dilation[0], 1), (window.before[0], 0))
     points = _to_points(builder, inputs, window, tiles)

@@ -14,7 +14,9 @@ export interface TextureSpec {
   layers: number;
   format: "RGBA32F" | "RGBA16F" | "RGBA32UI" | "RGBA8";
   filter: "NEAREST" | "LINEAR";
-  /** A constant's weight file, and its offset there in bytes. */
+  /** The recipe that makes a constant. */
+  recipe?: number;
+  /** Version 1 stores a constant whole, in this weight file and at this offset in bytes. */
   file?: number;
   offset?: number;
 }

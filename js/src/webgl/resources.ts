@@ -2,6 +2,7 @@
 
 import { cached } from "../caches.ts";
 import { fail, UnmetNeed } from "../errors.ts";
+import { valuesOf } from "../recipes.ts";
 import { type GL, isWebGL2, resetState } from "./context.ts";
 import type { Manifest, Pass, Profile } from "./manifest.ts";
 import { Programs } from "./programs.ts";
@@ -16,6 +17,7 @@ export class Resources {
   readonly programs: Programs;
   readonly #profile: Profile;
   readonly #specs: Manifest["textures"];
+  readonly #recipes: Manifest["recipes"];
   readonly #weights: ArrayBuffer[];
   readonly #textures = new Map<number, Texture>();
   /** Textures that tensors have handed back, by the number of the texture that they are like. */
@@ -32,6 +34,7 @@ export class Resources {
     this.programs = new Programs(gl, manifest.programs, (need) => this.refuse(need));
     this.#profile = profile;
     this.#specs = manifest.textures;
+    this.#recipes = manifest.recipes;
     this.#weights = weights;
   }
 
@@ -57,8 +60,11 @@ export class Resources {
   texture(id: number): Texture {
     return cached(this.#textures, id, () => {
       const texture = this.#createTexture(id);
-      const { file, offset } = texture.spec;
-      if (file !== undefined) texture.write(this.#weights[file], offset);
+      const { recipe, file, offset } = texture.spec;
+      if (recipe !== undefined) {
+        const values = valuesOf(this.#recipes, recipe, this.#weights);
+        texture.write(values.buffer, values.byteOffset);
+      } else if (file !== undefined) texture.write(this.#weights[file], offset);
       return texture;
     });
   }

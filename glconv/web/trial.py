@@ -1,0 +1,79 @@
+"""Tries an export's plans on the self-check's sample, before anything is written."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from glconv.arrays import Array
+from glconv.engine.compare import difference
+from glconv.engine.devices import LoadedPlan, as_device
+from glconv.engine.runner import Runner
+from glconv.engine.tensors import run_plan
+from glconv.errors import ArgumentError, LimitError, PrecisionError
+from glconv.graph import Graph, nodes
+from glconv.target.plan import Plan
+from glconv.target.profile import Profile
+from glconv.web.samples import repeated
+from glconv.web.selfcheck import SelfCheck
+
+
+class Trial:
+    """The sample's results, by the reference and, where precision is at stake, by the emulator."""
+
+    def __init__(
+        self,
+        model: Runner,
+        graph: Graph,
+        plans: Mapping[Profile, Plan],
+        tiles: Mapping[str, Array],
+        unrounded: Graph | None,
+    ) -> None:
+        """`unrounded` is the graph before its weights were rounded, if they were."""
+        self._model, self._tiles = model, tiles
+        self._feeds = {x.name: repeated(tiles[x.name], x.shape) for x in graph.inputs}
+        self.errors: dict[Profile, float] = {}
+        """The emulator's error, on each profile that it ran."""
+        self.weight_error: float | None = None
+        try:
+            self._measure(graph, plans, unrounded)
+        except (PrecisionError, ArgumentError, LimitError) as error:
+            raise type(error)(
+                f"nothing is exported, as the self-check's sample fails: {error}. "
+                "If the sample is not like your inputs, export with sample="
+            ) from error
+        self._profiles = list(plans)
+
+    def _measure(
+        self, graph: Graph, plans: Mapping[Profile, Plan], unrounded: Graph | None
+    ) -> None:
+        best = next(iter(plans))
+        has_reference = not any(_lacks_reference(value.op) for value in graph.values)
+        self._check = SelfCheck(
+            graph, self._feeds, None if has_reference else self._run(plans[best])
+        )
+        results = {p: self._run(plans[p]) for p in plans if unrounded or p.rounds_results}
+        self.errors = {p: self._check.error(outputs, p) for p, outputs in results.items()}
+        if unrounded:
+            # Half-float layers add noise of their own, so they serve only if there are no others.
+            profile = next((p for p in plans if not p.rounds_results), best)
+            exact = self._run(self._model.variants.plan(unrounded, profile, for_gpu=True))
+            self.weight_error = max(
+                difference(a, b, 0).relative if a.shape == b.shape else 1
+                for a, b in zip(results[profile], exact, strict=True)
+            )
+
+    def _run(self, plan: Plan) -> list[Array]:
+        model = self._model
+        device = model.device if plan.profile == model.profile else as_device(plan.profile)
+        arguments = [self._feeds[port.name] for port in plan.inputs]
+        return [result.numpy() for result in run_plan(LoadedPlan(device, plan), arguments)]
+
+    def describe(self) -> tuple[dict[str, Any], bytes]:
+        """The self-check's entry in the manifest, and its file."""
+        errors = {profile: self.errors.get(profile, 0) for profile in self._profiles}
+        return self._check.describe([*self._tiles.values()], errors)
+
+
+def _lacks_reference(op: nodes.Op) -> bool:
+    return isinstance(op, nodes.Custom) and op.reference is None

@@ -1,0 +1,95 @@
+// Makes a constant from the weights as they were downloaded. docs/bundle.md describes recipes.
+
+/** Each gives `size` values. A number in one is the position of another in the manifest's list. */
+export type Recipe = { size: number } & (
+  | { type: keyof typeof VIEWS; file: number; offset: number }
+  | { mask: number; values: number }
+  | { terms: Term[] }
+);
+
+/** At each turn of some nested loops, it adds a value, or a product of two, to the result. */
+interface Term {
+  of: [number] | [number, number];
+  /** The first position in the result, and then in each factor. */
+  starts: number[];
+  /** Each has its extent, and then its strides in the result and in each factor. */
+  loops: number[][];
+}
+
+const VIEWS = {
+  float32: Float32Array,
+  float16: Uint16Array,
+  bfloat16: Uint16Array,
+  int16: Int16Array,
+  uint16: Uint16Array,
+  int8: Int8Array,
+  uint8: Uint8Array,
+};
+const ONE = Float32Array.of(1);
+
+let halfFloats: Float32Array | undefined;
+
+export function valuesOf(recipes: Recipe[], id: number, files: ArrayBuffer[]): Float32Array {
+  const recipe = recipes[id];
+  const source = (other: number) => valuesOf(recipes, other, files);
+  if ("type" in recipe) {
+    const stored = new VIEWS[recipe.type](files[recipe.file], recipe.offset, recipe.size);
+    return widened(stored, recipe.type);
+  }
+  const result = new Float32Array(recipe.size);
+  if ("mask" in recipe) {
+    const [mask, values] = [recipe.mask, recipe.values].map(source);
+    for (let i = 0, n = 0; i < result.length; i++) {
+      if ((mask[i >> 3] >> (i & 7)) & 1) result[i] = values[n++];
+    }
+  } else {
+    for (const term of recipe.terms) addTerm(result, term, term.of.map(source));
+  }
+  return result;
+}
+
+function widened(stored: ArrayLike<number>, type: string): Float32Array {
+  if (stored instanceof Float32Array) return stored;
+  if (type === "bfloat16") {
+    return new Float32Array(new Uint32Array(stored).map((bits) => bits << 16).buffer);
+  }
+  const values = new Float32Array(stored);
+  if (type === "float16") {
+    halfFloats ??= new Float32Array(65536).map((_, bits) => halfFloat(bits));
+    for (let i = 0; i < values.length; i++) values[i] = halfFloats[stored[i]];
+  }
+  return values;
+}
+
+function halfFloat(bits: number): number {
+  const [exponent, fraction] = [(bits >> 10) & 31, bits & 1023];
+  const finite = (exponent ? 1024 + fraction : 2 * fraction) * 2 ** (exponent - 25);
+  return (bits >> 15 ? -1 : 1) * (exponent < 31 ? finite : fraction ? NaN : Infinity);
+}
+
+function addTerm(result: Float32Array, { starts, loops }: Term, [a, b = ONE]: Float32Array[]) {
+  // The positions of the outer and of the inner loops are listed, so that short loops cost little.
+  const turns = (some: number[][]) => some.reduce((product, [extent]) => product * extent, 1);
+  let cut = loops.length;
+  while (turns(loops.slice(cut)) < turns(loops.slice(0, cut))) cut--;
+  const [to, fromA, fromB] = [0, 1, 2].map((n) => positions(loops.slice(0, cut), n, starts[n]));
+  const [step, stepA, stepB] = [0, 1, 2].map((n) => positions(loops.slice(cut), n));
+  for (let i = 0; i < to.length; i++) {
+    for (let j = 0; j < step.length; j++) {
+      result[to[i] + step[j]] += a[fromA[i] + stepA[j]] * b[fromB[i] + stepB[j]];
+    }
+  }
+}
+
+/** Where each turn of `loops` lies in the result (array 0) or in a factor (1 or 2). */
+function positions(loops: number[][], array: number, start = 0): Int32Array {
+  let found = Int32Array.of(start);
+  for (const [extent, ...strides] of loops) {
+    const [outer, stride] = [found, strides[array] ?? 0];
+    found = new Int32Array(outer.length * extent);
+    for (let i = 0, n = 0; i < outer.length; i++) {
+      for (let turn = 0; turn < extent; turn++) found[n++] = outer[i] + turn * stride;
+    }
+  }
+  return found;
+}
