@@ -1,6 +1,6 @@
 """Bounds on a tensor's values that hold for every input. They spare most run-time checks.
 
-They say nothing of NaNs, and are meant for whole numbers, on which floats do not round.
+They say nothing of NaNs. They are exact for whole numbers, and otherwise hold up to rounding.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ Bounds = tuple[float, float]
 """The least and the greatest value."""
 
 UNBOUNDED: Bounds = (-math.inf, math.inf)
+_ROUNDING = 1e-6
 
 
 def bounds_of(value: Value) -> Bounds:
@@ -63,11 +64,20 @@ def _product(a: Bounds, b: Bounds) -> Bounds:
 
 
 def _quotient(a: Bounds, b: Bounds) -> Bounds:
-    return UNBOUNDED if b[0] <= 0 <= b[1] else _product(a, (1 / b[1], 1 / b[0]))
+    if b[0] <= 0 <= b[1]:
+        return UNBOUNDED
+    corners = [x / y if math.isfinite(x) else x * y for x in a for y in b]
+    return min(corners), max(corners)
 
 
-def _rising(function: Callable[[float], float]) -> Callable[[Bounds], Bounds]:
-    return lambda x: (float(function(x[0])), float(function(x[1])))
+def _stepping(function: Callable[[float], float]) -> Callable[[Bounds], Bounds]:
+    """For a rising function that jumps, where a shader's rounding may reach one step further."""
+
+    def end(x: float, outward: int) -> float:
+        is_whole = math.isinf(x) or x == round(x)
+        return float(function(x if is_whole else x + outward * abs(x) * _ROUNDING))
+
+    return lambda x: (end(x[0], -1), end(x[1], 1))
 
 
 def _truth(*operands: Bounds) -> Bounds:
@@ -84,12 +94,12 @@ _FUNCTIONS: dict[str, Callable[..., Bounds]] = {
     "abs": lambda x: (max(x[0], -x[1], 0), max(-x[0], x[1])),
     "maximum": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
     "minimum": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
-    "relu": _rising(lambda x: max(x, 0)),
-    "sign": _rising(np.sign),
-    "floor": _rising(np.floor),
-    "ceil": _rising(np.ceil),
-    "rint": _rising(np.rint),
-    "trunc": _rising(np.trunc),
+    "relu": lambda x: (max(x[0], 0), max(x[1], 0)),
+    "sign": _stepping(np.sign),
+    "floor": _stepping(np.floor),
+    "ceil": _stepping(np.ceil),
+    "rint": _stepping(np.rint),
+    "trunc": _stepping(np.trunc),
     "where": lambda condition, a, b: _hull(a, b),
     "if_negative": lambda x, negative: x if x[0] >= 0 else _hull((0, max(x[1], 0)), negative),
     **dict.fromkeys(("less", "less_equal", "equal", "isnan", "sigmoid"), _truth),
@@ -109,9 +119,10 @@ def _sources(value: Value) -> Sequence[Value]:
             ends = np.cumsum([part.shape[axis] for part in parts])
             touched = np.unique(np.searchsorted(ends[:-1], indices, side="right"))
             return [parts[number] for number in touched]
-        case nodes.Conv() | nodes.FilterGradient() | nodes.Suppress() | nodes.Custom():
-            return ()
-    return value.inputs[:1]
+    follows = isinstance(
+        value.op, (*nodes.VIEWS, *nodes.NOTES, nodes.Take, nodes.Pool, nodes.Reduce)
+    )
+    return value.inputs[:1] if follows else ()
 
 
 def _derive(value: Value, sources: Sequence[Bounds]) -> Bounds:

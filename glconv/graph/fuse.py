@@ -60,7 +60,7 @@ def fuse(graph: Graph, max_operands: int) -> list[Group]:
             or len(group.operands_with(value)) > max_operands
             or (group.anchor is not None and value in epilogues)
             or value in shortcuts
-            or not _joins(group, value, users)
+            or not _joins(group, value, users, value in epilogues)
         ):
             groups.append(group := Group(value))
         group.add(value)
@@ -102,7 +102,7 @@ def _shortcuts(graph: Graph, epilogues: set[Value]) -> set[Value]:
     return found
 
 
-def _joins(group: Group, value: Value, users: list[Value | None]) -> bool:
+def _joins(group: Group, value: Value, users: list[Value | None], follows_anchor: bool) -> bool:
     anchor, is_map = group.anchor, isinstance(value.op, nodes.Map)
     before_anchor = [user is anchor or user in group.prologue for user in users]
     if anchor is not None and any(before_anchor):
@@ -111,5 +111,7 @@ def _joins(group: Group, value: Value, users: list[Value | None]) -> bool:
             group.prologue.add(value)
             return True
         return False
+    if is_map and not value.shape and not follows_anchor:
+        return True  # every thread can work out a single number for less than a pass costs
     can_anchor = anchor is None and isinstance(value.op, (*ANCHORS, nodes.Concat, nodes.Take))
     return value.shape == group.output.shape and (is_map or can_anchor)

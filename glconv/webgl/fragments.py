@@ -78,7 +78,7 @@ class FragmentShader(KernelShader):
 
     def load(self, layout: Layout, parts: Sequence[int], vector: Coordinates, stem: str) -> Expr:
         layout = in_textures(layout)
-        if self.is_general and layout.layers == layout.block[-1] > 1:
+        if self.is_general and 1 < layout.layers == layout.block[-1]:
             last, slice = self.divide_plainly(vector[-1], layout.layers, ("cell", "slice"))
             cell = (*vector[:-1], last)
         else:

@@ -1,6 +1,7 @@
 """ONNX's own node tests, through the standard backend API."""
 
 import functools
+import re
 import warnings
 
 import numpy as np
@@ -25,6 +26,11 @@ CORE = frozenset(
 )
 INDEX_INPUTS = {"shape", "sizes", "repeats", "split", "axes", "pads", "starts", "ends", "steps"}
 INDEX_INPUTS |= {"indices"}
+SELECTED = """
+    Attention ConvInteger DynamicQuantizeLinear GatherElements GatherND GridSample MatMulInteger
+    NonMaxSuppression QLinearConv QLinearMatMul ScatterElements ScatterND TopK
+    """.split()  # noqa: SIM905
+LEFT_OUT = "is of bfloat16|the reduction 'mean'"
 GROUPS = 4
 
 
@@ -55,6 +61,14 @@ def all_cases():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # some overflow or divide by zero on purpose
         return sorted(collect_testcases(None), key=lambda case: case.name)
+
+
+def single_node_cases():
+    return [
+        case
+        for case in all_cases()
+        if [node.op_type in OPERATORS for node in case.model.graph.node] == [True]
+    ]
 
 
 def arrays(values):
@@ -92,16 +106,24 @@ def test_every_core_case_passes(device, group):
 
 @pytest.mark.parametrize("group", range(GROUPS))
 def test_other_cases_pass_or_are_refused_as_unsupported(device, group):
-    """Those of single nodes: other operators, and other types."""
+    """These are the cases of single nodes that have other operators or other types."""
     cases = [
         case
-        for case in all_cases()
-        if [node.op_type in OPERATORS for node in case.model.graph.node] == [True]
-        and not is_core(case.model)
+        for case in single_node_cases()
+        if case.model.graph.node[0].op_type not in SELECTED and not is_core(case.model)
     ][group::GROUPS]
     found = failures(cases, device)
     assert {n: e for n, e in found.items() if not isinstance(e, UnsupportedError)} == {}
     assert len(cases) - len(found) >= 70
+
+
+@pytest.mark.parametrize("name", SELECTED)
+def test_every_case_of_an_operator_passes(device, name):
+    """But for those of types that NumPy lacks, and the reductions that the manual leaves out."""
+    cases = [case for case in single_node_cases() if case.model.graph.node[0].op_type == name]
+    refused = {n: str(e) for n, e in failures(cases, device).items()}
+    assert {n: e for n, e in refused.items() if not re.search(LEFT_OUT, e)} == {}
+    assert len(refused) <= len(cases) / 2 and cases
 
 
 def test_backend_takes_lists_mappings_and_single_arrays():

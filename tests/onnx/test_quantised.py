@@ -85,7 +85,7 @@ def test_rounding_fuses_into_the_float_networks_layers(quantised):
     plan, twin = glconv.compile(model).plan, glconv.compile(float_network()).plan
     assert plan.status is None
     if kind == "dynamic":  # each layer must first find its input's range
-        assert len(plan.layers) <= len(twin.layers) + 5 * len(WEIGHTS)
+        assert len(plan.layers) <= len(twin.layers) + 2 * len(WEIGHTS)
     else:  # only the input is rounded in a pass of its own
         assert len(plan.layers) == len(twin.layers) + 1
 

@@ -51,13 +51,11 @@ class Quantisation:
     block: int = 0
 
     @classmethod
-    def spanning(cls, x: Value) -> Quantisation:
-        """The quantisation to uint8 that covers zero and all of `x`, whatever it holds in a run."""
-        low = apply("minimum", build.reduce(x, range(x.ndim), "min"), 0)
-        span = apply("relu", build.reduce(x, range(x.ndim), "max")) - low
-        scale = build.wide(apply("where", span, span / 255, 1), x)
-        zero = clip(apply("rint", -low / scale), 0, 255)
-        return cls(build.reshape(scale, ()), build.reshape(zero, ()))
+    def covering(cls, low: Value, high: Value) -> Quantisation:
+        """The quantisation to uint8 that covers a range, which `range_of` gives."""
+        span = high - low
+        scale = build.wide(apply("where", span, span / 255, 1), low, high)
+        return cls(scale, clip(apply("rint", -low / scale), 0, 255))
 
     def steps(self, q: Value) -> Value:
         """`q` less the zero point."""
@@ -109,6 +107,16 @@ class Quantisation:
         if self.block:
             return build.gather(parameter, self.axis, np.arange(size) // self.block)
         return build.reshape(parameter, on_axis(x.ndim, self.axis, size))
+
+
+def range_of(x: Value) -> tuple[Value, Value]:
+    """The least and the greatest of zero and all of `x`, as scalars from a single reduction."""
+    if x.shape[:1] != (1,):
+        x = build.reshape(x, (1, *x.shape))
+    signs = build.constant(np.reshape([-1.0, 1.0], on_axis(x.ndim, 0, 2)))
+    peaks = apply("relu", build.reduce(x * signs, range(1, x.ndim), "max")) * signs
+    low, high = (build.gather(build.reshape(peaks, [2]), 0, end) for end in (0, 1))
+    return low, high
 
 
 def _scaled(steps: Value, scale: float) -> Value:

@@ -10,7 +10,7 @@ from onnx import TensorProto
 
 from glconv.errors import ArgumentError
 from glconv.frontend.builders.integers import summed
-from glconv.frontend.builders.quantisation import Quantisation
+from glconv.frontend.builders.quantisation import Quantisation, range_of
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.onnx.operators import activations, windows
@@ -62,9 +62,16 @@ def quantize(call: Call, x: Value, scale: Value, zero: Zero = None) -> Value:
 @operator("DynamicQuantizeLinear")
 def quantize_dynamically(call: Call, x: Value) -> list[Value]:
     call.dtype, call.other_dtypes[1] = np.dtype("uint8"), np.dtype("float32")
-    quantisation = Quantisation.spanning(x)
-    assert quantisation.zero is not None
-    return [quantisation.quantise(x, call.dtype), quantisation.scale, quantisation.zero]
+    return _quantised_to_fit(x)
+
+
+def _quantised_to_fit(x: Value) -> list[Value]:
+    """`x` in bytes that span its range, and their scale and zero point."""
+    ends = range_of(x)
+    own = Quantisation.covering(*ends)
+    assert own.zero is not None
+    # With a scale of its own to work out, each reader needs no pass that stores it.
+    return [own.quantise(x, np.dtype("uint8")), Quantisation.covering(*ends).scale, own.zero]
 
 
 @operator("ConvInteger")
@@ -110,9 +117,8 @@ def matmul_to_float(
 def matmul_dynamically(
     call: Call, a: Value, b: Value, b_scale: Value, b_zero: Zero = None, bias: Value | None = None
 ) -> Value:
-    own = Quantisation.spanning(a)
-    q = own.quantise(a, np.dtype("uint8"))
-    return matmul_to_float(call, q, b, own.scale, b_scale, own.zero, b_zero, bias)
+    q, scale, zero = _quantised_to_fit(a)
+    return matmul_to_float(call, q, b, scale, b_scale, zero, b_zero, bias)
 
 
 def _as_stored(call: Call, x: Value, work: Callable[[Value], Value]) -> Value:
