@@ -59,7 +59,7 @@ class Lowering:
         feeds = {x: Feed(builder, x.shape, layouts.get(x.name)) for x in graph.inputs}
         self._operands: dict[Value, Operand] = dict(feeds)
         self.layers: list[Layer] = []
-        for group in fuse(graph, max_operands=builder.profile.max_inputs // 2 + 1):
+        for group in fuse(graph, max_operands=(builder.profile.max_inputs + 3) // 2):
             if group.output not in feeds:
                 self._lower(group)
         self.outputs = [self._output(name, value) for name, value in graph.outputs.items()]
