@@ -11,7 +11,7 @@ from glconv.engine.targets import conversion_plan
 from glconv.target.layout import Layout
 from glconv.target.plan import Plan, Port
 from glconv.target.profile import Profile
-from glconv.web import images
+from glconv.web import images, overflow
 from glconv.web.positions import position_runs
 from glconv.webgl.formats import BITS, BYTES, FLOAT16, FLOAT32, Format
 from glconv.webgl.layout import TextureLayout, in_textures, plain_layout
@@ -96,22 +96,50 @@ class WebGLWriter:
     def variant(self, plan: Plan) -> Json:
         self._scratch_in_use.clear()
         ids, passes = self._add(plan)
+        passes, guard = self._guarded(plan, ids, passes)
         written = [self._output(port, [ids[n] for n in port.storage]) for port in plan.written]
         return {
             "inputs": [self._input(port, [ids[n] for n in port.storage]) for port in plan.inputs],
             "outputs": written,
             "passes": passes,
+            **guard,
         }
+
+    def _guarded(self, plan: Plan, ids: list[int], passes: list[Json]) -> tuple[list[Json], Json]:
+        """`passes` with the scans for overflow between them, and the variant's entry for those."""
+        guarded: list[Json] = []
+        flag, flags, done = None, list[int](), 0
+        for end, port in overflow.watched(plan):
+            scan = overflow.scan(port, flag, self.profile)
+            own, scanning = self._add(scan, [*(ids[n] for n in port.storage), *flags])
+            guarded += passes[done:end] + scanning
+            flag, flags, done = scan.outputs[0], [own[n] for n in scan.outputs[0].storage], end
+        if flag is None:
+            return passes, {}
+        entry: Json = {"port": self._output(flag, flags), "alarm": []}
+        if self.profile.webgl == 2:
+            sources = self.profile.dialect.vertex_source, overflow.alarm_source(flag)
+            alarm = {
+                **guarded[-1],
+                "program": self._tables.program(sources),
+                "uniforms": [],
+                "samplers": [["flag", flags[0]]],
+                "target": self._texture(Texture(1, 1, 1, BYTES)),
+                "region": [0, 0, 1, 1],
+            }
+            entry["alarm"].append(alarm)
+        return guarded + passes[done:], {"overflow": entry}
 
     def _add(
         self, plan: Plan, source: Sequence[int] = (), target: Sequence[int] = ()
     ) -> tuple[list[int], list[Json]]:
         """The numbers of a plan's textures, and its passes.
 
-        `source` and `target` are textures to use for its first input and its first output.
+        `source` and `target` are textures to use for its inputs and for its first output.
         """
         assert isinstance(plan, WebGlPlan)
-        given = dict(zip(plan.inputs[0].storage, source, strict=True)) if source else {}
+        fed = [number for port in plan.inputs for number in port.storage]
+        given = dict(zip(fed, source, strict=True)) if source else {}
         given |= dict(zip(plan.outputs[0].storage, target, strict=True)) if target else {}
         ids = [given[n] if n in given else self._texture(t) for n, t in enumerate(plan.storage)]
         return ids, [self._pass(step, plan, ids) for step in plan.passes]

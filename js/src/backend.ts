@@ -31,6 +31,8 @@ export interface Job {
   feedTensor(port: Input, storage: Storage): void;
   feedImage(port: Input, picture: Picture): void;
   compute(): void;
+  /** Has a later run throw if this one overflows, with no readback, where the device can tell. */
+  watchOverflow?(): void;
   toArray(port: Output): Promise<Float32Array>;
   toTensor(port: Output): Storage;
   toTexture(port: Output, range: readonly number[]): TextureOutput["data"];

@@ -36,6 +36,8 @@ export interface Variant {
   statics: StaticInput[];
   outputs: Output[];
   status?: Status;
+  /** On a half-float profile, a hidden output that is 1 if a layer overflowed. */
+  overflow?: { port: Output };
 }
 
 /** A hidden output that holds a flag for each check, and then a size for each trim. */

@@ -6,7 +6,7 @@ import { feedInput, readFeeds } from "./inputs.ts";
 import type { Variant } from "./manifest.ts";
 import { destinations, takeOutput } from "./outputs.ts";
 import { chooseVariant } from "./sizes.ts";
-import { readStatus } from "./status.ts";
+import { checkOverflow, readStatus } from "./status.ts";
 
 /** Nothing waits before the last pass is issued, so calls may overlap. */
 export async function run(
@@ -22,7 +22,9 @@ export async function run(
   const job = backend.begin(variant);
   for (const [i, port] of variant.inputs.entries()) feedInput(backend, job, port, feeds[i]);
   job.compute();
-  const trims = readStatus(job, variant.status);
+  const readsBack = !!variant.status || wanted.some(([, to]) => to === "array");
+  const checks = [checkOverflow(job, variant, readsBack), readStatus(job, variant.status)] as const;
+  const trims = Promise.all(checks).then(([, found]) => found);
   const results = wanted.map(async ([port, to]) => [
     port.name,
     await takeOutput(job, port, to, options, trims),

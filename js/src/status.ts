@@ -2,7 +2,7 @@
 
 import type { Job, Storage } from "./backend.ts";
 import { fail } from "./errors.ts";
-import type { Status } from "./manifest.ts";
+import type { Status, Variant } from "./manifest.ts";
 
 /** The layout of a tensor that has spare entries, and so fits no input. */
 export const TRIMMED = "trimmed";
@@ -11,6 +11,19 @@ export const TRIMMED = "trimmed";
 export interface Trim {
   axis: number;
   size: number;
+}
+
+export function failOverflow(run: string): never {
+  fail(
+    `${run} gave NaN, most likely as a layer overflowed half floats. ` +
+      "Compile with samples= like this input, or export a float32 profile",
+  );
+}
+
+/** A run that reads nothing back must not wait for the device, so it is only watched. */
+export async function checkOverflow(job: Job, { overflow }: Variant, readsBack: boolean) {
+  if (!readsBack) job.watchOverflow?.();
+  else if (overflow && (await job.toArray(overflow.port))[0]) failOverflow("the run");
 }
 
 /** Rejects if a check failed. Otherwise it gives the outputs' trims, by their names. */

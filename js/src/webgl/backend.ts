@@ -58,7 +58,9 @@ class WebGLBackend implements Backend {
   }
 
   begin(variant: Variant): Job {
-    return new WebGLJob(this.#begin(), this.#transfers, variant, this.#sizesCanvas);
+    const resources = this.#begin();
+    resources.alarms.check();
+    return new WebGLJob(resources, this.#transfers, variant, this.#sizesCanvas);
   }
 
   dispose(): void {
@@ -128,11 +130,13 @@ class WebGLBackend implements Backend {
 }
 
 /** Every pass that a run of `variant` may draw. */
-function passesOf({ inputs, outputs, passes, status }: Variant): Pass[] {
+function passesOf({ inputs, outputs, passes, status, overflow }: Variant): Pass[] {
   return [
     ...inputs.flatMap(({ array, tensor, image }) => [array.passes, tensor?.passes, image?.passes]),
     passes,
     ...outputs.flatMap(({ array, image }) => [array.passes, image?.passes, image?.show]),
     status?.port.array.passes,
+    overflow?.port.array.passes,
+    overflow?.alarm,
   ].flatMap((some) => some ?? []);
 }

@@ -3,6 +3,7 @@
 import type { Job, Storage } from "../backend.ts";
 import { resize } from "../canvas.ts";
 import type { Picture } from "../images.ts";
+import { failOverflow } from "../status.ts";
 import type { Entry, Input, Output, Variant } from "./manifest.ts";
 import type { Resources, Swaps } from "./resources.ts";
 import type { Texture } from "./texture.ts";
@@ -62,6 +63,11 @@ export class WebGLJob implements Job {
     this.#resources.draw(this.#variant.passes, this.#swaps);
   }
 
+  watchOverflow(): void {
+    const alarm = this.#variant.overflow?.alarm;
+    if (alarm?.length) this.#resources.alarms.watch(() => this.#resources.draw(alarm));
+  }
+
   toArray({ array }: Output): Promise<Float32Array> {
     this.#resources.draw(array.passes, this.#swaps);
     // In version 1, an output that is an input has no pass, and so is read from any stand-in.
@@ -80,9 +86,11 @@ export class WebGLJob implements Job {
       device: resources.gl,
       textures,
       check: () => resources.check(),
-      read() {
+      read: async () => {
         resources.begin();
-        return transfers.read(array, textures);
+        const values = await transfers.read(array, textures);
+        if (this.#variant.overflow && values.some(Number.isNaN)) failOverflow("the tensor's run");
+        return values;
       },
       readNow: () => transfers.readNow(array, textures),
       release() {

@@ -32,6 +32,8 @@ export interface Profile extends shared.Profile {
 export interface Variant extends shared.Variant {
   inputs: Input[];
   outputs: Output[];
+  /** `alarm` draws a pixel only after an overflow. It is empty for WebGL1, which cannot count. */
+  overflow?: { port: Output; alarm: Pass[] };
   status?: shared.Status & { port: Output };
   passes: Pass[];
 }

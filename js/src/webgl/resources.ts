@@ -3,6 +3,7 @@
 import { cached } from "../caches.ts";
 import { fail, UnmetNeed } from "../errors.ts";
 import { valuesOf } from "../recipes.ts";
+import { Alarms } from "./alarms.ts";
 import { type GL, isWebGL2, resetState } from "./context.ts";
 import type { Manifest, Pass, Profile } from "./manifest.ts";
 import { Programs } from "./programs.ts";
@@ -15,6 +16,7 @@ export type Swaps = Map<number, Sampled>;
 export class Resources {
   readonly gl: GL;
   readonly programs: Programs;
+  readonly alarms: Alarms;
   readonly #profile: Profile;
   readonly #specs: Manifest["textures"];
   readonly #recipes: Manifest["recipes"];
@@ -32,6 +34,7 @@ export class Resources {
   constructor(gl: GL, manifest: Manifest, profile: Profile, weights: ArrayBuffer[]) {
     this.gl = gl;
     this.programs = new Programs(gl, manifest.programs, (need) => this.refuse(need));
+    this.alarms = new Alarms(gl);
     this.#profile = profile;
     this.#specs = manifest.textures;
     this.#recipes = manifest.recipes;
@@ -129,6 +132,7 @@ export class Resources {
   dispose(): void {
     this.#end = "the model is disposed";
     this.programs.dispose();
+    this.alarms.dispose();
     for (const deletion of this.#deletions.splice(0)) deletion();
   }
 

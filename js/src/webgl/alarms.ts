@@ -1,0 +1,45 @@
+// Learns of overflows in runs that read nothing back, from queries that never make the page wait.
+
+import { failOverflow } from "../status.ts";
+import type { GL } from "./context.ts";
+
+/** If the device falls further behind than this many runs, the next ones go unwatched. */
+const MOST_PENDING = 16;
+
+export class Alarms {
+  readonly #gl: GL;
+  readonly #pending: WebGLQuery[] = [];
+
+  constructor(gl: GL) {
+    this.#gl = gl;
+  }
+
+  /** `draw` must draw a pixel if, and only if, the run overflowed. */
+  watch(draw: () => void): void {
+    if (this.#pending.length >= MOST_PENDING) return;
+    const gl = this.#gl;
+    const query = gl.createQuery();
+    gl.beginQuery(gl.ANY_SAMPLES_PASSED, query);
+    draw();
+    gl.endQuery(gl.ANY_SAMPLES_PASSED);
+    this.#pending.push(query);
+  }
+
+  /** Throws if a run that has finished since the last call overflowed. */
+  check(): void {
+    const gl = this.#gl;
+    let overflowed = 0;
+    while (
+      this.#pending.length &&
+      gl.getQueryParameter(this.#pending[0], gl.QUERY_RESULT_AVAILABLE)
+    ) {
+      overflowed |= gl.getQueryParameter(this.#pending[0], gl.QUERY_RESULT);
+      gl.deleteQuery(this.#pending.shift() as WebGLQuery);
+    }
+    if (overflowed) failOverflow("an earlier run");
+  }
+
+  dispose(): void {
+    for (const query of this.#pending.splice(0)) this.#gl.deleteQuery(query);
+  }
+}
