@@ -44,6 +44,7 @@ for shown in (glconv.tensor(x), glconv.tensor(x).layout, model.plan, model.compa
     assert "<table>" in shown._repr_html_()
 for use in (
     lambda: glconv.compile("net.onnx"),
+    lambda: glconv.compile("net.tflite"),
     lambda: display.packing(glconv.tensor(x)),
     lambda: web.compare_in_browser(model, x),
 ):
@@ -110,14 +111,15 @@ def test_the_sdist_and_its_wheel_are_whole_and_the_wheel_works_without_extras(so
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == set(files)
 
     programs = install(tmp_path, wheel)
+    (tmp_path / "net.onnx").write_bytes(b"\x08\x08")
+    (tmp_path / "net.tflite").write_bytes(b"\0\0\0\0TFL3")
     errors = run(programs / "python", "-c", USE + USE_EXTRAS, cwd=tmp_path)
     assert_exported(tmp_path)
-    for extra in ("onnx", "display", "browser"):
+    for extra in ("onnx", "tflite", "display", "browser"):
         (command,) = re.findall(rf"extra '{extra}': run `(.*?)`", errors)
         assert shlex.split(command) == ["pip", "install", *requirements()[extra]]
 
     assert "webgl1-mobile" in run(programs / "glconv", "info", cwd=tmp_path)
-    (tmp_path / "net.onnx").touch()
     for command in ("info", "run", "compare", "bench", "show"):
         refusal = run(programs / "glconv", command, "net.onnx", cwd=tmp_path, status=1)
         assert 'pip install "onnx>=' in refusal and "Traceback" not in refusal

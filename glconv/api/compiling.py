@@ -1,4 +1,4 @@
-"""`glconv.compile`: picks the front end for what it is given."""
+"""`glconv.compile`: makes a model of a function or a file."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from glconv.api.loading import is_model_proto, load_network
 from glconv.api.model import Model
 from glconv.api.tracing import Traced
 from glconv.engine.devices import DeviceLike
@@ -23,8 +24,9 @@ def compile(
     samples: Iterable[Any] | None = None,
     tuning: TuningLike = None,
 ) -> Model:
-    """Compile a Python function of tensors, or an ONNX model (a path, bytes or a ModelProto).
+    """Compile a Python function of tensors, or an ONNX, TFLite or TensorFlow.js model.
 
+    A model is a path, bytes or an ONNX ModelProto, and its contents tell its format.
     `shapes` fixes the inputs' sizes, in order or by name; those left open come from each call.
     `outputs` cuts a model file at the tensors of these names, which become its outputs.
     `device` is a `Device` or a profile. `samples` are typical inputs (each an array, a tuple or a
@@ -33,16 +35,14 @@ def compile(
     set of input sizes.
     """
     network: Network
-    if isinstance(source, str | bytes | os.PathLike) or type(source).__name__ == "ModelProto":
-        from glconv.onnx import load  # noqa: PLC0415 - it needs an extra
-
-        network = load(source, outputs)
+    if isinstance(source, str | bytes | os.PathLike) or is_model_proto(source):
+        network = load_network(source, outputs)
     elif callable(source):
         if outputs is not None:
             raise ArgumentError("outputs= cuts a model file; a function returns what it wants")
         network = Traced(source, len(shapes) if isinstance(shapes, list | tuple) else None)
     else:
         raise ArgumentTypeError(
-            f"compile takes a function, an ONNX file or a ModelProto, not {type(source).__name__}"
+            f"compile takes a function, a model file or a ModelProto, not {type(source).__name__}"
         )
     return Model(network, shapes=shapes, device=device, samples=samples, tuning=tuning)

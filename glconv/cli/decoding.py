@@ -12,7 +12,7 @@ from glconv.arrays import Array
 from glconv.errors import ArgumentError, LimitError
 from glconv.extras import requires
 
-with requires("onnx"):
+with requires("images"):
     import pyvips
     from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 

@@ -7,11 +7,14 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from glconv.errors import ModelError
+from glconv.arrays import Array
+from glconv.errors import ModelError, UnsupportedError
 from glconv.frontend.model_file import Node
 from glconv.frontend.networks import TensorInfo
 from glconv.frontend.registry import OperatorTable
 from glconv.limits import MAX_RANK
+
+_MOST_SCALES = 2 * MAX_RANK
 
 
 def in_order(nodes: Sequence[Node], given: Collection[str], outputs: Iterable[str]) -> list[Node]:
@@ -58,9 +61,18 @@ def _is_parameter(info: TensorInfo) -> bool:
     """Whether an input looks like sizes or scales. Folding data would run the model on the CPU."""
     if info.shape is not None and len(info.shape) > 1:
         return False
-    if np.dtype(info.dtype).kind in "ib":
+    if np.dtype(info.dtype).kind in "ib" or info.shape is None:  # `check_static` sees the feed
         return True
-    return info.fixed_shape is not None and sum(info.fixed_shape) <= 2 * MAX_RANK
+    return info.fixed_shape is not None and sum(info.fixed_shape) <= _MOST_SCALES
+
+
+def check_static(info: TensorInfo, feed: Array) -> None:
+    """Refuse data in a static input whose shape the file leaves open."""
+    if feed.ndim > 1 or (np.dtype(info.dtype).kind == "f" and feed.size > _MOST_SCALES):
+        raise UnsupportedError(
+            f"the values of input {info.name!r} shape the graph, so it must be a few sizes or "
+            f"scales, not data of shape {feed.shape}"
+        )
 
 
 def static_inputs(

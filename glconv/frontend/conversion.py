@@ -172,7 +172,7 @@ class Conversion:
         check_nodes(self._count)
 
     def _results(self, node: Node) -> list[_Tensor]:
-        if node.operator == "If":
+        if node.operator in ("If", "IF"):
             first = 1 if self._is_true(node.inputs[0]) else 1 + len(node.outputs)
             taken = node.inputs[first : first + len(node.outputs)]
             node = dataclasses.replace(node, inputs=[node.inputs[0], *taken])

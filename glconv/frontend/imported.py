@@ -61,6 +61,9 @@ class ImportedNetwork:
 
     def graph(self, shapes: Mapping[str, Shape], static: Mapping[str, Array]) -> Graph:
         self._check_named_sizes({**shapes, **{name: x.shape for name, x in static.items()}})
+        for info in self.inputs:
+            if info.is_static:
+                analysis.check_static(info, static[info.name])
         known = {x.name: static[x.name].astype(x.dtype) for x in self.inputs if x.is_static}
         conversion = Conversion({**self._constants, **known}, self._operators, self._evaluator)
         for info in self.inputs:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from glconv.frontend.registry import OperatorTable
 
 
-def operator_sections(operators: OperatorTable) -> str:
+def operator_sections(operators: OperatorTable, prefix: str = "") -> str:
     """Markdown with a section for each file of converters, titled by the file's docstring."""
     sections: dict[str, dict[tuple[str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, operator in sorted(operators.items()):
@@ -17,6 +17,12 @@ def operator_sections(operators: OperatorTable) -> str:
         sections[title][static, operator.note].append(name)
     lines = []
     for title, rows in sorted(sections.items()):
-        lines += ["", f"## {title}", "", "| operators | static inputs | notes |", "|---|---|---|"]
+        lines += [
+            "",
+            f"## {prefix}{title}",
+            "",
+            "| operators | static inputs | notes |",
+            "|---|---|---|",
+        ]
         lines += [f"| {', '.join(names)} | {key[0]} | {key[1]} |" for key, names in rows.items()]
     return "\n".join(lines) + "\n"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,18 +11,10 @@ import onnx.inliner
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped,unused-ignore]
 
 from glconv.errors import ModelError
+from glconv.frontend.files import FileContents, FileSource, format_of, read_file
 from glconv.graph.graph import check_nodes
 
-Source = str | bytes | os.PathLike[str] | onnx.ModelProto
-
-_CHECKPOINT = "a PyTorch checkpoint: export the network with torch.onnx.export"
-_SIGNATURES = {
-    b"version https://git-lfs": "a Git LFS pointer: fetch the real file with `git lfs pull`",
-    b"PK\x03\x04": f"a zip archive, such as {_CHECKPOINT}",
-    b"\x80": f"a pickle, such as {_CHECKPOINT}",
-    b"\x1f\x8b": "a gzip archive: unpack it first",
-    b"<": "HTML or other text, as a failed download leaves",
-}
+Source = FileSource | FileContents | onnx.ModelProto
 
 
 def read(source: Source) -> tuple[onnx.ModelProto, Path | None]:
@@ -31,14 +22,9 @@ def read(source: Source) -> tuple[onnx.ModelProto, Path | None]:
     path = None
     if isinstance(source, onnx.ModelProto):
         model = _complete(source, "the ModelProto")
-    elif isinstance(source, bytes):
-        model = _parse(source, "the data")
     else:
-        try:
-            data = Path(source).read_bytes()
-        except (OSError, ValueError) as error:
-            raise ModelError(f"cannot read the model: {error}") from error
-        model, path = _parse(data, os.fspath(source)), Path(source)
+        file = read_file(source)
+        model, path = _parse(file), file.path
     if model.functions:
         try:
             check_nodes(_count_inlined(model))
@@ -51,12 +37,10 @@ def read(source: Source) -> tuple[onnx.ModelProto, Path | None]:
     return model, path
 
 
-def _parse(data: bytes, what: str) -> onnx.ModelProto:
-    if not data:
-        raise ModelError(f"{what} is empty")
-    for signature, kind in _SIGNATURES.items():
-        if data.startswith(signature):
-            raise ModelError(f"{what} is no ONNX model, but {kind}")
+def _parse(file: FileContents) -> onnx.ModelProto:
+    data, what = file.data, file.name
+    if format_of(file) != "onnx":
+        raise ModelError(f"{what} is a model of another format: give it to glconv.compile")
     try:
         return _complete(onnx.load_model_from_string(data), what)
     except DecodeError as error:

@@ -8,13 +8,14 @@ from collections.abc import Callable
 import numpy as np
 
 from glconv.errors import UnsupportedError
+from glconv.frontend.builders.products import swap_last
 from glconv.frontend.builders.rearranging import split
 from glconv.frontend.model_file import Node
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.onnx.operators import normalization, windows
 from glconv.onnx.operators.activations import named_activation
-from glconv.onnx.operators.products import affine_product, swap_last
+from glconv.onnx.operators.products import affine_product
 from glconv.onnx.registry import Call, operator
 from glconv.onnx.schemas import RUNTIME_DOMAIN as RUNTIME
 from glconv.ops import activations

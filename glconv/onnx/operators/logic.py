@@ -7,20 +7,20 @@ from collections.abc import Callable
 
 import numpy as np
 
+from glconv.frontend.builders.comparisons import COMPARISONS
 from glconv.graph import Value
 from glconv.graph.build import apply
 from glconv.onnx.operators.arithmetic import aligned
 from glconv.onnx.registry import Call, operator
 
-# A boolean is 0.0 or 1.0.
 _TESTS: dict[str, Callable[[Value, Value], Value]] = {
-    "Equal": lambda a, b: apply("equal", a, b),
-    "Less": lambda a, b: apply("less", a, b),
-    "LessOrEqual": lambda a, b: apply("less_equal", a, b),
-    "Greater": lambda a, b: apply("less", b, a),
-    "GreaterOrEqual": lambda a, b: apply("less_equal", b, a),
-    "And": lambda a, b: a * b,
-    "Or": lambda a, b: apply("maximum", a, b),
+    "Equal": COMPARISONS["=="],
+    "Less": COMPARISONS["<"],
+    "LessOrEqual": COMPARISONS["<="],
+    "Greater": COMPARISONS[">"],
+    "GreaterOrEqual": COMPARISONS[">="],
+    "And": COMPARISONS["and"],
+    "Or": COMPARISONS["or"],
     "Xor": lambda a, b: apply("abs", a - b),
 }
 

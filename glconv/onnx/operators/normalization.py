@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from glconv.errors import ArgumentError
+from glconv.frontend.builders.normalization import local_response_norm
 from glconv.frontend.builders.reductions import moments
 from glconv.frontend.model_file import Node
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
-from glconv.ops.geometry import slide
-from glconv.ops.pool import pool
 from glconv.ops.powers import power
 
 
@@ -95,10 +92,6 @@ def lp_norm(call: Call, x: Value) -> Value:
 
 
 @operator("LRN")
-def local_response_norm(call: Call, x: Value) -> Value:
-    size, (batch, channels, *image) = call["size"], x.shape
-    # Scaled first, as plain squares soon overflow half floats.
-    squares = build.reshape(x * x * (call["alpha"] / size), (batch, channels, math.prod(image)))
-    geometry = slide((channels,), (size,), padding="same")
-    sums = build.transpose(pool(build.transpose(squares, (0, 2, 1)), geometry, "sum"), (0, 2, 1))
-    return x * power(build.reshape(sums, x.shape) + call["bias"], -call["beta"])
+def lrn(call: Call, x: Value) -> Value:
+    size = call["size"]
+    return local_response_norm(x, size, call["alpha"] / size, call["bias"], call["beta"])

@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glconv.errors import ArgumentError, UnsupportedError
+from glconv.frontend.builders.products import swap_last
 from glconv.frontend.model_file import Node
 from glconv.graph import Value, build
 from glconv.graph.build import apply
-from glconv.onnx.operators.products import swap_last
 from glconv.onnx.registry import Call, operator
 from glconv.ops.arguments import choice
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from glconv.graph import Value, build, counts
+from glconv.frontend.builders import sizes
+from glconv.graph import Value, build
 from glconv.limits import check_shape
 from glconv.onnx.registry import Call, operator
 
@@ -18,32 +17,26 @@ def _known(call: Call, array: np.typing.ArrayLike) -> Value:
 
 @operator("Shape", unread=["data"])
 def shape(call: Call, x: Value) -> Value:
-    axes = range(x.ndim)[call.get("start") : call.get("end")]
-    known = _known(call, np.array([x.shape[axis] for axis in axes], np.int64))
-    if x.count is None or x.count.axis not in axes:
-        return known
-    return build.concat([build.reshape(counts.real_size(x, axis), [1]) for axis in axes], 0)
+    call.dtype = np.dtype("int64")
+    return sizes.shape_of(x, range(x.ndim)[call.get("start") : call.get("end")])
 
 
 @operator("Size", unread=["data"])
 def size(call: Call, x: Value) -> Value:
-    known = _known(call, np.int64(math.prod(x.shape)))
-    if x.count is None:
-        return known
-    return counts.real_size(x, x.count.axis) * (math.prod(x.shape) // x.shape[x.count.axis])
+    call.dtype = np.dtype("int64")
+    return sizes.size_of(x)
 
 
 @operator("ConstantOfShape", static=["input"])
 def constant_of_shape(call: Call) -> Value:
-    check_shape(sizes := call.ints("input"), "the output")
-    return _known(call, np.broadcast_to(np.reshape(call.get("value", np.float32(0)), ()), sizes))
+    check_shape(shape := call.ints("input"), "the output")
+    return _known(call, np.broadcast_to(np.reshape(call.get("value", np.float32(0)), ()), shape))
 
 
 @operator("Range", static=["start", "limit", "delta"])
 def range_(call: Call) -> Value:
-    start, limit, delta = (call[name].item() for name in ("start", "limit", "delta"))
-    check_shape((count := max(math.ceil((limit - start) / delta), 0),), "the output")
-    return _known(call, (start + np.arange(count) * delta).astype(call["start"].dtype))
+    call.dtype = call["start"].dtype
+    return sizes.arange(call["start"], call["limit"], call["delta"])
 
 
 @operator("If", static=["cond"], note="only the branch that is taken is compiled")

@@ -1,0 +1,117 @@
+"""Arithmetic."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from glconv.frontend.builders import integers
+from glconv.frontend.builders.trigonometry import arctan2
+from glconv.frontend.registry import Call
+from glconv.frontend.tensorflow.activations import add_bias
+from glconv.frontend.tensorflow.registry import operator
+from glconv.graph import Value, build
+from glconv.graph.bounds import lies_within
+from glconv.graph.build import apply
+from glconv.ops.activations import clip
+from glconv.ops.powers import power, raised
+
+
+def _other_side(x: Value) -> Value:
+    """The cosine of the angle whose sine is `x`."""
+    return apply("sqrt", (1 - x) * (1 + x))
+
+
+_NAMED = {
+    "Abs": "abs",
+    "Ceil": "ceil",
+    "Cos": "cos",
+    "Erf": "erf",
+    "Exp": "exp",
+    "Expm1": "expm1",
+    "Floor": "floor",
+    "Log": "log",
+    "Neg": "negative",
+    "Round": "rint",
+    "Sign": "sign",
+    "Sin": "sin",
+    "Sqrt": "sqrt",
+    "Add": "add",
+    "AddV2": "add",
+    "Maximum": "maximum",
+    "Minimum": "minimum",
+    "Mul": "multiply",
+    "Sub": "subtract",
+}
+_FORMULAS: dict[str, Callable[..., Value]] = {
+    **{name: functools.partial(apply, function) for name, function in _NAMED.items()},
+    "Acos": lambda x: arctan2(_other_side(x), x),
+    "AddN": lambda *terms: functools.reduce(Value.__add__, terms),
+    "Asin": lambda x: arctan2(x, _other_side(x)),
+    "Atan": lambda x: arctan2(x, build.constant(1.0)),
+    "Atan2": arctan2,
+    "ClipByValue": clip,
+    "Cosh": lambda x: (apply("exp", x) + apply("exp", -x)) * 0.5,
+    "DivNoNan": lambda a, b: apply("where", b, a / apply("where", b, b, 1), 0),
+    "Log1p": lambda x: apply("log", x + 1),
+    "Reciprocal": lambda x: 1 / x,
+    "Rsqrt": lambda x: power(x, -0.5),
+    "Sinh": lambda x: (apply("expm1", x) - apply("expm1", -x)) * 0.5,
+    "Square": lambda x: x * x,
+    "SquaredDifference": lambda a, b: power(a - b, 2),
+    "Tan": lambda x: apply("sin", x) / apply("cos", x),
+}
+
+
+def promote(call: Call) -> None:
+    """TensorFlow.js lets whole numbers meet floats, which gives floats."""
+    call.dtype = next((dtype for dtype in call.dtypes if dtype.kind == "f"), call.dtype)
+
+
+@operator(*_FORMULAS)
+def formula(call: Call, *operands: Value) -> Value:
+    promote(call)
+    return integers.wrap(_FORMULAS[call.operator](*operands), call.dtype)
+
+
+@operator("Div", "RealDiv")
+def divide(call: Call, a: Value, b: Value) -> Value:
+    promote(call)
+    return integers.whole_quotient(a, integers.divisor(b)) if call.is_integer else a / b
+
+
+@operator("FloorDiv")
+def floor_divide(call: Call, a: Value, b: Value) -> Value:
+    promote(call)
+    b = integers.divisor(b) if call.is_integer else b
+    quotient = integers.whole_quotient(a, b)
+    if lies_within(a * b, 0, math.inf):
+        return quotient
+    return quotient - apply("less", (a - quotient * b) * apply("sign", b), 0)
+
+
+@operator("FloorMod", "Mod")
+def modulo(call: Call, a: Value, b: Value) -> Value:
+    promote(call)
+    remainder = integers.whole_remainder if call.is_integer else integers.remainder
+    return remainder(a, b, floored=call.operator == "FloorMod")
+
+
+@operator("Pow")
+def pow_(call: Call, x: Value, y: Value) -> Value:
+    promote(call)
+    return integers.whole_power(x, y, raised(x, y)) if call.is_integer else raised(x, y)
+
+
+@operator("BiasAdd")
+def bias_add(call: Call, x: Value, bias: Value) -> Value:
+    return add_bias(call, x, bias)
+
+
+@operator("Cast", note="a cast to float16 keeps float32's precision")
+def cast(call: Call, x: Value) -> Value:
+    source, call.dtype = call.dtype, np.dtype(call["DstT"])
+    return integers.cast(x, source, call.dtype)

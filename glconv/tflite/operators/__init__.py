@@ -1,0 +1,6 @@
+"""TFLite's operators, a family a file. Importing one declares its operators."""
+
+from glconv.tflite.operators import activations, casts, mediapipe, products, shared, windows
+from glconv.tflite.operators.registry import OPERATORS
+
+__all__ = ["OPERATORS", "activations", "casts", "mediapipe", "products", "shared", "windows"]

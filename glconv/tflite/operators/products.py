@@ -1,0 +1,21 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+from glconv.frontend.model_file import Node
+from glconv.frontend.registry import Call
+from glconv.graph import Value, build
+from glconv.ops import arithmetic, movement
+from glconv.tflite.operators.registry import operator
+
+
+def _is_shuffled(node: Node) -> str | None:
+    is_plain = node.attributes.get("weights_format", "DEFAULT") == "DEFAULT"
+    return None if is_plain else "with shuffled weights"
+
+
+@operator("FULLY_CONNECTED", refuses=_is_shuffled)
+def fully_connected(call: Call, x: Value, weight: Value, bias: Value | None = None) -> Value:
+    rows = x if call.get("keep_num_dims") else movement.reshape(x, (-1, weight.shape[-1]))
+    bias = bias if bias is None else build.reshape(bias, weight.shape[:1])
+    return arithmetic.linear(rows, weight, bias)
