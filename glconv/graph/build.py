@@ -1,4 +1,7 @@
-"""Adds nodes to a graph. Axes are normalised and shapes agree, unless a function says otherwise."""
+"""Adds nodes to a graph.
+
+Callers pass axes that are not negative, and shapes that fit, unless a function says that it checks.
+"""
 
 from __future__ import annotations
 
@@ -75,14 +78,14 @@ def broadcast(x: Value, shape: Shape) -> Value:
 
 
 def reshape(x: Value, shape: Sequence[int]) -> Value:
-    """Checks that the sizes agree."""
+    """As `np.reshape`, with every size given. Raises if the numbers of values differ."""
     if math.prod(shape) != math.prod(x.shape) or min(shape, default=0) < 0:
         raise ArgumentError(f"cannot reshape {x.shape} to {tuple(shape)}")
     return x if tuple(shape) == x.shape else Value(nodes.Reshape(), [x], shape)
 
 
 def transpose(x: Value, permutation: Sequence[int]) -> Value:
-    """Checks the permutation."""
+    """As `np.transpose`. Raises if `permutation` does not list each axis once."""
     if sorted(permutation) != list(range(x.ndim)):
         raise ArgumentError(f"{tuple(permutation)} does not permute the axes of shape {x.shape}")
     if list(permutation) == sorted(permutation):
@@ -107,7 +110,7 @@ def take(x: Value, axis: int, indices: Value) -> Value:
 
 
 def concat(parts: Sequence[Value], axis: int) -> Value:
-    """Checks that the other axes agree."""
+    """Joins tensors along an axis. Raises if their other axes differ."""
     if len({(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) != 1:
         shapes = ", ".join(str(part.shape) for part in parts)
         raise ArgumentError(f"cannot concatenate shapes {shapes} along axis {axis}")
@@ -118,7 +121,10 @@ def concat(parts: Sequence[Value], axis: int) -> Value:
 
 
 def reduce(x: Value, axes: Sequence[int], combine: nodes.Combine) -> Value:
-    """The reduced axes stay, with size 1. Drop them last, so that arithmetic between fuses."""
+    """Combines the values along `axes`, which stay with size 1.
+
+    Drop those axes only after any arithmetic on the result, so that it fuses with the reduction.
+    """
     shape = tuple(1 if axis in axes else extent for axis, extent in enumerate(x.shape))
     return x if shape == x.shape else Value(nodes.Reduce(combine), [x], shape)
 
@@ -128,7 +134,10 @@ def mean(x: Value, axes: Sequence[int]) -> Value:
 
 
 def product(x: Value, axes: Sequence[int]) -> Value:
-    """Multiplies half by half, as no kernel multiplies along an axis. The axes stay."""
+    """The product along `axes`, which stay with size 1.
+
+    No kernel multiplies along an axis, so this keeps multiplying one half by the other.
+    """
     for axis in axes:
         while x.shape[axis] != 1:
             half = np.arange(max((x.shape[axis] + 1) // 2, 1))
@@ -141,7 +150,7 @@ def drop_axes(x: Value, axes: Sequence[int]) -> Value:
 
 
 def matmul(a: Value, b: Value) -> Value:
-    """As `np.matmul`. Checks the shapes."""
+    """As `np.matmul`. Raises if the shapes do not fit."""
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
         raise ArgumentError(f"matmul: shapes {a.shape} and {b.shape} have no shared dimension")
     left = (1, *a.shape) if a.ndim == 1 else a.shape

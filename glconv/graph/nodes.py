@@ -64,7 +64,7 @@ class Map(Op):
 
 @dataclass(frozen=True)
 class Conv(Op):
-    """Inputs: (batch, channels, *image), and a filter (groups, outputs, inputs, *kernel)."""
+    """Convolves (batch, channels, *image) with a filter (groups, outputs, inputs, *kernel)."""
 
     window: Window
     algorithm: str = "auto"
@@ -73,13 +73,13 @@ class Conv(Op):
 
 @dataclass(frozen=True)
 class FilterGradient(Op):
-    """Inputs: those of a `Conv` and the gradient of its output. Gives the filter's gradient."""
+    """The gradient of a `Conv`'s filter, from that node's image and the gradient of its output."""
 
     window: Window
 
 
 class MatMul(Op):
-    """Inputs: (*batch, rows, depth) and (*batch, depth, columns). Batch axes of 1 broadcast."""
+    """Multiplies (*batch, rows, depth) by (*batch, depth, columns). Batch axes of 1 broadcast."""
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,13 @@ class Pool(Op):
 
 @dataclass(frozen=True)
 class Reduce(Op):
-    """Combines along the axes where the node's shape is 1."""
+    """Combines its input's values along each axis on which the node's own size is 1."""
 
     combine: Combine
 
 
 class Reshape(Op):
-    """Gives the values, in row-major order, the node's shape."""
+    """Gives its input the node's shape. The values keep their row-major order."""
 
 
 @dataclass(frozen=True)
@@ -184,4 +184,4 @@ NOTES = (Checked, Counted, Size)
 """These compute nothing. `status.expose_status` takes them out before a graph is planned."""
 
 VIEWS = (Reshape, Transpose, Gather)
-"""These only rename positions, so whoever reads them needs no draw in between."""
+"""These only rename positions, so whoever reads them needs no pass in between."""

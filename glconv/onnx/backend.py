@@ -51,7 +51,7 @@ def is_compatible(model: onnx.ModelProto, device: Any = "CPU", **options: Any) -
 
 
 def prepare(model: onnx.ModelProto, device: Any = "CPU", **options: Any) -> Prepared:
-    """Of `options`, those of `glconv.compile` count. ONNX's test runner passes others too."""
+    """Takes the options of `glconv.compile`, and ignores the others that ONNX's tests pass."""
     own = {key: options[key] for key in ("shapes", "samples", "tuning") if key in options}
     return Prepared(Model(load(model), device=None if _is_onnx_device(device) else device, **own))
 

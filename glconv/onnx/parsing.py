@@ -23,7 +23,7 @@ _CONSTANT_TYPES = {"value_float": "f4", "value_floats": "f4", "value_int": "i8",
 
 
 def text(name: str | bytes) -> str:
-    """Protobuf gives bytes for a name that is not UTF-8. Their escapes stand in for them."""
+    """A name as a string. Protobuf gives bytes if it is not UTF-8, and those are escaped."""
     return name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
 
 
@@ -96,7 +96,7 @@ class Parsed:
     def _add_branch(
         self, graph: onnx.GraphProto, names: Mapping[str, str], guards: Guards
     ) -> list[str]:
-        """Two branches may use the same names, so each one's own get a prefix."""
+        """Returns the branch's outputs. Its tensors get a prefix, as branches may share names."""
         own = [*(text(x.name) for x in graph.initializer), *_made_in(graph)]
         names = {**names, **{name: f"branch_{self._count}/{name}" for name in own if name}}
         self._count += 1

@@ -83,11 +83,10 @@ def _rank(keys: Value, labels: Value, k: int) -> Value:
     def across(x: Value) -> Value:
         return build.reshape(x, (x.shape[0], 1, size))
 
-    # Every node spans all pairs, so that they all fuse into the sum and none is stored.
+    # Each node spans all pairs and reads the keys, so all fuse into the sum and none is stored.
     own, rival = across(keys), down(keys)
-    own_label = build.broadcast(across(labels), (rows, size, size))
-    wins_tie = apply("less", down(labels), own_label)
-    is_ahead = apply("where", apply("equal", own, rival), wins_tie, apply("less", own, rival))
+    tied_label = apply("where", apply("equal", own, rival), down(labels), math.inf)
+    is_ahead = apply("less", own, rival) + apply("less", tied_label, across(labels))
     ranks = build.reduce(is_ahead, [1], "sum")
     has_rank = apply("equal", down(ranks), build.constant(np.arange(k)))
     return build.drop_axes(build.reduce(has_rank * down(labels), [1], "sum"), [1])

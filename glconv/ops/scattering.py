@@ -100,8 +100,8 @@ def _write_searched(rows: Value, targets: Value, updates: Value, reduction: str)
     (count, width), writes = rows.shape, updates.shape[0]
     _check_pairs(rows, writes, 1 if reduction == "none" else width)
     if reduction != "none":
-        own = build.broadcast(build.positions((count, 1, 1), 0), (count, writes, width))
-        is_own = apply("equal", own, build.reshape(targets, (writes, 1)))
+        spread = build.broadcast(build.reshape(targets, (writes, 1)), (count, writes, width))
+        is_own = apply("equal", build.positions((count, 1, 1), 0), spread)
         return _combined(rows, apply("where", is_own, updates, _NEUTRAL[reduction]), reduction)
     is_own = apply("equal", build.positions((count, 1), 0), build.reshape(targets, (1, writes)))
     numbers = apply("where", is_own, build.positions((1, writes), 1), -1)

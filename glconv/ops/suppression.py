@@ -13,6 +13,8 @@ from glconv.graph.bounds import assume
 from glconv.graph.build import apply
 from glconv.graph.checks import checked
 from glconv.graph.counts import counted
+from glconv.ops.geometry import slide
+from glconv.ops.pool import pool
 
 # Each box that a class may keep costs a pass in every run, so there must be a bound.
 LARGEST_BOUND = 2048
@@ -120,8 +122,8 @@ def suppress(
 def _close_gaps(sizes: Value, capacity: int) -> tuple[Value, Value]:
     """For each place in a list that joins rows of these `sizes`: the row, and the place in it."""
     rows = sizes.shape[0]
-    is_before = apply("less_equal", build.positions((rows, 1), 0), build.positions((rows,), 0))
-    ends = build.reshape(build.reduce(is_before * sizes, [0], "sum"), (rows, 1))
+    up_to_each = slide((rows,), (rows,), padding=[(rows - 1, 0)])
+    ends = build.reshape(pool(build.reshape(sizes, (1, 1, rows)), up_to_each, "sum"), (rows, 1))
     places = build.positions((capacity,), 0)
 
     def over_earlier_rows(terms: Value | float) -> Value:

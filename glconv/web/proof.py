@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,8 @@ def compare_in_browser(
     feeds = host_feeds(model, inputs)
     variant = model.variant_for(feeds)
     plan = variant.plan
+    if plan.status:  # outputs are compared whole, with their spare entries
+        plan = dataclasses.replace(plan, status=dataclasses.replace(plan.status, trims=()))
     files = with_manifest(*describe({plan.profile: [plan]}, ImageOptions()))
     files["probe.js"] = (HERE / "probe.js").read_bytes()
     for number, port in enumerate(plan.inputs):

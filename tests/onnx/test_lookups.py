@@ -38,6 +38,11 @@ def test_top_k_of_any_size(size, k, device):
     assert_agrees(top_k((1, size), k, "<largest = 0>"), {"x": normal(1, size)}, device)
 
 
+def test_top_k_stores_no_table_of_pairs():
+    plan = glconv.compile(top_k((1, 8400), 300)).plan
+    assert sum(storage.nbytes for storage in plan.storage) < 20 * 8400 * 4
+
+
 def test_top_k_puts_nan_first(device):
     _, positions = glconv.compile(top_k([4], 3), device=device)(np.float32([1, np.nan, 3, np.nan]))
     assert positions.tolist() == [1, 3, 2]

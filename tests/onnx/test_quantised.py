@@ -76,7 +76,7 @@ def test_it_ends_as_near_the_float_network_as_onnxruntime_does(quantised, gl_dev
     ):
         allowed = np.linalg.norm(theirs - truth)
         assert np.linalg.norm(actual - truth) <= allowed * (1.1 if actual.size > 99 else 1.5)
-        if gl_device.profile.float32_targets:
+        if not gl_device.profile.rounds_results:
             assert np.linalg.norm(actual - theirs) <= allowed / 2
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import glconv
+from glconv.web import compare_in_browser
 from tests.onnx.models import oracle, parse
 from tests.onnx.test_suppression import END_TO_END, detector, scene
 from tests.support import assert_close
@@ -52,3 +53,8 @@ def test_a_failed_check_rejects_the_run_and_spares_the_next(site, tmp_path):
     assert "Mod node 'i'" in large and "16,777,215" in large
     assert "an index is outside axis 0" in outside
     assert good == [12, 11]
+
+
+def test_a_detector_is_compared_in_the_browser(browser):
+    report = compare_in_browser(glconv.compile(detector()), scene(1, 2, 30), browser=browser)
+    assert report.ok, report

@@ -19,7 +19,7 @@ from glconv.ops.activations import clip
 
 
 def assume_type(x: Value, dtype: np.dtype[Any]) -> None:
-    """Note the bounds that a narrow type gives."""
+    """Note that `x` lies within the range of its type, if that is a narrow one."""
     if dtype.kind == "b":
         assume(x, 0, 1)
     elif dtype.kind in "iu" and dtype.itemsize <= 2:

@@ -30,7 +30,7 @@ def _padding(call: Call, rank: int) -> Padding:
 
 
 def _steps(call: Call, x: Value, kernel: Shape) -> tuple[Shape, Shape]:
-    """The strides and the dilations."""
+    """Returns the strides and the dilations of a window."""
     if not kernel or len(kernel) != x.ndim - 2:
         raise ArgumentError(f"the kernel {kernel} does not fit an input of shape {x.shape}")
     return call.ints("strides", [1] * len(kernel)), call.ints("dilations", [1] * len(kernel))
