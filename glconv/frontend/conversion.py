@@ -103,6 +103,10 @@ class Conversion:
     def dtype(self, name: str) -> np.dtype[Any]:
         return self._tensor(name).dtype
 
+    def known_names(self) -> set[str]:
+        """The tensors so far whose values are known while compiling."""
+        return {name for name in self._tensors if self._array(name) is not None}
+
     def graph(self, outputs: Sequence[str]) -> Graph:
         values = {
             name: self._operand(name) if self._array(name) is not None else self._whole(name, True)

@@ -13,7 +13,7 @@ from glconv.frontend.conversion import Conversion
 from glconv.frontend.model_file import ModelFile
 from glconv.frontend.networks import TensorInfo
 from glconv.frontend.registry import Evaluator, OperatorTable
-from glconv.frontend.support import check_support
+from glconv.frontend.support import check_support, convert_all
 from glconv.graph import Graph
 
 
@@ -69,9 +69,9 @@ class ImportedNetwork:
         for info in self.inputs:
             if not info.is_static:
                 conversion.add_input(info.name, shapes[info.name], info.dtype)
-        for node in self._nodes:
-            conversion.add_node(node)
-        graph = conversion.graph([info.name for info in self.outputs])
+        names = [info.name for info in self.outputs]
+        convert_all(conversion, self._nodes, names)
+        graph = conversion.graph(names)
         # A file may leave its outputs' types out.
         self.outputs = [
             dataclasses.replace(y, dtype=conversion.dtype(y.name).name) for y in self.outputs

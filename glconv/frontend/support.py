@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from glconv.errors import UnsupportedError
 from glconv.frontend.analysis import shaping_inputs, values_read
+from glconv.frontend.conversion import Conversion
 from glconv.frontend.model_file import Node
 from glconv.frontend.registry import Evaluator, OperatorTable
 
@@ -42,9 +43,32 @@ def check_support(
         by_reason[reason].append(node.name)
     lines = [f"glconv does not support {len(refused)} of the model's nodes:"]
     lines += sorted(f"  {why} ({len(names)}): {_some(names)}" for why, names in by_reason.items())
-    if cut := _cut_before(refused, nodes, known, outputs):
-        lines.append(f"To compile the part before them, cut the model with outputs={cut}")
-    raise UnsupportedError("\n".join(lines))
+    raise UnsupportedError("\n".join([*lines, *_advice(refused, nodes, known, outputs)]))
+
+
+def convert_all(conversion: Conversion, nodes: Sequence[Node], outputs: Sequence[str]) -> None:
+    """Add every node. Some prove unsupported only now, from their inputs' shapes and types."""
+    refused: dict[Node, UnsupportedError] = {}
+    lost: set[str] = set()
+    for node in nodes:
+        if lost.isdisjoint([*node.inputs, *(name for name, _ in node.guards)]):
+            try:
+                conversion.add_node(node)
+                continue
+            except UnsupportedError as error:
+                refused[node] = error
+        lost.update(filter(None, node.outputs))
+    if refused:
+        first = next(iter(refused.values()))
+        advice = _advice(refused, nodes, conversion.known_names(), outputs)
+        raise UnsupportedError("\n".join([str(first), *advice])) from first
+
+
+def _advice(
+    refused: Collection[Node], nodes: Sequence[Node], known: set[str], outputs: Sequence[str]
+) -> list[str]:
+    cut, them = _cut_before(refused, nodes, known, outputs), "them" if len(refused) > 1 else "it"
+    return [f"To compile the part before {them}, cut the model with outputs={cut}"] if cut else []
 
 
 def _cut_before(

@@ -114,3 +114,12 @@ def test_the_counted_size_is_declared_open():
 def test_what_would_read_spare_entries_is_refused(body):
     with pytest.raises(UnsupportedError, match=r"node 'y'.*depends on the data"):
         glconv.compile(detector(body), shapes=[(1, 20, 4), (1, 2, 20)])
+
+
+def test_the_refusal_suggests_a_cut_that_compiles(device):
+    body = "a = Neg(kept) b = Abs(kept) c = ReduceSum(a, first) d = Gather(b, zero) y = Add(c, d)"
+    feeds = scene(1, 2, 20)
+    with pytest.raises(UnsupportedError, match=r"outputs=\['[ab]', '[ab]'\]"):
+        glconv.compile(detector(body), device=device)(feeds)
+    a, b = glconv.compile(detector(body), outputs=["a", "b"], device=device)(feeds)
+    assert len(a) and (a == -b).all()
