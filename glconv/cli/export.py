@@ -17,16 +17,18 @@ from glconv.web.compression import WEIGHT_TYPES
 
 def _page_options(job: Job) -> dict[str, Any]:
     """The page has a mean and a std, but no scale, so that goes into the std."""
-    if job.normalisation.bgr:
-        raise ArgumentError(
-            "a page feeds images as RGB, so --bgr cannot be exported: "
-            "swap the channels in the model, or export without it and feed arrays"
-        )
     if job.normalisation.is_default:
         return {}
     types = (x.dtype for x in job.network.inputs if "int" in x.dtype and len(x.shape or ()) > 2)
     mean, std = job.normalisation.mean_and_divisor(next(types, "float32"))
     return {"mean": mean, "std": std}
+
+
+def _read_labels(path: Path) -> list[str]:
+    try:
+        return path.read_text("utf-8-sig").rstrip().splitlines()
+    except (OSError, UnicodeError) as error:
+        raise ArgumentError(f"cannot read the labels {path} as UTF-8 text: {error}") from error
 
 
 @terminal.command
@@ -41,11 +43,15 @@ def _page_options(job: Job) -> dict[str, Any]:
     show_default=True,
     help="The widest type that the weights ship in.",
 )
+@click.option(
+    "--labels", type=options.EXISTING_FILE, help="A text file that names a class on each line."
+)
 @options.output_range
 @options.compiling
 def export(
     folder: Path,
     weights: str,
+    labels: Path | None,
     output_range: tuple[float, float] | None,
     as_json: bool,
     **shared: Any,
@@ -69,6 +75,10 @@ def export(
             weights=weights,
             sample=job.feeds if job.given or has_static else None,
             output_range=output_range,
+            bgr=job.bgr,
+            fit=job.fit,
+            fill=job.fill,
+            labels=_read_labels(labels) if labels else None,
             **page,
         )
     if as_json:

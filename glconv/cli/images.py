@@ -11,6 +11,7 @@ from glconv.arrays import Array
 from glconv.boxes import format_shape
 from glconv.cli.decoding import read_pixels
 from glconv.cli.normalisation import Normalisation
+from glconv.cli.resizing import fitted
 from glconv.errors import ArgumentError
 from glconv.extras import requires
 from glconv.frontend.networks import TensorInfo
@@ -24,15 +25,6 @@ with requires("onnx"):
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 
 _LUMA = np.array([0.299, 0.587, 0.114])
-
-
-def _resized(planes: Array, height: int, width: int) -> Array:
-    if planes.shape[1:] == (height, width):
-        return planes
-    resized = (
-        Image.fromarray(p).resize((width, height), Image.Resampling.BILINEAR) for p in planes
-    )
-    return np.stack([np.asarray(plane) for plane in resized])
 
 
 def _axes_of(shape: list[int | None]) -> ImageAxes | None:
@@ -58,9 +50,10 @@ def read_image(path: Path, info: TensorInfo, normalisation: Normalisation) -> Ar
     planes = read_pixels(path)
     channels, height, width = channels or 3, height or planes.shape[1], width or planes.shape[2]
     check_shape((channels, height, width), f"input {info.name!r}")
+    planes = fitted(planes, height, width, normalisation.fit, normalisation.fill)
     if channels == 1:
         planes = np.tensordot(_LUMA, planes[:3], 1)[None].astype(np.float32)
-    planes = _resized(planes[:channels], height, width)
+    planes = planes[:channels]
     is_integer = np.dtype(info.dtype).kind in "iu"
     planes = _swap_red_and_blue(planes) if normalisation.bgr else planes
     values = normalisation.apply(planes, info.dtype)

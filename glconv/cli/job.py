@@ -55,6 +55,8 @@ class Job:
     std: tuple[float, ...] = (1.0,)
     scale: float | None = None
     bgr: bool = False
+    fit: str = "stretch"
+    fill: tuple[float, ...] | None = None
 
     @cached_property
     def profiles(self) -> list[Profile]:
@@ -68,7 +70,7 @@ class Job:
 
     @property
     def normalisation(self) -> Normalisation:
-        return Normalisation(self.mean, self.std, self.scale, self.bgr)
+        return Normalisation(self.mean, self.std, self.scale, self.bgr, self.fit, self.fill)
 
     def device(self, profile: Profile) -> Device:
         return Device(profile, backend=self.backend, index=self.index)

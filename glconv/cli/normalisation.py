@@ -9,6 +9,7 @@ import numpy as np
 from glconv.arrays import Array
 from glconv.errors import ArgumentError
 from glconv.frontend.pixels import input_levels, input_mean_and_std
+from glconv.web.options import checked_fill
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,11 @@ class Normalisation:
     std: tuple[float, ...] = (1.0,)
     scale: float | None = None
     bgr: bool = False
+    fit: str = "stretch"
+    fill: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
+        checked_fill(self.fill)
         if max(map(abs, self.mean)) > 1 or max(self.std) > 2:
             raise ArgumentError(
                 "--mean and --std are for pixels from 0 to 1: divide them by 255. "

@@ -12,6 +12,7 @@ import click
 from glconv.arrays import Shape
 from glconv.engine.targets import as_profile
 from glconv.target.profile import Profile
+from glconv.web.options import FITS
 from glconv.webgl.profiles import PROFILES
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -141,4 +142,14 @@ compiling = _together(
         help="See --mean. It is 1, or 255 for an input of integers.",
     ),
     click.option("--bgr", is_flag=True, help="The model's channels are blue, green, red."),
+    click.option(
+        "--fit",
+        type=click.Choice(FITS),
+        default=FITS[0],
+        show_default=True,
+        help="How an image meets an input of other proportions: contain adds bars, cover crops.",
+    ),
+    click.option(
+        "--fill", type=numbers, metavar="R,G,B", help="The colour of the bars, from 0 to 1."
+    ),
 )

@@ -24,7 +24,7 @@ from glconv.target.profile import Profile, ProfileLike
 from glconv.web.compression import WEIGHT_TYPES, with_rounded_weights
 from glconv.web.folder import MANIFEST, digest, write_folder
 from glconv.web.manifest import Json, describe
-from glconv.web.options import image_options, port_types
+from glconv.web.options import checked_labels, image_options, port_types
 from glconv.web.samples import centre_tiles, noise_tiles
 from glconv.web.selfcheck import MOST_EXCUSED
 from glconv.web.trial import Trial
@@ -94,6 +94,10 @@ def export(
     std: float | Sequence[float] | None = None,
     output_range: Sequence[float] | None = None,
     data_format: str | None = None,
+    bgr: bool = False,
+    fit: str = "stretch",
+    fill: float | Sequence[float] | None = None,
+    labels: Sequence[str] | None = None,
 ) -> Exported:
     """Write a bundle with a plan for each of `profiles` and each of `shapes`.
 
@@ -108,7 +112,8 @@ def export(
     A page's image becomes `(colour - mean) / std`, with colours from 0 to 1, and `output_range`
     holds the output values that are drawn black and white. By default, floats run from 0 to 1 and
     bytes span their type. `data_format`, "NCHW" or "NHWC", is needed only where a shape could be
-    either.
+    either. With `bgr`, the model's images are blue, green, red. `fit` is "stretch", "contain" or
+    "cover", and `fill` is the colour of the bars. `labels` names the classes.
     """
     if not isinstance(model, Runner):
         raise ArgumentTypeError(f"export takes a compiled model, not {type(model).__name__}")
@@ -116,7 +121,8 @@ def export(
         raise ArgumentTypeError(f"folder must be a path, not {type(folder).__name__}")
     if weights not in WEIGHT_TYPES:
         raise ArgumentError(f"weights is one of {', '.join(WEIGHT_TYPES)}, not {weights!r}")
-    options = image_options(mean, std, output_range, data_format)
+    options = image_options(mean, std, output_range, data_format, bgr, fit, fill)
+    classes = checked_labels(labels)
     given = None if sample is None else host_feeds(model, sample)
     statics = _statics(model, given)
     sizes = _sizes(model, shapes, given, statics)
@@ -141,7 +147,7 @@ def export(
     described, contents = trial.describe()
     files[name := named_by_contents("sample", contents)] = contents
     manifest["sample"] = {"name": name, "size": size, **described}
-    files = with_manifest(manifest, files)
+    files = with_manifest({**manifest, "labels": classes}, files)
     write_folder(Path(folder), files)
     return Exported(
         Path(folder),

@@ -21,34 +21,179 @@ async function read(name) {
   if (!response.ok) throw new Error(`${name}: HTTP ${response.status}`);
   return response;
 }
+function create(tag, properties, children = []) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// demo/results.ts
+var MOST_CLASSES_IN_A_MAP = 256;
+var SHOWN_SCORES = 5;
+function rangeOf(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) {
+    if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  }
+  return [low, high];
+}
+function bestScores({ data, shape }) {
+  if (shape.filter((size) => size > 1).length !== 1) return void 0;
+  const [low, high] = rangeOf(data);
+  let probabilities = data;
+  if (low < 0 || high > 1) {
+    const powers = data.map((value) => Math.exp(value - high));
+    const total = powers.reduce((sum, power) => sum + power);
+    probabilities = powers.map((power) => power / total);
+  }
+  return [...data.keys()].sort((a, b) => data[b] - data[a]).slice(0, SHOWN_SCORES).map((index) => ({ index, probability: probabilities[index] }));
+}
+function classMap({ data, shape }, isImage, labelCount) {
+  const sizes = shape.filter((size) => size > 1);
+  if (sizes.length === 2) {
+    const [low, high] = rangeOf(data);
+    const count2 = labelCount || 32;
+    if (low < 0 || high >= count2 || !data.every(Number.isInteger)) return void 0;
+    return { height: sizes[0], width: sizes[1], classes: Uint16Array.from(data) };
+  }
+  if (sizes.length !== 3) return void 0;
+  const [first, middle, last] = sizes;
+  const isLast = first !== labelCount && (last === labelCount || last < first);
+  const [count, height, width] = isLast ? [last, first, middle] : sizes;
+  if (count !== labelCount && (isImage || count > MOST_CLASSES_IN_A_MAP)) return void 0;
+  const [pixelStep, classStep] = isLast ? [count, 1] : [1, height * width];
+  const classes = new Uint16Array(height * width).map((_, pixel) => {
+    const score = (index) => data[pixel * pixelStep + index * classStep];
+    let best = 0;
+    for (let index = 1; index < count; index++) if (score(index) > score(best)) best = index;
+    return best;
+  });
+  return { height, width, classes };
+}
+function visibleRange(values, [black, white]) {
+  const isFarOutside = (value) => Math.abs((value - black) / (white - black) - 0.5) > 0.6;
+  const [low, high] = rangeOf(values);
+  if (values.filter(isFarOutside).length < 0.05 * values.length || low >= high) {
+    return [black, white];
+  }
+  const usual = [
+    [-1, 1],
+    [0, 255]
+  ];
+  const fits = ([from, to]) => {
+    const span = to - from;
+    return low > from - 0.2 * span && high < to + 0.2 * span && high - low > 0.25 * span;
+  };
+  return usual.find(fits) ?? [low, high];
+}
+
+// demo/views.ts
+var SHOWN_VALUES = 8;
+var SHOWN_CLASSES = 8;
+var rounded = (value) => `${Number(value.toPrecision(4))}`;
+var percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
+function scoresView(scores, labels) {
+  const rows = scores.map(
+    ({ index, probability }) => create("li", {}, [
+      create("span", {}, [labels[index] ?? `#${index}`]),
+      create("meter", { value: probability || 0 }),
+      create("span", {}, [percent(probability)])
+    ])
+  );
+  return [create("ol", { className: "scores" }, rows)];
+}
+function colourOf(index) {
+  const hue = (index * 137.5 + 220) * (Math.PI / 180);
+  return [0, 1, 2].map((channel) => 140 + 110 * Math.cos(hue - channel * 2 * Math.PI / 3));
+}
+function classMapView({ width, height, classes }, labels, photo) {
+  const areas = /* @__PURE__ */ new Map();
+  for (const index of classes) areas.set(index, (areas.get(index) ?? 0) + 1);
+  const colours = new Map([...areas.keys()].map((index) => [index, [...colourOf(index), 255]]));
+  const pixels = new ImageData(width, height);
+  for (const [pixel, index] of classes.entries())
+    pixels.data.set(colours.get(index) ?? [], 4 * pixel);
+  const canvas = pictureCanvas(width, height, photo);
+  const pen = canvas.getContext("2d");
+  pen.putImageData(pixels, 0, 0);
+  pen.globalAlpha = 0.35;
+  pen.drawImage(photo, 0, 0, width, height);
+  const legend = [...areas].sort(([, a], [, b]) => b - a).slice(0, SHOWN_CLASSES).map(([index, area]) => {
+    const swatch = create("span", { className: "swatch" });
+    swatch.style.background = `rgb(${colourOf(index)})`;
+    const name = labels[index] ?? `#${index}`;
+    return create("li", {}, [swatch, `${name}: ${percent(area / classes.length)}`]);
+  });
+  return [canvas, create("ul", { className: "legend" }, legend)];
+}
+function pictureView(drawn, [black, white], photo) {
+  const canvas = pictureCanvas(drawn.width, drawn.height, photo);
+  canvas.getContext("2d")?.drawImage(drawn, 0, 0);
+  return [canvas, create("p", {}, [`Black is ${rounded(black)}, and white is ${rounded(white)}.`])];
+}
+function pictureCanvas(width, height, photo) {
+  const canvas = create("canvas", { width, height });
+  canvas.style.aspectRatio = `${photo.naturalWidth} / ${photo.naturalHeight}`;
+  return canvas;
+}
+function valuesView({ data, shape }) {
+  const first = Array.from(data.subarray(0, SHOWN_VALUES), rounded).join(", ");
+  if (data.length <= SHOWN_VALUES) return [create("p", {}, [first || "It is empty."])];
+  const [low, high] = rangeOf(data).map(rounded);
+  return [create("p", {}, [`${shape.join(" \xD7 ")} values from ${low} to ${high}: ${first}, \u2026`])];
+}
 
 // demo/photo.ts
-async function showImage(model, file) {
-  const [{ inputs, outputs }] = model.sizes;
-  const image = new Image();
-  const picture = element("picture");
-  element("results").replaceChildren();
-  picture.hidden = true;
-  image.src = URL.createObjectURL(file);
-  try {
-    await image.decode();
-    const feeds = Object.fromEntries(inputs.map(({ name }) => [name, image]));
-    if (outputs.some((port) => port.isImage)) {
-      await model.run(feeds, { to: "canvas" });
-      const { width, height } = model.canvas;
-      Object.assign(picture, { width, height, hidden: false });
-      picture.getContext("2d")?.drawImage(model.canvas, 0, 0);
-    }
-    for (const { name } of outputs.filter((port) => !port.isImage)) {
-      const { data } = (await model.run(feeds, { output: name }))[name];
-      const top = [...data.keys()].sort((a, b) => data[b] - data[a]).slice(0, 5);
-      addRow("results", name, top.map((i) => `#${i}: ${data[i].toPrecision(4)}`).join(", "));
-    }
-  } catch (error) {
-    addRow("results", file.name, error.message);
-  } finally {
-    URL.revokeObjectURL(image.src);
+function offerPhotos(model, size, sample) {
+  const others = size.inputs.filter((port) => !port.image).map(({ name }) => name);
+  if (others.length === size.inputs.length) return;
+  element("images").hidden = false;
+  if (others.length) {
+    element("others").textContent = `The self-check's sample feeds ${others.join(", ")}.`;
   }
+  const chooser = element("file");
+  let latest;
+  chooser.onchange = async () => {
+    const file = chooser.files?.[0];
+    if (!file) return;
+    latest = file;
+    chooser.value = "";
+    element("results").replaceChildren(create("p", {}, [`Running on ${file.name}\u2026`]));
+    const figures = await resultsFor(file, model, size, sample).catch((error) => [
+      create("p", { className: "error", role: "alert" }, [`${file.name}: ${error.message}`])
+    ]);
+    if (file === latest) element("results").replaceChildren(...figures);
+  };
+}
+async function resultsFor(file, model, { inputs, outputs }, sample) {
+  const photo = create("img", { src: URL.createObjectURL(file), alt: "" });
+  await photo.decode().catch(() => Promise.reject(new Error("this browser cannot read it as an image"))).finally(() => URL.revokeObjectURL(photo.src));
+  const feeds = Object.fromEntries(
+    inputs.map(({ name, shape, image }) => [name, image ? { data: photo, shape } : sample[name]])
+  );
+  const arrays = await model.run(feeds);
+  const figures = [figure(file.name, [photo])];
+  for (const port of outputs) {
+    figures.push(figure(port.name, await view(model, port, arrays[port.name], feeds, photo)));
+  }
+  return figures;
+}
+async function view(model, { name, image }, output, feeds, photo) {
+  const { labels } = model;
+  const map = classMap(output, !!image, labels.length);
+  if (map) return classMapView(map, labels, photo);
+  if (image) {
+    const visible = visibleRange(output.data, image.range);
+    await model.run(feeds, { to: "canvas", output: name, range: visible });
+    return pictureView(model.canvas, visible, photo);
+  }
+  const isLabelled = labels.length === output.data.length;
+  const scores = bestScores(output);
+  if (scores && isLabelled) return scoresView(scores, labels);
+  return [...scores && !labels.length ? scoresView(scores, []) : [], ...valuesView(output)];
+}
+function figure(caption, contents) {
+  return create("figure", {}, [create("figcaption", {}, [caption]), ...contents]);
 }
 
 // demo/selfcheck.ts
@@ -121,13 +266,14 @@ async function selfCheck(model, { sample, profiles }) {
     state,
     `The self-check ${state}: the error is ${error.toPrecision(2)} of the outputs' scale, and ${tolerance.toPrecision(2)} is allowed.`
   );
+  return Object.fromEntries(feeds);
 }
 
 // demo/main.ts
 async function main() {
   say("loading", "Loading the model\u2026");
   const profile = new URLSearchParams(location.search).get("profile") ?? "";
-  const manifest = await (await read("model.json")).json();
+  const manifest = await read("model.json").then((response) => response.json()).catch(() => ({}));
   const profiles = element("profile");
   for (const { name } of manifest.profiles ?? []) {
     profiles.add(new Option(name, name, false, name === profile));
@@ -145,10 +291,9 @@ async function main() {
   addRow("facts", "Renderer", gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
   addRow("facts", "Profile", model.profile);
   addRow("facts", "Load", `${(performance.now() - start).toFixed(0)} ms`);
-  await selfCheck(model, manifest);
-  const chooser = element("file");
-  element("images").hidden = !model.sizes[0].inputs.every((port) => port.isImage);
-  chooser.onchange = () => chooser.files?.[0] && showImage(model, chooser.files[0]);
+  const sample = await selfCheck(model, manifest);
+  const { variants } = manifest.profiles.find(({ name }) => name === model.profile);
+  offerPhotos(model, variants[manifest.sample.size], sample);
 }
 main().catch(
   (error) => say("failed", `The self-check failed, as the model did not run.

@@ -22,8 +22,14 @@ export interface ImageSettings {
   /** The model gets `(colour - mean) / std`, with colours from 0 to 1. The export sets defaults. */
   mean?: number | readonly number[];
   std?: number | readonly number[];
+  /** Whether the model's channels are blue, green, red, as `mean` and `std` then are too. */
+  bgr?: boolean;
   /** The part to use, in pixels from the top left. By default it is the whole image. */
   crop?: readonly [x: number, y: number, width: number, height: number];
+  /** How that part meets an input of other proportions, as in CSS. The export sets the default. */
+  fit?: "stretch" | "contain" | "cover";
+  /** The colour of the input where no image is: a grey, RGB or RGBA from 0 to 1. */
+  fill?: number | readonly number[];
   /** Whether the first row is the lowest, as in a texture that WebGL rendered. */
   flipY?: boolean;
 }
@@ -102,6 +108,8 @@ export interface Model {
   readonly profile: string;
   /** One entry for each input size in the bundle. */
   readonly sizes: readonly { inputs: readonly Port[]; outputs: readonly Port[] }[];
+  /** The names of the classes, if the export was given them. */
+  readonly labels: readonly string[];
 
   /**
    * Reads its inputs and issues all its draws before it returns, so calls may overlap.
@@ -115,6 +123,15 @@ export interface Model {
     inputs: Record<string, Feed>,
     options: RunOptions<To>,
   ): Promise<{ [Name in keyof To]: OutputAt[To[Name]] }>;
+
+  /**
+   * Undoes the crop, fit and resize of an image feed. The function that it returns takes points
+   * (x, y, x, y, …) in the pixels of the input `name`, and gives them in those of the image.
+   */
+  mapToSource(
+    name: string,
+    feed: Image | ImageFeed | TextureFeed,
+  ): (points: ArrayLike<number>) => number[];
 
   /** Frees all that the model has on the device, its tensors too. Runs that are under way reject. */
   dispose(): void;

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from glconv.arrays import Shape
+from glconv.boxes import on_axis
 from glconv.engine.targets import new_builder
 from glconv.errors import LimitError
 from glconv.lowering.coordinates import Points, gather_lanes
@@ -16,9 +18,14 @@ from glconv.shader.statements import BREAK
 from glconv.target.plan import Plan, Port
 from glconv.target.profile import Profile
 
+MAX_REDUCTION = 100
+"""Up to this, a resize reads every pixel. Its loops then stay within llvmpipe's limit."""
+HIDDEN_WEIGHT = 1e-6
+"""Added to a pixel's alpha to weigh its colour, so that where all is transparent, colours stay."""
+
 _CHANNELS = (1, 3, 4)
 _LONGEST_ASPECT = 8
-_MOST_TAPS = 32
+_MOST_TAPS = 2 * MAX_REDUCTION + 1
 _GREY = (0.299, 0.587, 0.114, 0.0)
 
 
@@ -43,20 +50,37 @@ def image_axes(shape: Shape, data_format: str | None) -> ImageAxes | None:
     return None
 
 
-def _resized(shader: KernelShader, pixel: Expr, size: Expr) -> Expr:
-    """One pixel of the page's image at another size.
+class _Settings(NamedTuple):
+    """What the page says of an input's image, a vector each. docs/bundle.md lists them too."""
 
-    The filter is a triangle that widens as the image shrinks, like Pillow's BILINEAR. It reads
-    pixel centres, so the texture's own filter does not matter. Past 16 to 1 it skips pixels.
+    image: Expr
+    """Its width and height, whether its first row is the lowest, and whether the model is BGR."""
+    covered: Expr
+    """The x, y, width and height in the image that the whole input covers."""
+    mean: Expr
+    std: Expr
+    fill: Expr
+    shown: Expr
+    """The left, top, right and bottom of the part of the image that is used."""
+    rounding: Expr
+    """Its first lane says whether the model takes whole numbers."""
+
+
+def _filtered(shader: KernelShader, image: Expr, centre: Expr, scale: Expr) -> Expr:
+    """The colour around `centre`, of an image that has `scale` pixels to each of the result's.
+
+    The filter is a triangle that widens as the image shrinks, like Pillow's BILINEAR, and it weighs
+    colours by their alpha. It reads pixel centres, so the texture's own filter does not matter.
     """
-    image, crop, _, _ = shader.settings(4)
-    scale = shader.let("scale", crop.lanes("zw") / size)
-    centre = shader.let("centre", crop.lanes("xy") + (pixel + 0.5) * scale)
+    size = image.lanes("xy")
     reach = shader.let("reach", builtin("max", scale, 1.0))
-    stride = shader.let("stride", builtin("ceil", reach / (_MOST_TAPS / 2)))
-    first = shader.let("first", builtin("max", builtin("floor", centre - reach + 0.5), 0.0) + 0.5)
-    end = shader.let("end", builtin("min", centre + reach, image.lanes("xy")))
-    total, weights = shader.declare("total", ZEROS), shader.declare("weights", literal(0.0))
+    # Past MAX_REDUCTION pixels are skipped. An odd stride still sees both of alternating stripes.
+    skips = builtin("ceil", (reach / MAX_REDUCTION - 1.0001) / 2.0)
+    stride = shader.let("stride", 2.0 * skips + 1.0)
+    nearest = builtin("max", builtin("floor", centre - reach + 0.5), 0.0)
+    first = shader.let("first", builtin("min", nearest, size - 1.0) + 0.5)
+    end = shader.let("end", builtin("min", centre + reach, size))
+    total, weights = shader.declare("total", ZEROS), shader.declare("weights", ZEROS)
     bound = literal(_MOST_TAPS, Type.INDEX)
     with shader.loop("row", bound, _MOST_TAPS) as row:
         y = shader.let("y", first.lanes("y") + cast(Type.FLOAT, row) * stride.lanes("y"))
@@ -66,33 +90,51 @@ def _resized(shader: KernelShader, pixel: Expr, size: Expr) -> Expr:
             x = shader.let("x", first.lanes("x") + cast(Type.FLOAT, column) * stride.lanes("x"))
             with shader.when(x >= end.lanes("x")):
                 shader.do(BREAK)
-            near = shader.let("near", 1.0 - abs(vector(Type.VEC2, x, y) - centre) / reach)
-            weight = shader.let("weight", near.lanes("x") * near.lanes("y"))
+            away = abs(vector(Type.VEC2, x, y) - centre) / reach
+            near = shader.let("near", builtin("max", 1.0 - away, 1e-9))
             stored = vector(Type.VEC2, x, where(image.lanes("z") > 0.5, image.lanes("y") - y, y))
-            shader.assign(total, total + weight * shader.image_pixel(stored, image.lanes("xy")))
+            pixel = shader.let("pixel", shader.image_pixel(stored, size))
+            alpha = shader.let("alpha", abs(pixel.lanes("w")) + HIDDEN_WEIGHT)
+            share = near.lanes("x") * near.lanes("y")
+            weight = shader.let("weight", share * vec4(alpha, alpha, alpha, 1.0))
+            shader.assign(total, total + weight * pixel)
             shader.assign(weights, weights + weight)
-    return shader.let("colour", total / builtin("max", weights, 1e-20))
+    return total / builtin("max", weights, 1e-30)
+
+
+def _in_order(shader: KernelShader, colour: Expr, is_bgr: Expr) -> Expr:
+    return shader.let("ordered", where(is_bgr > 0.5, colour.lanes("zyxw"), colour))
 
 
 class _Image(Operand):
-    """The page's image, resized and normalised by whoever reads it.
-
-    The settings are the image's (width, height, is upside down), the crop, the mean and the std.
-    """
+    """The page's image, resized and normalised by whoever reads it."""
 
     def __init__(self, shape: Shape, axes: ImageAxes) -> None:
         super().__init__(shape)
         self._axes = axes
 
     def _colour(self, shader: KernelShader, column: Index, row: Index) -> Expr:
-        axes, (*_, mean, std) = self._axes, shader.settings(4)
+        axes, settings = self._axes, _Settings(*shader.settings(len(_Settings._fields)))
         pixel = vector(Type.VEC2, shader.as_float(column), shader.as_float(row))
-        colour = _resized(
-            shader, pixel, vector(Type.VEC2, self.shape[axes.column], self.shape[axes.row])
+        size = vector(Type.VEC2, self.shape[axes.column], self.shape[axes.row])
+        scale = shader.let("scale", settings.covered.lanes("zw") / size)
+        centre = shader.let("centre", settings.covered.lanes("xy") + (pixel + 0.5) * scale)
+        shown = settings.shown
+        margin = shader.let(
+            "margin", builtin("min", centre - shown.lanes("xy"), shown.lanes("zw") - centre)
         )
+        seen = shader.declare("seen", settings.fill)
+        # The loops end early, after four reads of each pixel in all, so their bounds are no cost.
+        is_shown = builtin("min", margin.lanes("x"), margin.lanes("y")) >= 0.0
+        with shader.when(is_shown, is_rare=True, is_sealed=True):
+            shader.assign(seen, _filtered(shader, settings.image, centre, scale))
         if self.shape[axes.channel] == 1:
-            colour = vec4(dot(colour, vec4(*_GREY)))
-        return shader.let("normalised", (colour - mean) / std)
+            colour = vec4(dot(seen, vec4(*_GREY)))
+        else:
+            colour = _in_order(shader, seen, settings.image.lanes("w"))
+        values = shader.let("normalised", (colour - settings.mean) / settings.std)
+        is_whole = settings.rounding.lanes("x") > 0.5
+        return shader.let("values", where(is_whole, builtin("floor", values + 0.5), values))
 
     def _read(self, shader: KernelShader, points: Points) -> Expr:
         axes = self._axes
@@ -106,7 +148,7 @@ class _Image(Operand):
 
 
 class _Picture(Operand):
-    """A tensor as (height, width, RGBA). The one setting holds the values for black and white."""
+    """A tensor as (height, width, RGBA). Its setting is (black, white, is BGR, 0)."""
 
     def __init__(self, source: Operand, axes: ImageAxes) -> None:
         super().__init__((source.shape[axes.row], source.shape[axes.column], 4), [source])
@@ -121,6 +163,7 @@ class _Picture(Operand):
             lanes.append(tuple(point))
         black, white = limits.lanes("x"), limits.lanes("y")
         colour = shader.let("colour", (source.read(shader, tuple(lanes)) - black) / (white - black))
+        colour = _in_order(shader, colour, limits.lanes("z"))
         return shader.select_lanes([True, True, True, channels == 4], colour, vec4(1.0))
 
 
@@ -131,7 +174,15 @@ def from_image(port: Port, axes: ImageAxes, profile: Profile) -> Plan:
     """
     builder = new_builder(profile, port.name)
     layout = port.layout.with_precision_of(builder.layout((), ()))
-    result = builder.copy(_Image(port.shape, axes), layout, "resize an image to")
+    # A thread has loops enough for one pixel, so a layout that packs several takes a second pass.
+    by_pixel = builder.layout(port.shape, on_axis(len(port.shape), axes.channel, 4))
+    has_one_pixel = layout.shape == port.shape and all(
+        layout.lanes[axis] * layout.block[axis] == 1 for axis in (axes.row, axes.column)
+    )
+    image = _Image(port.shape, axes)
+    result = builder.copy(image, layout if has_one_pixel else by_pixel, "resize an image to")
+    if not has_one_pixel:
+        result = builder.copy(result, layout, "repack")
     return builder.assemble([], [Port(port.name, port.shape, layout, result.parts.ids)])
 
 

@@ -9,6 +9,7 @@ from glconv.arrays import Array
 from glconv.graph.status import Status
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
+from glconv.web.images import MAX_REDUCTION, image_axes
 from glconv.web.options import ImageOptions
 from glconv.web.webgl_manifest import WebGLTables, WebGLWriter, json_number
 from glconv.web.weights import Weights
@@ -83,10 +84,21 @@ def _add_defaults(variant: Json, options: ImageOptions, statics: Mapping[str, Ar
     for port in variant["inputs"]:
         if "image" in port:
             mean, std = options.mean_and_std(port["name"])
-            port["image"] |= {"mean": mean, "std": std}
+            axes = image_axes(port["shape"], options.data_format)
+            assert axes is not None
+            port["image"] |= {
+                "size": [port["shape"][axes.column], port["shape"][axes.row]],
+                "maxReduction": MAX_REDUCTION,
+                "isWhole": options.takes_whole_numbers(port["name"]),
+                "mean": mean,
+                "std": std,
+                "bgr": options.bgr,
+                "fit": options.fit,
+                "fill": options.fill,
+            }
     for port in variant["outputs"]:
         if "image" in port:
-            port["image"]["range"] = options.range_of(port["name"])
+            port["image"] |= {"range": options.range_of(port["name"]), "bgr": options.bgr}
 
 
 def _size(variant: Json) -> Json:

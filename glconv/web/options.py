@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from glconv.arrays import Shape, as_array
-from glconv.errors import ArgumentError
+from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.frontend.networks import Network
 from glconv.frontend.pixels import input_mean_and_std, output_levels
 from glconv.web.images import image_axes
 
 Numbers = Sequence[float]
+
+FITS = ("stretch", "contain", "cover")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class ImageOptions:
     std: Numbers | None = None
     output_range: Numbers | None = None
     data_format: str | None = None
+    bgr: bool = False
+    fit: str = "stretch"
+    fill: Numbers | None = None
     types: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """The type of each port, by "inputs" or "outputs" and its name. The default is float32."""
 
@@ -33,6 +38,9 @@ class ImageOptions:
             return self.mean or (0.0,), self.std
         mean, std = input_mean_and_std(self.types.get(("inputs", input_name), "float32"))
         return self.mean or (mean,), (std,)
+
+    def takes_whole_numbers(self, input_name: str) -> bool:
+        return np.dtype(self.types.get(("inputs", input_name), "float32")).kind in "iub"
 
     def range_of(self, output_name: str) -> Numbers:
         dtype = self.types.get(("outputs", output_name), "float32")
@@ -54,14 +62,21 @@ def port_types(network: Network) -> dict[tuple[str, str], str]:
     return {(side, info.name): info.dtype for side, infos in sides.items() for info in infos}
 
 
-def image_options(mean: Any, std: Any, output_range: Any, data_format: Any) -> ImageOptions:
+def image_options(
+    mean: Any, std: Any, output_range: Any, data_format: Any, bgr: Any, fit: Any, fill: Any
+) -> ImageOptions:
     """The arguments of `export`, checked."""
     options = ImageOptions(
         _numbers(mean, "mean", (1, 3, 4)),
         _numbers(std, "std", (1, 3, 4)),
         _numbers(output_range, "output_range", (2,)),
         data_format,
+        bool(bgr),
+        fit,
+        checked_fill(fill),
     )
+    if fit not in FITS:
+        raise ArgumentError(f"fit is one of {', '.join(FITS)}, not {fit!r}")
     if 0 in (options.std or ()):
         raise ArgumentError(f"std must hold no zero, but is {std!r}")
     if len(set(options.output_range or ())) == 1:
@@ -69,6 +84,23 @@ def image_options(mean: Any, std: Any, output_range: Any, data_format: Any) -> I
     if data_format not in (None, "NCHW", "NHWC"):
         raise ArgumentError(f'data_format is "NCHW" or "NHWC", not {data_format!r}')
     return options
+
+
+def checked_fill(fill: Any) -> Numbers | None:
+    colour = _numbers(fill, "fill", (1, 3, 4))
+    if not all(0 <= value <= 1 for value in colour or ()):
+        raise ArgumentError(f"fill is a colour from 0 to 1, not {fill!r}: divide it by 255")
+    return colour
+
+
+def checked_labels(labels: Any) -> list[str]:
+    if labels is None:
+        return []
+    if not isinstance(labels, list | tuple | np.ndarray) or not all(
+        isinstance(label, str) for label in labels
+    ):
+        raise ArgumentTypeError("labels must be a list of strings, one for each class in order")
+    return list(map(str, labels))
 
 
 def _numbers(value: Any, name: str, counts: tuple[int, ...]) -> Numbers | None:

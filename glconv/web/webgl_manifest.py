@@ -42,6 +42,8 @@ _ALWAYS: _Needs = (["OES_vertex_array_object"], [])
 _REPACK_ON_DEVICE = 2**16
 # Desktop and phone profiles lay tensors out alike, so that their models can exchange them.
 _TENSOR_TEXTURE_SIZE = 4096
+# A phone's watchdog times each batch of draws that the driver is given, and not each draw.
+_FETCHES_PER_BATCH = 2**27
 
 
 class WebGLTables:
@@ -142,7 +144,12 @@ class WebGLWriter:
         given = dict(zip(fed, source, strict=True)) if source else {}
         given |= dict(zip(plan.outputs[0].storage, target, strict=True)) if target else {}
         ids = [given[n] if n in given else self._texture(t) for n, t in enumerate(plan.storage)]
-        return ids, [self._pass(step, plan, ids) for step in plan.passes]
+        passes, work = [], 0
+        for step in plan.passes:
+            passes.append(self._pass(step, plan, ids))
+            if (work := work + step.work) >= _FETCHES_PER_BATCH:
+                passes[-1]["flush"], work = True, 0
+        return ids, passes
 
     def _need(self, limit: str, least: int) -> None:
         self._limits[limit] = max(self._limits[limit], least)

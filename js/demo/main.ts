@@ -1,14 +1,18 @@
 // The bundle's demo page: checks the stored sample on this device, then takes the user's photos.
 
 import { load } from "glconv";
+import type { Manifest, Profile } from "../src/manifest.ts";
 import { addRow, element, read, say } from "./page.ts";
-import { showImage } from "./photo.ts";
+import { offerPhotos } from "./photo.ts";
 import { type SelfCheck, selfCheck } from "./selfcheck.ts";
 
 async function main(): Promise<void> {
   say("loading", "Loading the model…");
   const profile = new URLSearchParams(location.search).get("profile") ?? "";
-  const manifest: SelfCheck = await (await read("model.json")).json();
+  // If the manifest cannot be read, `load` says why.
+  const manifest: Manifest & SelfCheck = await read("model.json")
+    .then((response) => response.json())
+    .catch(() => ({}));
   const profiles = element<HTMLSelectElement>("profile");
   for (const { name } of manifest.profiles ?? []) {
     profiles.add(new Option(name, name, false, name === profile));
@@ -27,11 +31,9 @@ async function main(): Promise<void> {
   addRow("facts", "Renderer", gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
   addRow("facts", "Profile", model.profile);
   addRow("facts", "Load", `${(performance.now() - start).toFixed(0)} ms`);
-  await selfCheck(model, manifest);
-
-  const chooser = element<HTMLInputElement>("file");
-  element("images").hidden = !model.sizes[0].inputs.every((port) => port.isImage);
-  chooser.onchange = () => chooser.files?.[0] && showImage(model, chooser.files[0]);
+  const sample = await selfCheck(model, manifest);
+  const { variants } = manifest.profiles.find(({ name }) => name === model.profile) as Profile;
+  offerPhotos(model, variants[manifest.sample.size], sample);
 }
 
 main()

@@ -20,3 +20,13 @@ export async function read(name: string): Promise<Response> {
   if (!response.ok) throw new Error(`${name}: HTTP ${response.status}`);
   return response;
 }
+
+export function create<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  properties: Partial<HTMLElementTagNameMap[Tag]>,
+  children: (Node | string)[] = [],
+): HTMLElementTagNameMap[Tag] {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}

@@ -1,32 +1,82 @@
-// Runs the model on the user's photo, and shows the result.
+// Runs the model on the user's photo, and shows the photo with its results.
 
-import type { Model } from "glconv";
-import { addRow, element } from "./page.ts";
+import type { ArrayOutput, Feed, Model } from "glconv";
+import type { Output, Variant } from "../src/manifest.ts";
+import { create, element } from "./page.ts";
+import { bestScores, classMap, visibleRange } from "./results.ts";
+import { classMapView, pictureView, scoresView, valuesView } from "./views.ts";
 
-export async function showImage(model: Model, file: File): Promise<void> {
-  const [{ inputs, outputs }] = model.sizes;
-  const image = new Image();
-  const picture = element<HTMLCanvasElement>("picture");
-  element("results").replaceChildren();
-  picture.hidden = true;
-  image.src = URL.createObjectURL(file);
-  try {
-    await image.decode();
-    const feeds = Object.fromEntries(inputs.map(({ name }) => [name, image]));
-    if (outputs.some((port) => port.isImage)) {
-      await model.run(feeds, { to: "canvas" });
-      const { width, height } = model.canvas;
-      Object.assign(picture, { width, height, hidden: false });
-      picture.getContext("2d")?.drawImage(model.canvas, 0, 0);
-    }
-    for (const { name } of outputs.filter((port) => !port.isImage)) {
-      const { data } = (await model.run(feeds, { output: name }))[name];
-      const top = [...data.keys()].sort((a, b) => data[b] - data[a]).slice(0, 5);
-      addRow("results", name, top.map((i) => `#${i}: ${data[i].toPrecision(4)}`).join(", "));
-    }
-  } catch (error) {
-    addRow("results", file.name, (error as Error).message);
-  } finally {
-    URL.revokeObjectURL(image.src);
+type Feeds = Record<string, Feed>;
+
+/** `sample` feeds those inputs of `size` that are not images. */
+export function offerPhotos(model: Model, size: Variant, sample: Feeds): void {
+  const others = size.inputs.filter((port) => !port.image).map(({ name }) => name);
+  if (others.length === size.inputs.length) return;
+  element("images").hidden = false;
+  if (others.length) {
+    element("others").textContent = `The self-check's sample feeds ${others.join(", ")}.`;
   }
+
+  const chooser = element<HTMLInputElement>("file");
+  let latest: File | undefined;
+  chooser.onchange = async () => {
+    const file = chooser.files?.[0];
+    if (!file) return;
+    latest = file;
+    chooser.value = ""; // Choosing the same file again then counts as a change.
+    element("results").replaceChildren(create("p", {}, [`Running on ${file.name}…`]));
+    const figures = await resultsFor(file, model, size, sample).catch((error) => [
+      create("p", { className: "error", role: "alert" }, [`${file.name}: ${error.message}`]),
+    ]);
+    // A slow photo may finish after the one that was chosen next.
+    if (file === latest) element("results").replaceChildren(...figures);
+  };
+}
+
+async function resultsFor(
+  file: File,
+  model: Model,
+  { inputs, outputs }: Variant,
+  sample: Feeds,
+): Promise<Node[]> {
+  const photo = create("img", { src: URL.createObjectURL(file), alt: "" });
+  await photo
+    .decode()
+    .catch(() => Promise.reject(new Error("this browser cannot read it as an image")))
+    .finally(() => URL.revokeObjectURL(photo.src));
+  const feeds = Object.fromEntries(
+    inputs.map(({ name, shape, image }) => [name, image ? { data: photo, shape } : sample[name]]),
+  );
+  const arrays = await model.run(feeds);
+  const figures = [figure(file.name, [photo])];
+  for (const port of outputs) {
+    figures.push(figure(port.name, await view(model, port, arrays[port.name], feeds, photo)));
+  }
+  return figures;
+}
+
+async function view(
+  model: Model,
+  { name, image }: Output,
+  output: ArrayOutput,
+  feeds: Feeds,
+  photo: HTMLImageElement,
+): Promise<Node[]> {
+  const { labels } = model;
+  const map = classMap(output, !!image, labels.length);
+  if (map) return classMapView(map, labels, photo);
+  if (image) {
+    const visible = visibleRange(output.data, image.range);
+    await model.run(feeds, { to: "canvas", output: name, range: visible });
+    return pictureView(model.canvas, visible, photo);
+  }
+  const isLabelled = labels.length === output.data.length;
+  const scores = bestScores(output);
+  if (scores && isLabelled) return scoresView(scores, labels);
+  // Unlabelled, a vector may as well be a box or an embedding, so its own values are shown too.
+  return [...(scores && !labels.length ? scoresView(scores, []) : []), ...valuesView(output)];
+}
+
+function figure(caption: string, contents: Node[]): Node {
+  return create("figure", {}, [create("figcaption", {}, [caption]), ...contents]);
 }

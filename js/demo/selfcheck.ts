@@ -69,7 +69,8 @@ function worstOf(errors: number[], tolerance: number, slack: number): number {
   );
 }
 
-export async function selfCheck(model: Model, { sample, profiles }: SelfCheck): Promise<void> {
+/** Returns the inputs that it ran. */
+export async function selfCheck(model: Model, { sample, profiles }: SelfCheck) {
   const { inputs, outputs } = model.sizes[sample.size];
   const profile = profiles.findIndex(({ name }) => name === model.profile);
   const tolerance = sample.tolerances[profile];
@@ -111,4 +112,5 @@ export async function selfCheck(model: Model, { sample, profiles }: SelfCheck): 
     `The self-check ${state}: the error is ${error.toPrecision(2)} of the outputs' scale, ` +
       `and ${tolerance.toPrecision(2)} is allowed.`,
   );
+  return Object.fromEntries(feeds);
 }

@@ -35,7 +35,8 @@ export interface Job {
   watchOverflow?(): void;
   toArray(port: Output): Promise<Float32Array>;
   toTensor(port: Output): Storage;
-  toTexture(port: Output, range: readonly number[]): TextureOutput["data"];
+  /** `settings` are those of the pass that draws it, which docs/bundle.md lists. */
+  toTexture(port: Output, settings: number[]): TextureOutput["data"];
   /** Shows the texture that `toTexture` has just drawn. */
   toCanvas(port: Output): void;
 }

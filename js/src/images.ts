@@ -2,34 +2,114 @@
 
 import type { ImageFeed, TextureFeed } from "glconv";
 import { fail } from "./errors.ts";
+import { frame, type Span } from "./framing.ts";
 import type { Input } from "./manifest.ts";
+import {
+  free,
+  isTexture,
+  needsRedrawing,
+  redrawn,
+  type Source,
+  sizeOf,
+  withOwnPixels,
+} from "./sources.ts";
+
+type Feed = ImageFeed | TextureFeed;
+type ImageInput = Required<Input>;
 
 export interface Picture {
-  source: ImageFeed["data"] | TextureFeed["data"];
-  width: number;
-  height: number;
+  source: Source;
+  size: number[];
   /** The resize pass's `settings`, which docs/bundle.md lists. */
   settings: number[];
 }
 
-/** What any kind of image may say of itself. */
-type Traits = Partial<HTMLVideoElement & HTMLImageElement & VideoFrame>;
-
-export function pictureOf(port: Input, feed: ImageFeed | TextureFeed, maxSide: number): Picture {
-  const { name, image } = port as Required<Input>;
-  const { data: source, flipY = false, mean = image.mean, std = image.std } = feed;
-  const traits = source as Traits;
-  if ((traits.readyState ?? 2) < 2 || traits.complete === false) fail(`${name} is not loaded yet`);
+/** Calls `upload` with the picture, which is not valid afterwards. */
+export function withPicture(
+  { name, image }: ImageInput,
+  feed: Feed,
+  maxSide: number,
+  upload: (picture: Picture) => void,
+): void {
   const {
-    width = traits.videoWidth ?? traits.naturalWidth ?? traits.displayWidth ?? traits.width,
-    height = traits.videoHeight ?? traits.naturalHeight ?? traits.displayHeight ?? traits.height,
-  } = feed as Partial<TextureFeed>;
-  if (!(width && height && width <= maxSide && height <= maxSide)) {
-    fail(`${name} needs a width and height of 1 to ${maxSide}, not ${width} and ${height}`);
+    flipY = false,
+    mean = image.mean,
+    std = image.std,
+    bgr = image.bgr,
+    fill = image.fill,
+  } = feed;
+  if (!image.size && (feed.fit || fill || bgr)) {
+    fail(`${name} takes no fit, fill or bgr in a bundle of format version 1. Export it again`);
   }
-  const crop = feed.crop ?? [0, 0, width, height];
-  const settings = [width, height, +flipY, 0, ...crop, ...lanes(mean), ...lanes(std)];
-  return { source, width, height, settings };
+  const known = sizeOf(name, feed);
+  const input = image.size ?? known;
+  let [source, size] = withOwnPixels(feed.data, known);
+  let spans = frame(name, known, input, feed.crop, feed.fit ?? image.fit).map((span, axis) =>
+    moved(span, 0, size[axis] / known[axis]),
+  );
+
+  const reductions = spans.map(({ length }, axis) => length / input[axis]);
+  const isTooLarge = (side: number, axis: number) =>
+    side > maxSide || reductions[axis] > image.maxReduction;
+  const isRedrawn = !isTexture(source) && (needsRedrawing(source) || size.some(isTooLarge));
+  if (isRedrawn) {
+    // Only what the filter reads is kept, so a small crop of a large photo loses no detail.
+    const windows = spans.map((span, axis) => windowOf(span, reductions[axis], size[axis]));
+    const [origin, sides] = [0, 1].map((i) => windows.map((window) => window[i]));
+    const halvings = sides.map((side, axis) =>
+      Math.ceil(Math.log2(Math.max(side / maxSide, reductions[axis] / image.maxReduction, 1))),
+    );
+    // The rows of an upside-down image are counted from its other end.
+    const corner = [origin[0], flipY ? size[1] - origin[1] - sides[1] : origin[1]];
+    const canvas = redrawn(source, corner, sides, halvings);
+    [source, size] = [canvas, [canvas.width, canvas.height]];
+    spans = spans.map((span, axis) => moved(span, origin[axis], 0.5 ** halvings[axis]));
+  }
+
+  const [x, y] = spans;
+  const settings = [
+    [...size, +flipY, +!!bgr],
+    [x.start, y.start, x.length, y.length],
+    lanes(mean),
+    lanes(std),
+    fill === undefined || fill === null
+      ? [0, 0, 0, 0]
+      : [...lanes(fill).slice(0, 3), (fill as number[])[3] ?? 1],
+    [x.shownStart, y.shownStart, x.shownEnd, y.shownEnd],
+    [+!!image.isWhole, 0, 0, 0],
+  ].flat();
+  if (!settings.every(Number.isFinite)) fail(`the mean, std and fill of ${name} must be numbers`);
+  upload({ source, size, settings });
+  if (isRedrawn) free(source as HTMLCanvasElement);
+}
+
+/** A function from points (x, y, x, y, …) in the input's pixels to points in the image's. */
+export function mapToSource({ name, image }: ImageInput, feed: Feed) {
+  const input = image.size ?? fail("a bundle of format version 1 maps no points. Export it again");
+  const spans = frame(name, sizeOf(name, feed), input, feed.crop, feed.fit ?? image.fit);
+  return (points: ArrayLike<number>) =>
+    Array.from(
+      points,
+      (value, i) => spans[i % 2].start + (value * spans[i % 2].length) / input[i % 2],
+    );
+}
+
+/** The same span, in an image that starts at `origin` and has `scale` times the pixels. */
+function moved({ start, length, shownStart, shownEnd }: Span, origin: number, scale: number): Span {
+  const at = (place: number) => (place - origin) * scale;
+  return {
+    start: at(start),
+    length: length * scale,
+    shownStart: at(shownStart),
+    shownEnd: at(shownEnd),
+  };
+}
+
+/** The first of the pixels that the filter reads along one axis, and their number. */
+function windowOf({ start, length }: Span, reduction: number, side: number): number[] {
+  const reach = Math.max(reduction, 1);
+  const first = Math.min(Math.max(Math.floor(start - reach), 0), side - 1);
+  return [first, Math.max(Math.min(Math.ceil(start + length + reach), side) - first, 1)];
 }
 
 /** One number for all the channels, or one for each, as the four of a vector. */

@@ -3,8 +3,9 @@
 import type { Feed, ImageFeed, TextureFeed } from "glconv";
 import type { Backend, Job, Storage } from "./backend.ts";
 import { fail } from "./errors.ts";
-import { pictureOf } from "./images.ts";
+import { mapToSource, withPicture } from "./images.ts";
 import type { Input, StaticInput, Variant } from "./manifest.ts";
+import { fits } from "./sizes.ts";
 import { TRIMMED } from "./status.ts";
 import { storageOf } from "./tensor.ts";
 
@@ -61,7 +62,9 @@ export function feedInput(backend: Backend, job: Job, port: Input, feed: KnownFe
     checkTensor(backend, port, feed.storage);
     job.feedTensor(port, feed.storage);
   } else if (feed.kind === "image") {
-    job.feedImage(port, pictureOf(port, feed.settings, backend.maxImageSide));
+    withPicture(port as Required<Input>, feed.settings, backend.maxImageSide, (picture) =>
+      job.feedImage(port, picture),
+    );
   }
 }
 
@@ -83,4 +86,14 @@ function checkTensor({ handles }: Backend, { name, tensor }: Input, storage: Sto
         "Load both models with the same profile, or feed `await tensor.read()`",
     );
   }
+}
+
+/** `model.mapToSource`. Of several sizes, the feed's `shape` picks one, as it does in a run. */
+export function mapInputToSource(variants: Variant[], name: string, given: Feed) {
+  const feed = classify(name, given);
+  const port = variants
+    .flatMap(({ inputs }) => inputs)
+    .find((port) => port.name === name && fits(feed, port));
+  if (!port || feed.kind !== "image") fail(`the model has no input ${name} that takes this image`);
+  return mapToSource(port as Required<Input>, feed.settings);
 }

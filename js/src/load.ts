@@ -4,6 +4,7 @@ import type { LoadOptions, Model, Reader } from "glconv";
 import type { Backend, Loading } from "./backend.ts";
 import { fail, UnmetNeed } from "./errors.ts";
 import { Files } from "./files.ts";
+import { mapInputToSource } from "./inputs.ts";
 import type { Manifest, Profile } from "./manifest.ts";
 import { PROGRAM_BYTES, Progress } from "./progress.ts";
 import { run } from "./run.ts";
@@ -28,7 +29,7 @@ export async function load(
       backend = await BACKENDS[profile.target](manifest, profile, options);
       await backend.prepare(loading(files, manifest, profile, progress, attempt.signal));
       progress.finish();
-      return modelOf(backend, profile);
+      return modelOf(backend, profile, manifest.labels ?? []);
     } catch (error) {
       attempt.abort();
       backend?.dispose();
@@ -90,13 +91,15 @@ function loading(
   };
 }
 
-function modelOf(backend: Backend, profile: Profile): Model {
+function modelOf(backend: Backend, profile: Profile, labels: string[]): Model {
   return {
     gl: backend.handles.gl,
     canvas: backend.handles.canvas,
     profile: profile.name,
     sizes: profile.sizes,
+    labels,
     run: run.bind(null, backend, profile.variants) as Model["run"],
+    mapToSource: mapInputToSource.bind(null, profile.variants),
     dispose: () => backend.dispose(),
   };
 }

@@ -11,6 +11,7 @@ export interface Manifest {
   recipes: Recipe[];
   /** The best comes first. */
   profiles: Profile[];
+  labels?: string[];
   /** The SHA-256 of each other file of the bundle. */
   files?: Record<string, string>;
 }
@@ -67,9 +68,21 @@ export interface Port {
 }
 
 export interface Input extends Port {
-  image?: { mean: number[]; std: number[] };
+  image?: {
+    mean: number[];
+    std: number[];
+    bgr?: boolean;
+    fit?: string;
+    fill?: number[] | null;
+    /** Whether the model takes whole numbers, to which colours are then rounded. */
+    isWhole?: boolean;
+    /** The width and the height. Version 1 does not have them. */
+    size?: number[];
+    /** The resize pass reads every pixel of an image that it reduces no more than this. */
+    maxReduction: number;
+  };
 }
 
 export interface Output extends Port {
-  image?: { width: number; height: number; range: [black: number, white: number] };
+  image?: { width: number; height: number; range: [black: number, white: number]; bgr?: boolean };
 }

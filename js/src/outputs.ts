@@ -67,7 +67,7 @@ export async function takeOutput(
     const trim = found.get(name);
     return { data: trimmed(data, shape, trim), shape: trimmedShape(shape, trim) };
   }
-  const data = job.toTexture(port, range ?? image.range);
+  const data = job.toTexture(port, [...(range ?? image.range), +!!image.bgr, 0]);
   if (to === "canvas") job.toCanvas(port);
   await trims;
   return { data, width: image.width, height: image.height };

@@ -16,7 +16,7 @@ export function chooseVariant(variants: Variant[], feeds: KnownFeed[]): Variant 
   fail(`${taken}, not ${feeds.map(describeFeed).join(", ")}`);
 }
 
-function fits(feed: KnownFeed, port: Input): boolean {
+export function fits(feed: KnownFeed, port: Input): boolean {
   if (feed.shape && `${feed.shape}` !== `${port.shape}`) return false;
   if (feed.kind === "array") return feed.values.length === port.size;
   return feed.kind === "tensor" || (feed.kind === "image" && !!port.image);

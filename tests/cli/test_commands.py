@@ -169,10 +169,20 @@ def test_export_writes_what_the_library_writes(cli):
         assert Path("my site", path.name).read_bytes() == path.read_bytes()
 
 
+def test_export_hands_image_rules_and_labels_to_the_page(cli):
+    Path("labels.txt").write_bytes("cat\r\nüber dog\r\n".encode("utf-8-sig"))
+    options = ["--bgr", "--fit", "contain", "--fill", "0.5", "--labels", "labels.txt"]
+    cli("export", "net.onnx", "site", "x.npy", *options)
+    manifest = json.loads(Path("site/model.json").read_text())
+    image = manifest["profiles"][0]["variants"][0]["inputs"][0]["image"]
+    assert (image["bgr"], image["fit"], image["fill"]) == (True, "contain", [0.5])
+    assert manifest["labels"] == ["cat", "über dog"]
+
+
 def test_a_failed_export_writes_nothing(cli):
     command = ["export", "net.onnx", "site", "huge.npy", "--profile", "webgl1-mobile"]
     assert "overflows" in cli.error(*command)
-    assert "--bgr cannot be exported" in cli.error(*command, "--bgr")
+    assert "divide it by 255" in cli.error(*command, "--fill", "114")
     assert "open sizes" in cli.error("export", "net.onnx", "site")
     assert not Path("site").exists()
     assert "webgl1-mobile" in cli(*command, "--samples", "huge.npy").stdout

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import pyvips
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from tests.cli.conftest import save_identity, save_model
 from tests.support import assert_close
@@ -143,6 +143,18 @@ def test_an_image_is_resized_to_the_input(cli):
     expected = planes(Image.fromarray(COLOURS).resize((7, 5), Image.Resampling.BILINEAR))
     assert_close(fed(cli, "in.png", "1, 3, 5, 7"), expected, 0.01)
     assert_close(fed(cli, "in.png", "1, 3, h, w", "--shape", "1x3x5x7"), expected, 0.01)
+
+
+def test_an_image_is_fitted_and_weighed_by_alpha_as_in_a_page(cli):
+    image, bilinear = Image.fromarray(COLOURS), Image.Resampling.BILINEAR
+    image.save("in.png")
+    padded = fed(cli, "in.png", "1, 3, 6, 9", "--fit", "contain", "--fill", "1,0.2,0")
+    assert_close(padded, planes(ImageOps.pad(image, (9, 6), bilinear, (255, 51, 0))), 0.01)
+    covered = fed(cli, "in.png", "1, 3, 6, 9", "--fit", "cover")
+    assert_close(covered, planes(ImageOps.fit(image, (9, 6), bilinear)), 0.01)
+    with_alpha(COLOURS).save("in.png")
+    weighed = with_alpha(COLOURS).resize((5, 4), bilinear)
+    assert_close(fed(cli, "in.png", "1, 4, 4, 5"), planes(weighed), 0.02)
 
 
 def test_mean_std_scale_and_bgr(cli):

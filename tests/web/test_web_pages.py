@@ -25,9 +25,9 @@ def verdict(site, query=""):
     return site.page.locator("#verdict").inner_text()
 
 
-def choose_image(site):
+def choose_image(site, name="red.png"):
     Image.new("RGB", (40, 30), RED).save(file := io.BytesIO(), "PNG")
-    upload = {"name": "red.png", "mimeType": "image/png", "buffer": file.getvalue()}
+    upload = {"name": name, "mimeType": "image/png", "buffer": file.getvalue()}
     site.page.locator("#file").set_input_files(upload)
 
 
@@ -48,26 +48,82 @@ def test_the_demo_shows_why_a_bundle_does_not_load(site, bundle):
     assert "format version 7" in verdict(site)
 
 
-def test_the_demo_draws_the_users_image(site):
-    verdict(site)
+def demo_for(site, folder, network, shapes, **options):
+    """Open the demo page of `network`, and give it a red photo."""
+    site.export(glconv.compile(network, shapes=shapes), folder, **options)
+    assert "self-check passed" in verdict(site)
     choose_image(site)
-    expect(site.page.locator("#picture")).to_be_visible()
-    drawn = site.page.evaluate("[...picture.getContext('2d').getImageData(0, 0, 14, 10).data]")
-    red = np.broadcast_to(np.array(RED)[:, None, None] / 255, SHAPE)
-    wanted = expected(red).reshape(SHAPE[1:]).clip(0, 1) * 255
-    assert np.abs(np.reshape(drawn, (10, 14, 4))[..., :3] - wanted.transpose(1, 2, 0)).max() < 1
+    expect(site.page.locator("#results img")).to_be_visible()
+    return site.page.locator("#results")
+
+
+def drawn(site):
+    script = "canvas => [...canvas.getContext('2d').getImageData(0, 0, 14, 10).data]"
+    return np.reshape(site.page.locator("#results canvas").evaluate(script), (10, 14, 4))[..., :3]
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (2, -1), (255, 0)])
+def test_the_demo_draws_a_picture_in_its_range(site, tmp_path, scale, shift):
+    tint = np.float32([0, 0.2, 0.6]).reshape(3, 1, 1)
+    results = demo_for(site, tmp_path, lambda x: (x + tint) * scale + shift, [SHAPE])
+    assert f"Black is {shift}, and white is {scale + shift}." in results.inner_text()
+    assert np.abs(drawn(site) - [255, 51, 153]).max() <= 1
+
+
+def test_the_demo_names_classes_and_feeds_other_inputs_from_the_sample(site, tmp_path):
+    def network(x, gain):
+        return glconv.mean(x, (2, 3)) * gain
+
+    options = {"labels": ["<b>red</b>", "green", "blue"], "sample": (X, np.float32([2]))}
+    results = demo_for(site, tmp_path, network, [SHAPE, (1,)], **options)
+    first = results.locator("li").first.inner_text().split()
+    assert first == ["<b>red</b>", f"{np.exp(2) / (np.exp(2) + 2):.1%}"]
+
+
+def test_the_demo_colours_a_class_map(site, tmp_path):
+    left = np.zeros((1, 5, 10, 14), np.float32)
+    left[0, 4, :, :7] = 2
+
+    def network(x):
+        return glconv.concat([x, np.zeros((1, 2, 10, 14))], 1) + left
+
+    results = demo_for(site, tmp_path, network, [SHAPE], labels=list("abcde"))
+    assert sorted(results.locator("li").all_inner_texts()) == ["a: 50.0%", "e: 50.0%"]
+    assert np.abs(drawn(site)[0, 0] - drawn(site)[0, -1]).max() > 50
+
+
+def test_a_slow_photo_does_not_replace_the_next(site):
+    verdict(site)
+    site.page.evaluate(
+        """() => {
+        const { decode } = Image.prototype, held = new Promise((done) => (window.release = done));
+        Image.prototype.decode = function () {
+            Image.prototype.decode = decode;
+            return held.then(() => decode.call(this));
+        };
+        const { revokeObjectURL } = URL;
+        window.decoded = 0;
+        URL.revokeObjectURL = (address) => (window.decoded++, revokeObjectURL(address));
+    }"""
+    )
+    choose_image(site, "slow.png")
+    choose_image(site, "next.png")
+    captions = site.page.locator("#results figcaption")
+    expect(captions).to_have_text(["next.png", "output"])
+    site.page.evaluate("release()")
+    site.page.wait_for_function("decoded === 2")
+    site.page.wait_for_timeout(300)
+    assert captions.all_inner_texts() == ["next.png", "output"]
 
 
 def test_names_stay_text(site, tmp_path):
     names = ["</script><img src=x>", "\"'`${1}\\\n*/ é", "__proto__"]
-    model = glconv.compile(lambda x: dict.fromkeys(names, glconv.mean(x, (2, 3))), shapes=[SHAPE])
-    site.export(model, tmp_path)
-    assert "self-check passed" in verdict(site)
-    choose_image(site)
-    expect(site.page.locator("#results tr")).to_have_count(3)
-    assert site.page.locator("#results th").all_text_contents() == names
-    assert site.page.locator("#results td").first.inner_text().startswith("#0: 1.000, ")
-    assert site.page.locator("img").count() == 0
+    results = demo_for(
+        site, tmp_path, lambda x: dict.fromkeys(names, glconv.mean(x, (2, 3))), [SHAPE]
+    )
+    assert results.locator("figcaption").all_text_contents() == ["red.png", *names]
+    assert results.locator("li").first.inner_text().split() == ["#0", "100.0%"]
+    assert site.page.locator("img").count() == 1
 
 
 def saved_report(site, webgl, folder, before=""):
@@ -114,6 +170,7 @@ def test_the_capability_page_tries_things_out(site, tmp_path):
     assert (limited.draw_buffers, limited.attachment_bytes) == (8, 64)
     halves = saved_report(site, 2, tmp_path, _HALVES_ONLY)
     assert not halves.float32_targets and halves.float_readback
+    assert limited.name != halves.name
 
 
 def test_the_video_example_draws_the_cameras_frames(site, tmp_path):

@@ -99,8 +99,8 @@ export class WebGLJob implements Job {
     };
   }
 
-  toTexture({ image }: Required<Output>, range: readonly number[]): WebGLTexture {
-    this.#resources.draw(image.passes, this.#swaps, [...range, 0, 0]);
+  toTexture({ image }: Required<Output>, settings: number[]): WebGLTexture {
+    this.#resources.draw(image.passes, this.#swaps, settings);
     return this.#resources.texture(image.texture).handle;
   }
 

@@ -48,6 +48,8 @@ export interface Pass {
   layers: number;
   region: [x: number, y: number, width: number, height: number] | null;
   blend: boolean;
+  /** Whether the draws so far are enough for one batch, which a phone's watchdog times. */
+  flush?: boolean;
 }
 
 /** How a port's values travel between JavaScript and textures. */

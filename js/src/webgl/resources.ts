@@ -121,6 +121,7 @@ export class Resources {
       if (pass.blend) gl.enable(gl.BLEND);
       else gl.disable(gl.BLEND);
       gl.drawArrays(gl.TRIANGLES, 0, 3);
+      if (pass.flush) gl.flush();
     }
   }
 

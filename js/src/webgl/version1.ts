@@ -32,6 +32,10 @@ function input(port: OldInput): Input {
   return {
     ...port,
     array: { ...port, passes: [] },
-    image: image && { ...image, standIns: textures.map((id, part) => [id, image.textures[part]]) },
+    image: image && {
+      ...image,
+      maxReduction: 16,
+      standIns: textures.map((id, part) => [id, image.textures[part]]),
+    },
   };
 }
