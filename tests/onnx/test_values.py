@@ -61,6 +61,12 @@ GUARDED = {
         (f32([6.5]), f32([2**24])),
         (LimitError, "Add node 'u'"),
     ),
+    "a power has a fraction in its exponent": (
+        "(int32[2] x) => (y) { y = Pow(x, e) }",
+        {"e": f32(1.5)},
+        (i32([4, 30]), i32([4, 40000])),
+        (LimitError, "Pow node 'y'.*65,536"),
+    ),
     "whole numbers are divided by zero": (
         "(int64[2] x) => (y) { y = Div(a, x) }",
         {"a": 7},
@@ -126,6 +132,11 @@ RIGHT = {
         f32([257, 259, -1000.3]),
     ),
     "IsNaN": ("(float[3] x) => (y) { y = IsNaN(x) }", {}, f32([np.nan, np.inf, 0])),
+    "a flat area of large numbers": (
+        '(int32[1,1,2,2] x) => (y) { y = Resize<mode = "linear">(x, , s) }',
+        {"s": f32([1, 1, 2, 2])},
+        np.full((1, 1, 2, 2), 5_000_000, i32),
+    ),
     "roots": (
         "(int32[3,2] x) => (y) { y = ReduceL2(x, axes) }",
         {"axes": [1]},

@@ -17,6 +17,8 @@ from glconv.graph.checks import checked, exactly
 from glconv.limits import MAX_INTEGER
 from glconv.ops.activations import clip
 
+_LARGEST_ESTIMATE = 2**16
+
 
 def assume_type(x: Value, dtype: np.dtype[Any]) -> None:
     """Note that `x` lies within the range of its type, if that is a narrow one."""
@@ -47,6 +49,11 @@ def summed(build_sum: Callable[..., Value], *operands: Value) -> Value:
 
 def truncate(x: Value) -> Value:
     return apply("trunc", x)
+
+
+def truncate_estimate(x: Value) -> Value:
+    """As `truncate`, for a result that may fall just short of the whole number that it is."""
+    return truncate(x + clip(x * 1e-6, -0.25, 0.25))
 
 
 def divisor(b: Value) -> Value:
@@ -102,13 +109,21 @@ def whole_remainder(a: Value, b: Value, floored: bool) -> Value:
 
 
 def whole_power(x: Value, y: Value, estimate: Value) -> Value:
-    """Computes `x ** y` by squaring, as pow() is not exact. `estimate` serves past exponent 31."""
+    """Computes `x ** y` by squaring, as pow() is not exact. `estimate` serves for other exponents
+    than the whole numbers up to 31.
+    """
     product, left = build.constant(1.0), apply("floor", apply("abs", y))
     for _ in range(5):
         half = apply("floor", left * 0.5)
         product, x, left = apply("where", left - half * 2, product * x, product), x * x, half
     is_covered = apply("equal", y, clip(apply("floor", y), 0, 31))
-    return apply("where", is_covered, product, truncate(estimate * (1 + 1e-6)))
+    exponents = build.array_of(y)
+    if exponents is not None and np.isin(exponents, range(32)).all():
+        return product
+    rough = apply("where", is_covered, 0, estimate)
+    message = f"a power with such an exponent is exact only up to {_LARGEST_ESTIMATE:,}"
+    result = apply("where", is_covered, product, truncate_estimate(estimate))
+    return checked(result, -_LARGEST_ESTIMATE, _LARGEST_ESTIMATE, LimitError, message, rough)
 
 
 def cast(x: Value, source: np.dtype[Any], target: np.dtype[Any]) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from glconv.errors import ArgumentError, UnsupportedError
-from glconv.frontend.builders.integers import truncate
+from glconv.frontend.builders.integers import truncate_estimate
 from glconv.graph import Value
 from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
@@ -66,8 +66,7 @@ def _blend_integers(call: Call, x: Value, axes: dict[int, Axis], method: Method)
     """Rounds as onnxruntime does: with antialiasing after each axis, and otherwise toward zero."""
     limits = np.iinfo(call.dtype)
     if not method.antialias:
-        # A little more, or the rounding of the weights would take one off a flat area.
-        return clip(truncate(resample(x, axes, method) * (1 + 1e-6)), limits.min, limits.max)
+        return clip(truncate_estimate(resample(x, axes, method)), limits.min, limits.max)
     if call.dtype == np.int8:
         raise UnsupportedError("antialiasing is not supported for int8")
     for number in sorted(axes, reverse=True):
