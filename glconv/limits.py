@@ -8,6 +8,8 @@ from glconv.errors import LimitError
 
 MAX_ELEMENTS = 2**29
 """Values in one tensor: a 4K frame with 64 channels."""
+MAX_TILED_ELEMENTS = 2**31
+"""Values in an output that is joined from tiles, on the host."""
 MAX_RANK = 12
 MAX_INTEGER = 2**24 - 1
 """Shaders hold whole numbers in floats, which cannot tell larger ones apart."""

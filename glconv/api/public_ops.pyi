@@ -730,6 +730,33 @@ def multiply(a: HostArray, b: HostArray, *, device: DeviceLike = None) -> Array:
 @overload
 def multiply(a: _Any, b: _Any, *, device: DeviceLike = None) -> Tensor: ...
 @overload
+def nms(
+    boxes: HostArray,
+    scores: HostArray,
+    iou_threshold: float,
+    *,
+    score_threshold: float | None = None,
+    max_boxes: int | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """The positions of the boxes that non-maximum suppression keeps, best first.
+
+    `boxes` is (N, 4), each (x1, y1, x2, y2), and `scores` is (N,). A box is dropped if its
+    intersection over union with a better one that is kept is above `iou_threshold`, or if its
+    score is not above `score_threshold`. At most `max_boxes` are kept.
+    """
+
+@overload
+def nms(
+    boxes: _Any,
+    scores: _Any,
+    iou_threshold: float,
+    *,
+    score_threshold: float | None = None,
+    max_boxes: int | None = None,
+    device: DeviceLike = None,
+) -> Tensor: ...
+@overload
 def pad(
     x: HostArray,
     pad: Sequence[int],

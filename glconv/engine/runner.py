@@ -20,8 +20,10 @@ from glconv.engine.feeds import (
     narrowed,
 )
 from glconv.engine.inlining import inline
+from glconv.engine.memory_bound import tiling_for
 from glconv.engine.targets import as_profile
 from glconv.engine.tensors import Argument, Tensor, run_plan, with_types
+from glconv.engine.tiling import Tiling
 from glconv.engine.variants import Sizes, Variant, Variants
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.frontend.imported import ImportedNetwork
@@ -66,6 +68,7 @@ class Runner:
         self._sizes: Sizes | None = None
         """The sizes of the latest run, or before any, those that were given."""
         self._overriding: LruCache[Self] = LruCache(CACHED_SIZES)
+        self._tilings: LruCache[list[Tiling | None]] = LruCache(CACHED_SIZES)
         self._latest: Variant | None = None
         self._latest_plain: Variant | None = None
         if not any(info.is_static or info.fixed_shape is None for info in self._inputs):
@@ -73,7 +76,7 @@ class Runner:
         elif self.samples:
             self._sizes = self.variants.sizes_of(self.samples[0])
         if self._sizes:  # planning now tells the caller at once what the profile cannot do
-            self._plain_variant(self._sizes, device.renderer if isinstance(device, Device) else "")
+            self._tiling(self._sizes, device.renderer if isinstance(device, Device) else "")
 
     @property
     def device(self) -> Device:
@@ -86,11 +89,16 @@ class Runner:
 
     @property
     def plan(self) -> Plan:
-        """The plan of the latest run, or before any, of the sizes that were given."""
+        """The plan of the latest run, or before any, of the sizes that were given.
+
+        For an image that runs in tiles, it is the plan of one tile.
+        """
         if self._latest:
             return self._latest.plan
         for_gpu = self.tuning.gpu is not False
-        return self.variants.get(self.sizes, self.profile, for_gpu=for_gpu).plan
+        tiling = self._tiling(self.sizes, "")
+        sizes = tiling.tile if tiling else self.sizes
+        return self.variants.get(sizes, self.profile, for_gpu=for_gpu).plan
 
     def get_inputs(self) -> list[TensorInfo]:
         return list(self._inputs)
@@ -117,10 +125,15 @@ class Runner:
 
     def get_outputs(self) -> list[TensorInfo]:
         outputs = list(self.network.outputs)
-        if self._sizes and all(info.fixed_shape is not None for info in self._inputs):
-            values = self.variants.graph(self._sizes).outputs
-            return [dataclasses.replace(x, shape=_declared_shape(values[x.name])) for x in outputs]
-        return outputs
+        if not self._sizes or any(info.fixed_shape is None for info in self._inputs):
+            return outputs
+        tiling = self._tiling(self._sizes, "")
+        values = self.variants.graph(tiling.tile if tiling else self._sizes).outputs
+        shapes: dict[str, Any] = {
+            name: [*tiling.output_shape(name, y.shape)] if tiling else _declared_shape(y)
+            for name, y in values.items()
+        }
+        return [dataclasses.replace(x, shape=shapes[x.name]) for x in outputs]
 
     def to(self, device: DeviceLike, *, tuning: TuningLike = None) -> Self:
         """The same network, sizes and samples, compiled for another device or tuning."""
@@ -151,6 +164,16 @@ class Runner:
     def _plain_variant(self, sizes: Sizes, renderer: str) -> Variant:
         for_gpu = bool(self.tuning.on_driver(renderer).gpu)
         return self.variants.get(sizes, self.profile, for_gpu=for_gpu)
+
+    def _tiling(self, sizes: Sizes, renderer: str) -> Tiling | None:
+        """The tiles in which a plain call runs arrays of these sizes, if it does not run whole."""
+
+        def find() -> list[Tiling | None]:  # in a list, as a cache takes None for a missing entry
+            return [
+                tiling_for(self.network, sizes, lambda x: self._plain_variant(x, renderer).plan)
+            ]
+
+        return self._tilings.get(sizes.key, find)[0]
 
     def sizes_from(self, shapes: Any, static: Mapping[str, Array] | None = None) -> Sizes:
         """Fills in the open sizes. `static` has the values of the inputs that shape the graph."""
@@ -183,9 +206,17 @@ class Runner:
         return loaded, [feeds[port.name] for port in variant.plan.inputs]
 
     def _run(self, feeds: Feeds) -> dict[str, Any]:
-        if any(isinstance(feed, Value) for feed in feeds.values()):
-            graph = self.variants.graph(self.variants.sizes_of(feeds))
+        sizes, kinds = self.variants.sizes_of(feeds), {*map(type, feeds.values())}
+        if Value in kinds:
+            graph = self.variants.graph(sizes)
             return inline(self.network, graph, feeds, self.variants.wide_in_samples)
+        if Tensor in kinds or not (tiling := self._tiling(sizes, self.device.renderer)):
+            return self._run_whole(feeds)
+        results = tiling.run(feeds, self._run_whole)
+        self._sizes = sizes
+        return results
+
+    def _run_whole(self, feeds: Feeds) -> dict[str, Any]:
         loaded, arguments = self.load(feeds)
         outputs = self.plain_variant_for(feeds).graph.outputs
         with loaded.device.current:

@@ -16,7 +16,7 @@ Fingerprint = tuple[bytes, ...]
 def fingerprint(graph: Graph) -> Fingerprint:
     numbers = {value: number for number, value in enumerate(graph.values)}
     digests = [
-        _digest(
+        digest(
             value.op.label,
             value.shape,
             [numbers[x] for x in value.inputs],
@@ -24,7 +24,7 @@ def fingerprint(graph: Graph) -> Fingerprint:
         )
         for value in graph.values
     ]
-    return (*digests, _digest({name: numbers[value] for name, value in graph.outputs.items()}))
+    return (*digests, digest({name: numbers[value] for name, value in graph.outputs.items()}))
 
 
 def first_difference(before: Fingerprint, graph: Graph) -> str | None:
@@ -36,11 +36,12 @@ def first_difference(before: Fingerprint, graph: Graph) -> str | None:
     return next((value for value in graph.values[at:] if value.inputs), changed).name
 
 
-def _digest(*items: object) -> bytes:
-    digest = hashlib.sha1(usedforsecurity=False)
+def digest(*items: object) -> bytes:
+    """A hash of the contents of arrays, and of how other things print."""
+    state = hashlib.sha1(usedforsecurity=False)
     for item in items:
         if isinstance(item, np.ndarray):
-            digest.update(np.ascontiguousarray(item).reshape(-1).view(np.uint8).data)
+            state.update(np.ascontiguousarray(item).reshape(-1).view(np.uint8).data)
         elif not callable(item):  # a custom kernel's reference may be a new function each time
-            digest.update(repr(item).encode())
-    return digest.digest()
+            state.update(repr(item).encode())
+    return state.digest()

@@ -374,6 +374,22 @@ def minimum(a: _Any, b: _Any, *, device: DeviceLike = None) -> Array:
 def multiply(a: _Any, b: _Any, *, device: DeviceLike = None) -> Array:
     """`a * b`, with NumPy's broadcasting."""
 
+def nms(
+    boxes: _Any,
+    scores: _Any,
+    iou_threshold: float,
+    *,
+    score_threshold: float | None = None,
+    max_boxes: int | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """The positions of the boxes that non-maximum suppression keeps, best first.
+
+    `boxes` is (N, 4), each (x1, y1, x2, y2), and `scores` is (N,). A box is dropped if its
+    intersection over union with a better one that is kept is above `iou_threshold`, or if its
+    score is not above `score_threshold`. At most `max_boxes` are kept.
+    """
+
 def pad(
     x: _Any,
     pad: Sequence[int],

@@ -52,6 +52,7 @@ OPS = [
     "mean",
     "minimum",
     "multiply",
+    "nms",
     "pad",
     "pow",
     "prelu",

@@ -128,13 +128,13 @@ def _many_nodes(x):
         (lambda: glconv.compile(_many_nodes, shapes=[(1,)]), "50,000 nodes"),
         (
             lambda: glconv.compile(
-                lambda x: [x * i for i in range(9)], shapes=[(1, 4, 2**13, 2**13)]
+                lambda x: [glconv.softmax(x * i) for i in range(9)], shapes=[(1, 4, 2**13, 2**13)]
             ),
             "8 GiB",
         ),
         (
             lambda: glconv.compile(
-                lambda x: glconv.conv2d(x, normal(4, 64, 3, 3), chunk=1),
+                lambda x: glconv.sum(glconv.conv2d(x, normal(4, 64, 3, 3), chunk=1)),
                 shapes=[(1, 64, 2160, 3840)],
                 device="webgl1-mobile",
             ),

@@ -203,3 +203,42 @@ def test_mistakes_are_named(device, call, words):
         call(glconv.tensor(X, device=device))
     with pytest.raises(glconv.Error, match=words):
         glconv.compile(call, device=device)(X)
+
+
+def suppressed(boxes, scores, overlap, least):
+    def iou(a, b):
+        shared = np.prod(np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0))
+        return shared / (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2]) - shared)
+
+    kept = []
+    for box in np.argsort(-scores):
+        if scores[box] > least and all(iou(boxes[box], boxes[other]) <= overlap for other in kept):
+            kept.append(box)
+    return np.array(kept, np.int64)
+
+
+def test_decoding_and_suppression_in_one_plan(gl_device):
+    raw, scores = normal(70, 4) / 2, normal(70)
+    half = np.exp(raw[:, 2:]) / 2
+    boxes = np.concatenate([raw[:, :2] - half, raw[:, :2] + half], 1)
+
+    def detect(raw, scores):
+        half = glconv.exp(raw[:, 2:]) / 2
+        boxes = glconv.concat([raw[:, :2] - half, raw[:, :2] + half], 1)
+        kept = glconv.nms(boxes, scores, 0.3, score_threshold=0.5)
+        return kept, boxes[kept], scores[kept[:3]]
+
+    model = glconv.compile(detect, device=gl_device)
+    for shift in 0, -1.5, -9:
+        wanted = suppressed(boxes, scores + shift, 0.3, 0.5)
+        kept, picked, best = model(raw, scores + shift)
+        np.testing.assert_array_equal(kept, wanted, strict=True)
+        assert_close(picked, boxes[wanted], gl_device.profile.tolerance)
+        assert_close(best, scores[wanted[:3]] + shift, gl_device.profile.tolerance)
+    assert model.compare(raw, scores).ok
+
+    wanted = suppressed(boxes, scores, 0.5, -np.inf)
+    np.testing.assert_array_equal(glconv.reference.nms(boxes, scores, 0.5), wanted, strict=True)
+    resident = glconv.tensor(boxes, device=gl_device)
+    assert_close(resident[glconv.nms(resident, scores, 0.5, max_boxes=4)], boxes[wanted[:4]], 1e-3)
+    assert glconv.nms(boxes[:0], scores[:0], 0.5, device=gl_device).shape == (0,)
