@@ -25,6 +25,7 @@ const VIEWS = {
   int8: Int8Array,
   uint8: Uint8Array,
 };
+const LONG_LOOP = 64;
 const ONE = Float32Array.of(1);
 
 let halfFloats: Float32Array | undefined;
@@ -68,15 +69,18 @@ function halfFloat(bits: number): number {
 }
 
 function addTerm(result: Float32Array, { starts, loops }: Term, [a, b = ONE]: Float32Array[]) {
-  // The positions of the outer and of the inner loops are listed, so that short loops cost little.
-  const turns = (some: number[][]) => some.reduce((product, [extent]) => product * extent, 1);
-  let cut = loops.length;
-  while (turns(loops.slice(cut)) < turns(loops.slice(0, cut))) cut--;
-  const [to, fromA, fromB] = [0, 1, 2].map((n) => positions(loops.slice(0, cut), n, starts[n]));
-  const [step, stepA, stepB] = [0, 1, 2].map((n) => positions(loops.slice(cut), n));
-  for (let i = 0; i < to.length; i++) {
-    for (let j = 0; j < step.length; j++) {
-      result[to[i] + step[j]] += a[fromA[i] + stepA[j]] * b[fromB[i] + stepB[j]];
+  // The last long loop goes innermost, and the positions of all the others are listed.
+  const length = ([extent]: number[]) => Math.min(extent, LONG_LOOP);
+  const inner = loops.reduce((best, loop) => (length(loop) < length(best) ? best : loop), [1]);
+  const outer = loops.filter((loop) => loop !== inner);
+  const [to, fromA, fromB] = [0, 1, 2].map((n) => positions(outer, n, starts[n]));
+  const [extent, step = 0, stepA = 0, stepB = 0] = inner;
+  for (let turn = 0; turn < to.length; turn++) {
+    let at = to[turn];
+    let atA = fromA[turn];
+    let atB = fromB[turn];
+    for (let left = extent; left > 0; left--, at += step, atA += stepA, atB += stepB) {
+      result[at] += a[atA] * b[atB];
     }
   }
 }
