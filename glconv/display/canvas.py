@@ -17,7 +17,7 @@ _LONGEST_SIDE = 512
 
 
 class Picture:
-    """It shows itself in Jupyter. `figure` is the matplotlib figure."""
+    """A picture that shows itself in Jupyter. `figure` is its matplotlib figure."""
 
     def __init__(self, width: float, height: float, title: str = "") -> None:
         with requires("display"):
@@ -35,7 +35,7 @@ class Picture:
         return raster.png(np.asarray(self._canvas.buffer_rgba())[..., :3])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as a PNG."""
+        """Write the picture to a PNG file."""
         Path(path).write_bytes(self.png())
 
     def _repr_png_(self) -> bytes:
@@ -46,7 +46,7 @@ class Picture:
 
 
 def set_title(axes: Any, title: str) -> None:
-    """A dollar sign in a tensor's name stays a dollar sign."""
+    """Sets a title as plain text, so that a dollar sign in a tensor's name starts no formula."""
     axes.set_title(title, fontsize=9, parse_math=False)
 
 

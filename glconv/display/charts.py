@@ -39,7 +39,7 @@ def _plane(values: Any, channel: int, name: str) -> Array:
 
 
 def images(arrays: Mapping[str, Any], channel: int = 0) -> Picture:
-    """One channel of each array or Tensor, by title. Each has its own scale, which is stated."""
+    """Shows one channel of each array or Tensor under its title, each on a scale of its own."""
     picture, panels = _panels(len(arrays))
     for axes, (title, values) in zip(panels, arrays.items(), strict=True):
         plane = _plane(values, channel, repr(title))
@@ -49,7 +49,7 @@ def images(arrays: Mapping[str, Any], channel: int = 0) -> Picture:
 
 
 def growth(draws: Sequence[Snapshot], channel: int = 0) -> Picture:
-    """One channel after each of some draws, on one scale: a sum as it grows."""
+    """Shows how a sum grows: one channel after each of the given draws, all on one scale."""
     chosen = np.unique(np.linspace(0, len(draws) - 1, min(len(draws), _MOST_PANELS)).round())
     numbers = [int(number) for number in chosen]
     picture, panels = _panels(len(numbers), f"Channel {channel}, draw by draw")
@@ -62,7 +62,7 @@ def growth(draws: Sequence[Snapshot], channel: int = 0) -> Picture:
 
 
 def error_maps(report: Report) -> Picture:
-    """The error of each layer, and maps of those round the first that diverges, or of the last."""
+    """Charts each layer's error, and maps the layers near the first that diverges, or the last."""
     layers = [layer for layer in report.layers or report.outputs if layer.error_map.size]
     if not layers:
         raise ArgumentError("the report has only empty tensors")

@@ -56,7 +56,7 @@ def facts(values: Mapping[str, object]) -> Html:
 
 
 def image(png: bytes, description: str, height: int | None = None) -> Html:
-    """Given a `height`, the image keeps its pixels distinct, however narrow the page is."""
+    """An inline image. With a `height`, its pixels stay distinct however narrow the page is."""
     sharp = "image-rendering:pixelated;max-width:none"
     size = f' height="{height}" style="{sharp}"' if height else ""
     source = f"data:image/png;base64,{base64.b64encode(png).decode()}"

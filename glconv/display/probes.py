@@ -18,7 +18,7 @@ from glconv.target.plan import Pass
 from glconv.target.runtime import Held
 
 MAX_PROBED_VALUES = 2**16
-"""In the input and in the output of `footprint`."""
+"""The most values that the input, or the output, of a model in `footprint` may have."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +27,10 @@ class Snapshot:
 
     step: Pass
     texels: Array = field(repr=False)
-    """As (layer, row, column, lane)."""
+    """The texture's contents, as (slice, row, column, lane)."""
 
     def numpy(self) -> Array:
-        """The tensor's values. Of one that is split, those in other textures are NaN."""
+        """The tensor's values. If it is split, the values in its other textures are NaN."""
         layout = self.step.layout
         packed = np.full(layout.packed_shape, np.nan, self.texels.dtype)
         packed[self.step.part] = self.texels
@@ -56,7 +56,7 @@ class Footprint:
     """What one fragment of a model's last pass writes, and the input texels that go into it."""
 
     texel_of: Array
-    """For each value of the input, a number that those of one texel share."""
+    """For each value of the input, the number of the texel that holds it."""
     fetched: Array
     """For each value of the input, whether its texel goes into the fragment."""
     written: Array

@@ -55,7 +55,7 @@ def planes(values: Array) -> Array:
 
 
 def thinned(plane: Array, longest: int) -> Array:
-    """Every so many rows and columns, so that neither side is longer than `longest`."""
+    """Skips rows and columns evenly, so that neither side is longer than `longest`."""
     step = max(ceil_div(max(plane.shape[:2]), longest), 1)
     return plane[::step, ::step]
 

@@ -55,7 +55,7 @@ def _write_in_cells(axes: Any, labels: Array) -> None:
 
 
 def packing(tensor: Tensor | Layout) -> Picture:
-    """How the first values of a tensor lie in RGBA texels, from either side."""
+    """Shows which texel holds each of the first values of a tensor, and what each texel holds."""
     layout = tensor.layout if isinstance(tensor, Tensor) else tensor
     if not isinstance(layout, Layout):
         raise ArgumentTypeError(f"packing takes a Tensor or a Layout, not {type(tensor).__name__}")
@@ -147,7 +147,7 @@ def fetches(model: Runner, index: Sequence[int]) -> Picture:
 
 
 def _span(marked: Array) -> tuple[float, float]:
-    """The limits of an axis that shows the marked cells and some round them."""
+    """The limits of an axis that shows the marked cells, with a margin around them."""
     where = np.flatnonzero(marked) if marked.any() else [0]
     length = min(max(where[-1] - where[0] + 3, _CELLS_SHOWN), len(marked))
     start = np.clip((where[0] + where[-1] + 1 - length) // 2, 0, len(marked) - length)

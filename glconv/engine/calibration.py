@@ -9,7 +9,7 @@ from glconv.graph import Graph
 from glconv.reference import bands
 from glconv.webgl.formats import LARGEST_HALF, SMALLEST_HALF
 
-# Other inputs than the samples may go further.
+# Real inputs may give larger values than the samples do, so this leaves a margin.
 _LARGE = LARGEST_HALF / 4
 # Below this, what is flushed to zero is a noticeable part of the largest value.
 _SMALL = SMALLEST_HALF * 256

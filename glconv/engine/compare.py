@@ -57,7 +57,7 @@ class Difference:
         if self.index is None:
             return f"{what} is empty"
         text = (
-            f"{what}: error {self.absolute:.3g}, or {self.relative:.3g} of the largest value "
+            f"{what}: error {self.absolute:.3g}, or {self.relative:.3g} of its scale "
             f"(tolerance {self.tolerance:g}), at {self.index}: "
             f"{self.actual:.7g} for {self.expected:.7g}"
         )

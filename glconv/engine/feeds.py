@@ -55,7 +55,7 @@ def check_indices(graph: Graph, feeds: Mapping[str, Argument]) -> None:
 
 
 def in_own_type(info: TensorInfo, value: Value, floats: Array) -> Array:
-    """An output in its declared type. A known one, such as a shape, never needs to be rounded."""
+    """An output in its declared type. A constant one, such as a shape, keeps its exact values."""
     if (known := build.array_of(value)) is not None:
         return known.astype(info.dtype)
     with np.errstate(over="ignore"):

@@ -66,7 +66,7 @@ class Runner:
         """The sample inputs, each by name."""
         self.variants = Variants(network, self.tuning, self.samples)
         self._sizes: Sizes | None = None
-        """The sizes of the latest run, or before any, those that were given."""
+        """The sizes of the latest run. Before the first, they are the sizes that were given."""
         self._overriding: LruCache[Self] = LruCache(CACHED_SIZES)
         self._tilings: LruCache[list[Tiling | None]] = LruCache(CACHED_SIZES)
         self._latest: Variant | None = None

@@ -37,7 +37,7 @@ class Tensor(Operators, Displayable):
         self.dtype = FLOAT
         """It is bool for a mask and int64 for positions, though the device holds floats."""
         self.layout = layout
-        """Its shape is the tensor's, or a reshape of it."""
+        """The layout has the tensor's shape, or a reshape of that."""
         self._leases = leases
         self._copies: dict[Layout, Leases] = {}
 
