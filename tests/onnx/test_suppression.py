@@ -123,3 +123,10 @@ def test_the_refusal_suggests_a_cut_that_compiles(device):
         glconv.compile(detector(body), device=device)(feeds)
     a, b = glconv.compile(detector(body), outputs=["a", "b"], device=device)(feeds)
     assert len(a) and (a == -b).all()
+
+
+def test_the_count_flows_on_through_a_traced_function(device):
+    inner = glconv.compile(detector("y = Gather<axis = 1>(kept, two)"), device=device)
+    outer = glconv.compile(lambda boxes, scores: boxes[0][inner(boxes, scores)] * 2, device=device)
+    feeds = scene(1, 2, 20)
+    np.testing.assert_array_equal(outer(feeds), feeds["boxes"][0][inner(feeds)] * 2)

@@ -60,7 +60,8 @@ def _number_values(graph: Graph, wide: Collection[str]) -> dict[Value, int]:
     for value in graph.values:
         settings = [
             _Contents(np.asarray(item)) if isinstance(item, np.ndarray | float) else item
-            for item in vars(value.op).values()
+            for field, item in vars(value.op).items()
+            if field != "origin"  # equal constants are equal wherever they came from
         ]
         inputs = [numbers[source] for source in value.inputs]
         key = (type(value.op), *settings, *inputs, value.shape, value.name in wide)
