@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from glconv import tfjs
-from glconv.frontend.files import FileContents, format_of, read_file
+from glconv.frontend.files import FileContents, FileSource, format_of, read_file
 from glconv.frontend.networks import Network
+
+Loader = Callable[[Any, Sequence[str] | None], Network]
 
 
 def is_model_proto(source: object) -> bool:
@@ -15,17 +16,29 @@ def is_model_proto(source: object) -> bool:
     return type(source).__name__ == "ModelProto"
 
 
+def front_end_of(source: FileSource | FileContents) -> Loader:
+    """The function that loads this file. A front end is imported only if it is needed."""
+    kind = format_of(read_file(source))
+    if kind == "tfjs":
+        from glconv import tfjs  # noqa: PLC0415
+
+        return tfjs.load
+    if kind == "tflite":
+        from glconv import tflite  # noqa: PLC0415
+
+        return tflite.load
+    return _onnx()
+
+
+def _onnx() -> Loader:
+    from glconv import onnx  # noqa: PLC0415
+
+    return onnx.load
+
+
 def load_network(source: Any, outputs: Sequence[str] | None = None) -> Network:
     """Load a path, bytes or an ONNX ModelProto. `outputs` cuts it at the tensors of these names."""
-    if not is_model_proto(source):
-        source = read_file(source)
-    kind = format_of(source) if isinstance(source, FileContents) else "onnx"
-    if kind == "tfjs":
-        return tfjs.load(source, outputs)
-    if kind == "tflite":
-        from glconv import tflite  # noqa: PLC0415 - it needs an extra
-
-        return tflite.load(source, outputs)
-    from glconv import onnx  # noqa: PLC0415 - it needs an extra
-
-    return onnx.load(source, outputs)
+    if is_model_proto(source):
+        return _onnx()(source, outputs)
+    contents = read_file(source)
+    return front_end_of(contents)(contents, outputs)

@@ -14,4 +14,4 @@ from glconv.cli import bench, compare, export, info, run, show
 )
 @click.version_option(__version__, prog_name="glconv")
 def main() -> None:
-    """Compile ONNX models to WebGL fragment shaders, and run, check and export them."""
+    """Compile ONNX, TFLite and TensorFlow.js models to shaders, and run, check and export them."""

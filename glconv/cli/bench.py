@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from glconv import search
+from glconv.api.loading import front_end_of
 from glconv.cli import files, options, terminal
 from glconv.cli.job import Job
 from glconv.display.tables import Table
@@ -100,11 +101,10 @@ def bench(
 
     An input without a file gets seeded noise.
     """
-    import glconv.onnx  # noqa: F401, PLC0415 - not to be counted as compiling
-
     job, tuned = Job(**shared), None
     with terminal.progress() as say, job.device(job.profile) as device:
         say(f"Loading {job.path}")
+        front_end_of(job.path)  # its import is not to be counted as compiling
         start = perf_counter()
         if tune:
             files.check_output(tune, [".json"], job.sources)

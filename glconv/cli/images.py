@@ -19,7 +19,7 @@ from glconv.frontend.pixels import output_levels
 from glconv.limits import check_shape
 from glconv.web.images import ImageAxes, image_axes
 
-with requires("onnx"):
+with requires("images"):
     from PIL import Image
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from glconv.api.loading import load_network
 from glconv.api.model import Model
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
@@ -49,6 +50,7 @@ class Job:
     shapes: Sequence[tuple[str | None, Shape]] = ()
     samples: Sequence[str] = ()
     tuning: Path | None = None
+    cut: Sequence[str] = ()
     backend: str | None = None
     index: int = 0
     mean: tuple[float, ...] = (0.0,)
@@ -77,9 +79,7 @@ class Job:
 
     @cached_property
     def network(self) -> Network:
-        from glconv.onnx import load  # noqa: PLC0415 - slow to import, and it needs an extra
-
-        return load(self.path)
+        return load_network(self.path, list(self.cut) or None)
 
     @cached_property
     def _declared(self) -> dict[str, TensorInfo]:

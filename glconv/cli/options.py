@@ -90,7 +90,9 @@ def profile(several: bool = False, default: str = "webgl2") -> Decorator:
 
 def model(required: bool = True) -> Decorator:
     metavar = "MODEL" if required else "[MODEL]"
-    return click.argument("path", metavar=metavar, type=EXISTING_FILE, required=required)
+    # A folder is let through, so that the error can say what kind of model it holds.
+    path = click.Path(exists=True, path_type=Path)
+    return click.argument("path", metavar=metavar, type=path, required=required)
 
 
 inputs = click.argument("inputs", metavar="[[NAME=]FILE]...", nargs=-1)
@@ -119,6 +121,12 @@ compiling = _together(
         multiple=True,
         metavar="[NAME=]1x3xHxW",
         help="Fix the open sizes of an input. Images are resized to them.",
+    ),
+    click.option(
+        "--cut",
+        multiple=True,
+        metavar="TENSOR",
+        help="Make this tensor an output, and drop the model's own. Repeat it for several.",
     ),
     click.option(
         "--samples",

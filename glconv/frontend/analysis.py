@@ -38,6 +38,7 @@ def in_order(nodes: Sequence[Node], given: Collection[str], outputs: Iterable[st
     except graphlib.CycleError as error:
         raise ModelError(f"the graph has a cycle through {error.args[1][0]}") from None
     used = {*outputs, *(name for node in ordered for name in node.inputs)}
+    used.update(name for node in ordered for name, _ in node.guards)
     for node in ordered:
         node.outputs = [name if name in used else "" for name in node.outputs]
     return ordered

@@ -87,7 +87,7 @@ class Conversion:
 
     def add_node(self, node: Node) -> None:
         try:
-            if all(self._is_true(name) == taken for name, taken in node.guards):
+            if self.runs(node):
                 results = self._results(node)
                 for position, name in enumerate(node.outputs):
                     if name:
@@ -100,16 +100,25 @@ class Conversion:
                 f"{node} is not valid on inputs of shapes {shapes}: {error}"
             ) from error
 
+    def runs(self, node: Node) -> bool:
+        """Whether the branches that `node` lies in are taken."""
+        return all(self._is_true(name) == taken for name, taken in node.guards)
+
+    def copy(self, sources: Sequence[str], names: Sequence[str]) -> None:
+        """Give tensors further names, all at once. A loop gives a name anew in each round."""
+        for name, tensor in zip(names, [*map(self._tensor, sources)], strict=False):
+            self._define(name, tensor)
+
     def dtype(self, name: str) -> np.dtype[Any]:
         return self._tensor(name).dtype
 
     def known_names(self) -> set[str]:
         """The tensors so far whose values are known while compiling."""
-        return {name for name in self._tensors if self._array(name) is not None}
+        return {name for name in self._tensors if self.known(name) is not None}
 
     def graph(self, outputs: Sequence[str]) -> Graph:
         values = {
-            name: self._operand(name) if self._array(name) is not None else self._whole(name, True)
+            name: self._operand(name) if self.known(name) is not None else self._whole(name, True)
             for name in outputs
         }
         return Graph(self._inputs, values).name_values()
@@ -119,14 +128,15 @@ class Conversion:
             self._define(name, _known(self._constants[name]))
         return self._tensors[name]
 
-    def _array(self, name: str) -> Array | None:
+    def known(self, name: str) -> Array | None:
+        """The values of a tensor, if it is a constant."""
         return build.array_of(self._tensor(name).value)
 
     def _is_true(self, name: str) -> bool:
         return bool(self._static(name).item())
 
     def _operand(self, name: str) -> Value:
-        array = self._array(name)
+        array = self.known(name)
         if array is not None and array.dtype.isbuiltin != 1:  # bfloat16, int4 and the like
             return build.constant(array.astype(np.float32))
         return self._tensor(name).value
@@ -136,14 +146,14 @@ class Conversion:
 
     def _varies(self, name: str) -> bool:
         """Whether a static input holds the size of a counted axis."""
-        return self._array(name) is None and len(set(bounds_of(self._operand(name)))) > 1
+        return self.known(name) is None and len(set(bounds_of(self._operand(name)))) > 1
 
     def _whole(self, name: str, is_output: bool = False) -> Value:
         """An operand that holds exactly the format's whole numbers, or else fails the run."""
         value, _, exact = tensor = self._tensor(name)
         if not tensor.may_be_large:
             return self._operand(name)
-        if (array := self._array(name)) is not None:
+        if (array := self.known(name)) is not None:
             integers.check_constant(array, repr(name))
             return value
         if name not in self._checked:
@@ -154,6 +164,7 @@ class Conversion:
     def _define(self, name: str, tensor: _Tensor, node: Node | None = None) -> None:
         """The values inside a node are named after its output, so that a layer leads back to it."""
         self._tensors[name] = tensor
+        self._checked.pop(name, None)
         integers.assume_type(tensor.value, tensor.dtype)
         needs_width = tensor.dtype.kind in "iu" and tensor.dtype.itemsize > 1
         pending = [tensor.value] if tensor.exact is None else [tensor.exact, tensor.value]
@@ -181,7 +192,7 @@ class Conversion:
             taken = node.inputs[first : first + len(node.outputs)]
             node = dataclasses.replace(node, inputs=[node.inputs[0], *taken])
         names = values_read(node, self._operators)
-        arrays = {name: array for name in names if (array := self._array(name)) is not None}
+        arrays = {name: array for name in names if (array := self.known(name)) is not None}
         folds = all(name in arrays for name in names)
         operator = self._operators.of(node)
         if not folds:
@@ -189,7 +200,8 @@ class Conversion:
                 raise UnsupportedError(_DEPENDS_ON_A_COUNT)
             return self._convert_exactly(node, operator)
         results = self._convert(node, operator, self._operand) if operator else []
-        if operator and any(self._tensor(name).value.count for name in node.inputs if name):
+        tensors = [*results, *(self._tensor(name) for name in node.inputs if name)]
+        if operator and any(tensor.value.count for tensor in tensors):
             return results
         is_done = all(build.array_of(result.value) is not None for result in results)
         is_exact = is_done or all(map(fits_shaders, arrays.values()))
@@ -225,8 +237,14 @@ class Conversion:
         positions = operator.positions(node, operator.static)
         static = {role: node.inputs[i] for i, role in positions.items() if node.inputs[i]}
         names = [name for i, name in enumerate(node.inputs) if i not in positions]
+        varying = {
+            role: operand(static.pop(role))
+            for role in operator.may_vary
+            if role in static and self.known(static[role]) is None
+        }
         arrays = {role: self._static(name) for role, name in static.items()}
         call = Call(node, arrays, [self.dtype(name) for name in names if name])
+        call.varying = varying
         result = operator.convert(call, *(operand(name) if name else None for name in names))
         values = [result] if isinstance(result, Value) else result
         if any(map(self._varies, static.values())) and not (

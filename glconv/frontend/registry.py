@@ -26,6 +26,8 @@ class Operator:
     """The roles of the inputs, in order. This is for nodes that bring no roles from a schema."""
     static: Collection[str] = ()
     """The roles of the inputs whose values shape the graph."""
+    may_vary: Collection[str] = ()
+    """The static inputs that may depend on the data. Where they do, they are in `Call.varying`."""
     unread: Collection[str] = ()
     """The roles of the inputs of which only the shape or the type counts."""
     refuses: Callable[[Node], str | None] = lambda node: None
@@ -89,6 +91,8 @@ class Call:
 
         It is a slower way to the same result, for readers that need them exactly.
         """
+        self.varying: dict[str, Value] = {}
+        """The static inputs that are not constants, by role. See `Operator.may_vary`."""
         self._options = {**node.attributes, **static}
 
     @property

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from glconv.errors import UnsupportedError
-from glconv.frontend.analysis import shaping_inputs, values_read
+from glconv.frontend import loops
+from glconv.frontend.analysis import values_read
 from glconv.frontend.conversion import Conversion
 from glconv.frontend.model_file import Node
 from glconv.frontend.registry import Evaluator, OperatorTable
@@ -22,7 +23,7 @@ def check_support(
     evaluator: Evaluator,
 ) -> None:
     """Raise one error for all nodes that neither fold nor run. `given` are known already."""
-    known = set(given)
+    known = {"", *given}  # an input that is left out needs nothing
     refused: dict[Node, str] = {}
     for node in nodes:
         operator = operators.of(node)
@@ -34,8 +35,11 @@ def check_support(
                 refused[node] = node.operator
         elif reason := operator.refuses(node):
             refused[node] = f"{node.operator} {reason}"
-        elif not known.issuperset(shaping_inputs(node, operators)):
-            refused[node] = f"{node.operator} with a shape that depends on the data"
+        else:
+            positions = operator.positions(node, {*operator.static} - {*operator.may_vary})
+            if roles := [role for i, role in positions.items() if node.inputs[i] not in known]:
+                what = "condition" if roles == ["cond"] else "shape"
+                refused[node] = f"{node.operator} with a {what} that depends on the data"
     if not refused:
         return
     by_reason: dict[str, list[str]] = defaultdict(list)
@@ -50,10 +54,10 @@ def convert_all(conversion: Conversion, nodes: Sequence[Node], outputs: Sequence
     """Add every node. Some prove unsupported only now, from their inputs' shapes and types."""
     refused: dict[Node, UnsupportedError] = {}
     lost: set[str] = set()
-    for node in nodes:
+    for position, node in enumerate(nodes):
         if lost.isdisjoint([*node.inputs, *(name for name, _ in node.guards)]):
             try:
-                conversion.add_node(node)
+                loops.add_node(conversion, nodes, position)
                 continue
             except UnsupportedError as error:
                 refused[node] = error
@@ -68,7 +72,8 @@ def _advice(
     refused: Collection[Node], nodes: Sequence[Node], known: set[str], outputs: Sequence[str]
 ) -> list[str]:
     cut, them = _cut_before(refused, nodes, known, outputs), "them" if len(refused) > 1 else "it"
-    return [f"To compile the part before {them}, cut the model with outputs={cut}"] if cut else []
+    advice = f"To compile the part before {them}, cut the model with --cut or outputs={cut}"
+    return [advice] if cut else []
 
 
 def _cut_before(

@@ -10,12 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from glconv.errors import ModelError, UnsupportedError
+from glconv.frontend.loops import Loop
 from glconv.frontend.model_file import Guards, ModelFile, Node
 from glconv.frontend.networks import TensorInfo
 from glconv.frontend.tensorflow.dilation import restore_dilations
 from glconv.graph.graph import check_nodes
 from glconv.limits import MAX_NODES
 from glconv.tfjs.attributes import dtype_of, read_attributes, shape_of
+from glconv.tfjs.frames import as_loops
 from glconv.tfjs.switches import as_branches
 from glconv.tfjs.weights import Weights
 
@@ -58,7 +60,7 @@ def parse(description: dict[str, Any], weights: Weights, cut: Sequence[str]) -> 
     aliases = {name: rename(public[name]) for name in outputs}
     aliases |= {name: rename(_tensor(name)) for name in cut if name not in public}
     graph.add_aliases(aliases)
-    nodes = as_branches(graph.finish([*aliases.values()]), graph.controls)
+    nodes = as_branches(as_loops(graph.finish([*aliases.values()])), graph.controls)
     kept = cut or list(outputs)
     restore_dilations(
         nodes, weights.constants, kept, "SpaceToBatchND", _CONVOLUTIONS, "BatchToSpaceND"
@@ -135,6 +137,8 @@ class _Graph:
                 node.inputs = [inputs[-1], *inputs[:-1]]
             elif node.operator in ("If", "StatelessIf"):
                 self._add_branches(node)
+            elif node.operator in ("While", "StatelessWhile"):
+                node = self._loop(node)
             elif node.operator in ("PartitionedCall", "StatefulPartitionedCall"):
                 node.operator, node.inputs = "IdentityN", self._call(node, "f", inputs, guards)
             self.controls[node] = [rename(x[1:]) for x in references if x.startswith("^")]
@@ -153,6 +157,15 @@ class _Graph:
         for branch, taken in (("then_branch", True), ("else_branch", False)):
             node.inputs += self._call(node, branch, arguments, (*node.guards, (condition, taken)))
         node.outputs = _outputs(node.name, len(node.inputs) // 2)
+
+    def _loop(self, node: Node) -> Node:
+        guards, variables = node.guards, [f"{node.name}/x{i}" for i in range(len(node.inputs))]
+        for source, name in zip(node.inputs, variables, strict=True):
+            self._nodes.append(Node("IdentityN", name, [source], [name], guards=guards))
+        (condition,) = self._call(node, "cond", variables, guards)
+        following = self._call(node, "body", variables, (*guards, (condition, True)))
+        loop = Loop(condition, node.inputs, variables, following)
+        return loop.node("While", node.name, _outputs(node.name, len(variables)), guards)
 
     def _call(self, node: Node, key: str, arguments: Sequence[str], guards: Guards) -> list[str]:
         """Add a copy of the function that the attribute `key` names, and return its results."""

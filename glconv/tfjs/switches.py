@@ -18,13 +18,6 @@ def as_branches(nodes: Sequence[Node], controls: Mapping[Node, Sequence[str]]) -
     if not any(node.operator == "Switch" for node in nodes):
         return list(nodes)
     makers = {name: node for node in nodes for name in node.outputs}
-    loop_heads = {
-        node
-        for node in nodes
-        if any(x in makers and makers[x].operator == "NextIteration" for x in node.inputs)
-    }
-    for node in loop_heads:
-        node.operator, node.roles, node.inputs = "a while loop", None, node.inputs[:1]
     reads = {node: [*node.inputs, *controls.get(node, ())] for node in nodes}
     sources = {node: [makers[x] for x in names if x in makers] for node, names in reads.items()}
     try:
@@ -37,7 +30,9 @@ def as_branches(nodes: Sequence[Node], controls: Mapping[Node, Sequence[str]]) -
         if node.operator == "Merge":
             new = [_merge(node, [guards.get(name, ()) for name in node.inputs])]
         else:
-            node.guards = _joined(node.guards, *(guards.get(name, ()) for name in reads[node]))
+            # What a loop's node reads from its body does not put it in that body.
+            outer = loop.initial if (loop := node.attributes.get("loop")) else reads[node]
+            node.guards = _joined(node.guards, *(guards.get(name, ()) for name in outer))
             new = _switch(node, makers) if node.operator == "Switch" else [node]
         for added in new:
             guards.update(dict.fromkeys(added.outputs, added.guards))

@@ -6,6 +6,8 @@ import re
 import struct
 from typing import Any
 
+from flatbuffers import flexbuffers
+
 from glconv.tflite.schema import name_in, schema
 from glconv.tflite.tensors import listed
 
@@ -48,9 +50,12 @@ def builtin_attributes(operator: Any) -> dict[str, Any]:
 
 
 def custom_attributes(operator: Any, name: str) -> dict[str, Any]:
+    data = bytes(listed(operator.customOptions))
+    if name == "TFLite_Detection_PostProcess":
+        return dict(flexbuffers.Loads(data))
     if (fields := _MEDIAPIPE_FIELDS.get(name)) is None:
         return {}
-    values = struct.unpack_from(f"<{len(fields)}i", bytes(listed(operator.customOptions)))
+    values = struct.unpack_from(f"<{len(fields)}i", data)
     attributes: dict[str, Any] = dict(zip(fields, values, strict=True))
     attributes["padding"] = {1: "SAME", 2: "VALID"}[attributes["padding"]]
     return _with_windows(attributes)

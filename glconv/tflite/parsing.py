@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,12 +10,13 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.errors import ModelError, UnsupportedError
+from glconv.frontend.loops import Loop
 from glconv.frontend.model_file import Guards, ModelFile, Node
 from glconv.graph.graph import check_nodes
 from glconv.limits import check_shape
 from glconv.tflite import tensors
 from glconv.tflite.options import builtin_attributes, custom_attributes
-from glconv.tflite.quantised import QuantisedTensors, Steps
+from glconv.tflite.quantised import COPY, QuantisedTensors, Steps
 from glconv.tflite.schema import name_in, schema
 from glconv.tflite.tensors import listed
 
@@ -127,12 +129,16 @@ class Parser:
         }
         if kind == "TOPK_V2":
             attributes["output_type"] = tensors.dtype_of(described[operator.outputs[1]])
+        elif kind.startswith("NON_MAX_SUPPRESSION"):
+            attributes["pad_to_max_output_size"] = True
         self._add_node(Node(kind, outputs[0], inputs, outputs, attributes, guards=guards))
 
     def _add_node(self, node: Node) -> None:
         if node.operator == "STABLEHLO_COMPOSITE":
             number = node.attributes["decomposition_subgraph_index"]
             node.inputs = self._call(node, number, node.inputs, node.guards)
+        elif node.operator == "WHILE":
+            node = self._loop(node)
         elif node.operator == "IF":
             condition, *arguments = node.inputs
             node.inputs = [condition]
@@ -149,6 +155,18 @@ class Parser:
             self.nodes.append(
                 Node(activation, node.name, [node.outputs[0]], [result], guards=node.guards)
             )
+
+    def _loop(self, node: Node) -> Node:
+        variables = [f"{node.name}/variable {i}" for i in range(len(node.inputs))]
+        if any(name in self._quantised.steps for name in node.inputs):
+            return dataclasses.replace(node, operator="WHILE on quantised tensors", roles=None)
+        for source, name in zip(node.inputs, variables, strict=True):
+            self.nodes.append(Node(COPY, name, [source], [name], guards=node.guards))
+        numbers = [node.attributes[f"{part}_subgraph_index"] for part in ("cond", "body")]
+        (condition,) = self._call(node, numbers[0], variables, node.guards)
+        following = self._call(node, numbers[1], variables, (*node.guards, (condition, True)))
+        loop = Loop(condition, node.inputs, variables, following)
+        return loop.node("WHILE", node.name, node.outputs, node.guards)
 
     def _call(self, node: Node, number: int, arguments: Sequence[str], guards: Guards) -> list[str]:
         """Add a copy of a subgraph, and return the names of its results."""

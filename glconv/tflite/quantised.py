@@ -15,6 +15,9 @@ from glconv.arrays import Array
 from glconv.frontend.model_file import Guards, Node
 from glconv.tflite.tensors import dtype_of, listed
 
+COPY = "DENSIFY"
+"""An operator that gives its inputs back, as sparse tensors are made dense when they are read."""
+
 _READS_STEPS = ("CAST", "RANK", "SHAPE")
 _OPERANDS = {
     "CONV_2D": (0, 1, 2),
@@ -80,7 +83,7 @@ class QuantisedTensors:
         if len(names) == 3 and names[2] and names[0] in self.steps and names[1] in self.steps:
             scales = np.multiply(self.steps[names[0]].scales, self.steps[names[1]].scales)
             own_name = f"{node.name}/bias"  # nodes of different scales may share a bias of zeros
-            self._nodes.append(Node("DENSIFY", own_name, [names[2]], [own_name]))
+            self._nodes.append(Node(COPY, own_name, [names[2]], [own_name]))
             self.steps[own_name] = Steps(tuple(scales), (0,), 0, "int32")
             node.inputs[_OPERANDS[node.operator][2]] = own_name
 

@@ -1,6 +1,7 @@
 """Writes small TensorFlow.js graph models."""
 
 import base64
+import itertools
 import json
 
 import numpy as np
@@ -33,6 +34,7 @@ class Builder:
 
     def __init__(self):
         self.nodes, self.entries, self.data, self.feeds, self.functions = [], [], b"", {}, []
+        self._numbers = itertools.count()
 
     def input(self, values, name=None, shape=None):
         array = narrow(values)
@@ -65,7 +67,7 @@ class Builder:
 
     def op(self, op, inputs, name=None, **attributes):
         names = [self._operand(x) for x in inputs]
-        self.nodes.append(node(op, name or f"{op}_{len(self.nodes)}", names, **attributes))
+        self.nodes.append(node(op, name or f"{op}_{next(self._numbers)}", names, **attributes))
         return self.nodes[-1]["name"]
 
     def save(self, folder, signature=None, shard_bytes=4096):

@@ -139,7 +139,9 @@ CASES = [
     case("LinSpace", 1.0, 2.0, 4),
     case("BroadcastArgs", [2, 1], [3]),
 ]
-TESTED_ELSEWHERE = {"If", "PlaceholderWithDefault", "SpaceToDepth"}
+TESTED_ELSEWHERE = ("If", "NonMaxSuppression", "TensorArray", "TensorList", "Where", "While")
+UNTESTABLE = {"PlaceholderWithDefault", "SpaceToDepth"}
+"""TensorFlow.js takes the first for an input, and lacks the second. TFLite's tests cover that."""
 
 
 @pytest.mark.parametrize(("name", "inputs", "outputs", "attributes"), CASES)
@@ -155,4 +157,5 @@ def test_an_operator_matches_tensorflow_js(name, inputs, outputs, attributes, tm
 
 
 def test_every_operator_is_tested():
-    assert OPERATORS.keys() - {item.id for item in CASES} == TESTED_ELSEWHERE
+    here = {name for name in OPERATORS if not name.startswith(TESTED_ELSEWHERE)}
+    assert here - {item.id for item in CASES} == UNTESTABLE

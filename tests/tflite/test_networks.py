@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 import pytest
+from flatbuffers import flexbuffers
 
 import glconv
 from glconv.tflite.schema import schema
@@ -213,3 +214,41 @@ def test_tensors_of_one_name_stay_apart(device):
     for tensor in m.graph.tensors[:-1]:
         tensor.name = "same"
     assert_agrees(m, y, device, plain=True)
+
+
+def test_a_loop_is_unrolled(device):
+    m = Builder()
+    test, body = Builder(m), Builder(m)
+    (i, _), (j, x) = ([g.input(np.int32([0])), g.input(normal(2, 3))] for g in (test, body))
+    test.finish(test.op("LESS", [i, [3]], dtype="?", shape=[1]))
+    following = body.op("ADD", [j, [1]], options("Add"), "i4", [1])
+    body.finish([following, body.op("SIN", [x], shape=(2, 3))])
+    table = options("While", condSubgraphIndex=test.number, bodySubgraphIndex=body.number)
+    assert_agrees(m, m.op("WHILE", [[0], m.input(normal(2, 3))], table, "i4 f4"), device, True)
+
+
+@pytest.mark.parametrize("by_class", [False, True])
+@pytest.mark.parametrize("least", [0.125, 0.875])
+def test_the_post_processing_of_a_detector(by_class, least, gl_device):
+    m, generator = Builder(), np.random.default_rng(0)
+    encodings = m.input(np.float32(generator.integers(-8, 9, (1, 15, 4)) / 8))
+    scores = m.input(np.float32(generator.permutation(60).reshape(1, 15, 4) / 64))
+    anchors = np.float32(
+        np.hstack([generator.integers(3, 6, (15, 2)) / 8, np.full((15, 2), 0.375)])
+    )
+    settings = {
+        **dict(
+            zip(["y_scale", "x_scale", "h_scale", "w_scale"], [9.0, 8.0, 5.0, 4.0], strict=True)
+        ),
+        **{"max_detections": 6, "max_classes_per_detection": 1, "detections_per_class": 3},
+        **{"nms_score_threshold": least, "nms_iou_threshold": 0.4, "use_regular_nms": by_class},
+    }
+    table = bytes(flexbuffers.Dumps(settings | {"num_classes": 3}))
+    operands = [encodings, scores, anchors]
+    model = m.finish(m.op("TFLite_Detection_PostProcess", operands, table, "f4 f4 f4 f4"))
+    expected = engine.run(model, m.feeds, plain=True)
+    count = int(expected.arrays[3][0])
+    assert count > 1
+    for y in expected.arrays[:3]:
+        y[:, count:] = 0  # LiteRT leaves these rows as it finds them
+    assert_same(on_device(model, m.feeds, gl_device), expected, gl_device.profile.tolerance)

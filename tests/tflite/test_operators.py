@@ -21,6 +21,7 @@ IMAGE, X, ROW = Fed(normal(2, 7, 9, 3)), Fed(normal(2, 3, 5) * 3), Fed(normal(5)
 POSITIVE = Fed(np.abs(X.array) + 0.1)
 WHOLE, DIVISORS = Fed(np.rint(X.array * 4).astype("i4")), Fed([3, -2, 1, 7, -5])
 TRUTHS, OTHER_TRUTHS = Fed(X.array > 0), Fed(normal(2, 3, 5, seed=1) > 0)
+BOXES = Fed(np.float32([[0, 0, 4, 4], [4, 5, 1, 0], [6, 6, 8, 9], [0, 1, 4, 4], [5, 6, 8, 9]]))
 PADS = [[0, 0], [1, 2], [3, 0]]
 RELU6 = {"fusedActivationFunction": ACTIVATIONS.RELU6}
 DILATED = {"dilationHFactor": 2, "dilationWFactor": 3}
@@ -148,13 +149,16 @@ CASES = [
         table=options("SparseToDense"),
     ),
     case("ONE_HOT", Fed([[0, 2], [-1, 1]]), 3, 2.0, -1.0, table=options("OneHot", axis=1)),
+    case("WHERE", TRUTHS, dtype="i8"),
+    case("NON_MAX_SUPPRESSION_V4", BOXES, ROW, 4, 0.3, -1.0, dtype="i4 i4"),
+    case("NON_MAX_SUPPRESSION_V5", BOXES, ROW, 7, 0.3, -1.0, 0.0, dtype="i4 f4 i4"),
     case("SHAPE", X, table=options("Shape", outType=2), dtype="i4"),
     case("RANK", X, dtype="i4"),
     case("FILL", [2, 3], Fed(1.5)),
     case("RANGE", 7, -2, -3, dtype="i4"),
     case("BROADCAST_ARGS", [2, 1], [3], dtype="i4"),
 ]
-TESTED_IN_NETWORKS = {"DENSIFY", "DEQUANTIZE", "IF", "QUANTIZE", "STABLEHLO_COMPOSITE"}
+TESTED_IN_NETWORKS = {"DENSIFY", "DEQUANTIZE", "IF", "QUANTIZE", "STABLEHLO_COMPOSITE", "WHILE"}
 
 
 @pytest.mark.parametrize(("name", "inputs", "table", "dtype"), CASES)

@@ -6,11 +6,13 @@ import math
 
 import numpy as np
 
+from glconv.arrays import Shape
 from glconv.errors import ArgumentError
+from glconv.frontend.builders import varying
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.movement import with_axis
 from glconv.frontend.tensorflow.registry import axis, number, operator, pairs
-from glconv.graph import Value, build
+from glconv.graph import Value, build, counts
 from glconv.graph.build import apply
 from glconv.limits import check_shape
 from glconv.ops import lookups, scattering
@@ -18,9 +20,24 @@ from glconv.ops.arguments import axis_of, choice
 from glconv.ops.padding import padded, positions
 
 
-@operator("Slice", inputs=["x", "begin", "size"], static=["begin", "size"])
+def _slice_of_counted(x: Value, starts: Shape, sizes: Value) -> tuple[Value, Shape]:
+    """Cut the counted axis to at most some length. Returns the sizes that are left to apply."""
+    along, rows = varying.along_count(x, sizes)
+    lengths = np.arange(len(rows))
+    kept = np.where(rows[:, along] == -1, lengths, rows[:, along])
+    varying.require(starts[along] == 0 and (kept == np.minimum(lengths, kept[-1])).all())
+    others = np.where(np.arange(x.ndim) == along, -1, rows)
+    varying.require(others == others[0])
+    return counts.first(x, along, int(kept[-1])), tuple(others[0].tolist())
+
+
+@operator("Slice", inputs=["x", "begin", "size"], static=["begin", "size"], may_vary=["size"])
 def slice_(call: Call, x: Value) -> Value:
-    starts, sizes = call.ints("begin"), call.ints("size")
+    starts = call.ints("begin")
+    if call.varying:
+        x, sizes = _slice_of_counted(x, starts, call.varying["size"])
+    else:
+        sizes = call.ints("size")
     for along, (extent, start, size) in enumerate(zip(x.shape, starts, sizes, strict=True)):
         end = extent if size == -1 else start + size
         if not 0 <= start <= end <= extent:
@@ -68,9 +85,19 @@ def _pads(call: Call, x: Value) -> list[tuple[int, int, int]]:
     return [(along, before, after) for along, (before, after) in pads]
 
 
-@operator("Pad", "PadV2", inputs=["x", "paddings"], static=["paddings"])
-def pad(call: Call, x: Value, fill: Value | None = None) -> Value:
-    return padded(x, _pads(call, x), fill=call.get("constant_value", 0.0) if fill is None else fill)
+@operator("Pad", "PadV2", inputs=["x", "paddings"], static=["paddings"], may_vary=["paddings"])
+def pad(call: Call, x: Value, given: Value | None = None) -> Value:
+    fill = call.get("constant_value", 0.0) if given is None else given
+    if not call.varying:
+        return padded(x, _pads(call, x), fill=fill)
+    # The pad after the counted axis must fill it up to a fixed size.
+    along, rows = varying.along_count(x, call.varying["paddings"])
+    rows = rows.copy()
+    rows[:, along, 1] += np.arange(len(rows)) - x.shape[along]
+    known = build.scalar_of(fill) if isinstance(fill, Value) else fill
+    varying.require(known is not None and (rows == rows[0]).all())
+    pads = [(a, before, after) for a, (before, after) in enumerate(rows[0].tolist())]
+    return padded(counts.filled(x, known or 0.0), pads, fill=fill)
 
 
 @operator("MirrorPad", inputs=["x", "paddings"], static=["paddings"])
@@ -82,6 +109,8 @@ def mirror_pad(call: Call, x: Value) -> Value:
 def gather(call: Call, x: Value, indices: Value) -> Value:
     along, shared = axis(call, x.shape, 0), call.get("batch_dims", 0)
     shared += indices.ndim if shared < 0 else 0
+    if x.count and x.count.axis == along:
+        x = counts.at_capacity(x)
     if not shared:
         return lookups.look_up(x, along, indices)
     # The axis moves next to the shared ones, and the axes that it passed move back afterwards.

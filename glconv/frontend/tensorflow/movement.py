@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from glconv.errors import ArgumentError
-from glconv.frontend.builders import rearranging
+from glconv.frontend.builders import rearranging, varying
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.arithmetic import promote
 from glconv.frontend.tensorflow.registry import axis, number, operator
@@ -66,7 +68,10 @@ def broadcast_to(call: Call, x: Value) -> Value:
 @operator("Concat", "ConcatV2", inputs=["axis"], static=["axis"])
 def concat(call: Call, *parts: Value) -> Value:
     promote(call)
-    return build.concat(parts, axis(call, parts[0].shape))
+    along = axis(call, parts[0].shape)
+    if any(part.count and part.count.axis == along for part in parts):
+        return functools.reduce(lambda a, b: varying.concat(a, b, along), parts)
+    return build.concat(parts, along)
 
 
 @operator("Pack")

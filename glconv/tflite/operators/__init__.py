@@ -1,6 +1,23 @@
 """TFLite's operators, a family a file. Importing one declares its operators."""
 
-from glconv.tflite.operators import activations, casts, mediapipe, products, shared, windows
+from glconv.tflite.operators import (
+    activations,
+    casts,
+    detection,
+    mediapipe,
+    products,
+    shared,
+    windows,
+)
 from glconv.tflite.operators.registry import OPERATORS
 
-__all__ = ["OPERATORS", "activations", "casts", "mediapipe", "products", "shared", "windows"]
+__all__ = [
+    "OPERATORS",
+    "activations",
+    "casts",
+    "detection",
+    "mediapipe",
+    "products",
+    "shared",
+    "windows",
+]

@@ -19,7 +19,7 @@ _SAME_WORDS = """
     MirrorPad Mul Neg NotEqual OneHot Pack Pad Pow Prelu Range Rank Relu Relu6 Reshape
     ResizeBilinear ResizeNearestNeighbor ReverseV2 Round Rsqrt ScatterNd Select SelectV2 Shape Sign
     Sin Slice SpaceToDepth SparseToDense Split SplitV Sqrt Square SquaredDifference Squeeze
-    StridedSlice Sub Sum Tanh Tile Transpose Unpack ZerosLike
+    StridedSlice Sub Sum Tanh Tile Transpose Unpack Where While ZerosLike
 """
 _NAMES = {
     **{
@@ -35,6 +35,8 @@ _NAMES = {
     "LOCAL_RESPONSE_NORMALIZATION": "LRN",
     "LOGISTIC": "Sigmoid",
     "MAX_POOL_2D": "MaxPool",
+    "NON_MAX_SUPPRESSION_V4": "NonMaxSuppressionV4",
+    "NON_MAX_SUPPRESSION_V5": "NonMaxSuppressionV5",
     "PADV2": "PadV2",
     "REDUCE_ALL": "All",
     "REDUCE_ANY": "Any",
