@@ -79,7 +79,8 @@ class Job:
 
     @cached_property
     def network(self) -> Network:
-        return load_network(self.path, list(self.cut) or None)
+        outputs = [name for names in self.cut for name in names.split(",")]
+        return load_network(self.path, outputs or None)
 
     @cached_property
     def _declared(self) -> dict[str, TensorInfo]:

@@ -123,10 +123,11 @@ compiling = _together(
         help="Fix the open sizes of an input. Images are resized to them.",
     ),
     click.option(
-        "--cut",
+        "--outputs",
+        "cut",
         multiple=True,
-        metavar="TENSOR",
-        help="Make this tensor an output, and drop the model's own. Repeat it for several.",
+        metavar="A,B",
+        help="Cut the model at these tensors, which become its outputs.",
     ),
     click.option(
         "--samples",

@@ -72,7 +72,7 @@ def _advice(
     refused: Collection[Node], nodes: Sequence[Node], known: set[str], outputs: Sequence[str]
 ) -> list[str]:
     cut, them = _cut_before(refused, nodes, known, outputs), "them" if len(refused) > 1 else "it"
-    advice = f"To compile the part before {them}, cut the model with --cut or outputs={cut}"
+    advice = f"To compile the part before {them}, cut the model with --outputs or outputs={cut}"
     return [advice] if cut else []
 
 

@@ -36,9 +36,9 @@ def test_run_feeds_an_image_and_cuts_the_model(cli, model):
     hidden = pixels[None] / 255 @ WEIGHTS.T
     cli("run", model, "photo.png", "-o", "y.npy")
     assert_close(np.load("y.npy"), np.maximum(hidden, 0))
-    cli("run", model, "photo.png", "--cut", "hidden", "-o", "y.npy")
+    cli("run", model, "photo.png", "--outputs", "hidden", "-o", "y.npy")
     assert_close(np.load("y.npy"), hidden)
-    assert "no tensor of the model" in cli.error("run", model, "photo.png", "--cut", "other")
+    assert "no tensor of the model" in cli.error("run", model, "photo.png", "--outputs", "other")
 
 
 def test_the_other_commands(cli, model):

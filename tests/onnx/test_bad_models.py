@@ -92,7 +92,7 @@ def test_one_error_lists_all_unsupported_nodes():
         "RandomNormal (1): 'n'",
         "Reshape with a shape that depends on the data (1): 'r'",
         "com.example.Magic (1): 'c'",
-        "To compile the part before them, cut the model with --cut or outputs=['s']",
+        "To compile the part before them, cut the model with --outputs or outputs=['s']",
     ]
 
 
