@@ -62,15 +62,16 @@ def export(
     self-check, which is otherwise noise. Files given as --samples do not ship.
     """
     job = Job(**shared)
+    is_default = tuple(job.profile_names) == DEFAULT_PROFILES
     with terminal.progress() as say:
         say(f"Loading {job.path}")
         page = _page_options(job)
-        model = job.model(job.profiles[0], for_export=True)
+        model = job.model(None if is_default else job.profiles[0], for_export=True)
         has_static = any(info.is_static for info in job.network.inputs)
         say(f"Exporting for {', '.join(profile.name for profile in job.profiles)}")
         exported = model.export(
             folder,
-            profiles=job.profiles,
+            profiles=None if is_default else job.profiles,
             shapes=None if has_static else [job.sizes(fixed) for fixed in job.shape_sets],
             weights=weights,
             sample=job.feeds if job.given or has_static else None,

@@ -198,7 +198,7 @@ class Job:
             feeds[info.name] = noise_of_type(generator, shape, info.dtype)
         return feeds
 
-    def model(self, device: Device | Profile, for_export: bool = False) -> Model:
+    def model(self, device: Device | Profile | None, for_export: bool = False) -> Model:
         if len(self.shape_sets) > 1 and not for_export:
             raise ArgumentError("this command takes one --shape for each input")
         fed = {Path(text).suffix.lower() for text in (*self.inputs, *self.samples)}

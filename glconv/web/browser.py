@@ -18,7 +18,17 @@ from glconv.errors import DeviceError
 from glconv.extras import requires
 
 if TYPE_CHECKING:
-    from playwright.sync_api import Browser
+    from playwright.sync_api import Browser, BrowserType
+
+WEBGPU_FLAGS = (
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--enable-unsafe-webgpu",
+    "--use-webgpu-adapter=swiftshader",
+    "--enable-features=Vulkan",
+    "--use-vulkan=swiftshader",
+)
+"""These give Chromium WebGPU, and WebGL too, on its own software driver."""
 
 _QUIET = [
     "--disable-background-networking",
@@ -44,22 +54,32 @@ def chromium(
 ) -> Iterator[Browser]:
     """The `chromium` on PATH, or else Playwright's own, with WebGL on a software driver."""
     with requires("browser"):
-        from playwright.sync_api import Error, sync_playwright  # noqa: PLC0415
+        from playwright.sync_api import sync_playwright  # noqa: PLC0415
 
-    with sync_playwright() as playwright:
-        try:
-            browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"),
-                args=[*_QUIET, *_ANGLE, *_DRIVER, *flags],
-                env={**os.environ, **_ENVIRONMENT, **(environment or {})},
-            )
-        except Error as error:
-            raise DeviceError(
-                f"cannot start Chromium ({error.message.splitlines()[0]}): put `chromium` on "
-                "PATH (Debian: apt install chromium), or run `playwright install chromium`"
-            ) from error
-        with browser:
-            yield browser
+    with (
+        sync_playwright() as playwright,
+        launch(playwright.chromium, flags, environment) as browser,
+    ):
+        yield browser
+
+
+def launch(
+    kind: BrowserType, flags: Sequence[str] = (), environment: Mapping[str, str] | None = None
+) -> Browser:
+    """As `chromium`, where Playwright is running already. Of two like flags, the later counts."""
+    from playwright.sync_api import Error  # noqa: PLC0415
+
+    try:
+        return kind.launch(
+            executable_path=shutil.which("chromium"),
+            args=[*_QUIET, *_ANGLE, *_DRIVER, *flags],
+            env={**os.environ, **_ENVIRONMENT, **(environment or {})},
+        )
+    except Error as error:
+        raise DeviceError(
+            f"cannot start Chromium ({error.message.splitlines()[0]}): put `chromium` on "
+            "PATH (Debian: apt install chromium), or run `playwright install chromium`"
+        ) from error
 
 
 @contextmanager

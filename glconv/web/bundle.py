@@ -17,24 +17,26 @@ from glconv.boxes import format_shape
 from glconv.engine.runner import Runner
 from glconv.engine.targets import as_profile, check_plan
 from glconv.engine.variants import Sizes
-from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
 from glconv.graph import Graph
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
 from glconv.web.compression import WEIGHT_TYPES, with_rounded_weights
 from glconv.web.folder import MANIFEST, digest, write_folder
-from glconv.web.manifest import Json, describe
+from glconv.web.manifest import describe
 from glconv.web.options import checked_labels, image_options, port_types
 from glconv.web.samples import centre_tiles, noise_tiles
 from glconv.web.selfcheck import MOST_EXCUSED
 from glconv.web.trial import Trial
 from glconv.web.weights import named_by_contents
+from glconv.web.writer import Json
+from glconv.webgpu.profiles import WebGpuProfile
 
 HERE = Path(__file__).parent
 CAPABILITY_PAGE = HERE / "capabilities.html"
 """A page that saves what a device can do, for `glconv.Profile.load`."""
 
-DEFAULT_PROFILES = ("webgl2", "webgl2-mobile-f32")
+DEFAULT_PROFILES = ("webgpu", "webgl2", "webgl2-mobile-f32")
 """These reach today's desktops and phones, in float32. Half floats have to be asked for."""
 
 _SHIPPED = ("glconv.js", "glconv.d.ts", "index.html", "demo.js", CAPABILITY_PAGE.name)
@@ -66,12 +68,18 @@ class Exported:
     """What rounded weights change in the sample's outputs, as a fraction of their largest value."""
     sample_errors: Mapping[str, float]
     """The emulator's error on the sample, for each profile that it ran."""
+    left_out: Mapping[str, str]
+    """The default profiles that the model cannot run on, each with the reason."""
 
     def __str__(self) -> str:
         size = sum(self.files.values()) / 2**20
         lines = [
             f"{self.folder}: {len(self.files)} files, {size:.2f} MiB",
             *map(str, self.variants),
+            *(
+                f"{name} is left out, so pages use WebGL: {why}"
+                for name, why in self.left_out.items()
+            ),
         ]
         for profile, error in self.sample_errors.items():
             line = f"on {profile}, the sample is off by {error:.2g} of its outputs' scale"
@@ -102,7 +110,8 @@ def export(
     """Write a bundle with a plan for each of `profiles` and each of `shapes`.
 
     Without `profiles`, it is for the device that the model was compiled for, or if none was
-    chosen, for "webgl2" and "webgl2-mobile-f32".
+    chosen, for "webgpu", "webgl2" and "webgl2-mobile-f32". A model that only WebGL can run then
+    goes without "webgpu", and the result says why.
 
     Each entry of `shapes` is what `glconv.compile` takes as its `shapes`, or for a single input
     just its shape. `weights` is "float32", which loses nothing, or "float16" or "int8", which round
@@ -129,7 +138,7 @@ def export(
     graphs = exact = [model.variants.graph(entry) for entry in sizes]
     if weights != "float32":
         graphs = [with_rounded_weights(graph, weights) for graph in exact]
-    plans = {p: _plans(model, p, graphs) for p in _in_preference(model, profiles)}
+    plans, left_out = _plans_by_profile(model, profiles, graphs)
     options = dataclasses.replace(options, types=port_types(model.network))
     for entry in sizes:
         for name, shape in entry.shapes.items():
@@ -159,6 +168,7 @@ def export(
         ),
         trial.weight_error,
         {profile.name: error for profile, error in trial.errors.items()},
+        left_out,
     )
 
 
@@ -183,9 +193,26 @@ def _listed(value: Any, name: str) -> Sequence[Any]:
     return value
 
 
-def _in_preference(model: Runner, profiles: Sequence[ProfileLike] | None) -> list[Profile]:
+def _plans_by_profile(
+    model: Runner, profiles: Sequence[ProfileLike] | None, graphs: Sequence[Graph]
+) -> tuple[dict[Profile, list[Plan]], dict[str, str]]:
+    """The plans, best profile first, and why any profile is left out."""
+    is_default = profiles is None and not model.has_chosen_device
     if profiles is None:
-        profiles = [model.profile] if model.has_chosen_device else DEFAULT_PROFILES
+        profiles = DEFAULT_PROFILES if is_default else [model.profile]
+    plans, left_out = {}, {}
+    for profile in _in_preference(profiles):
+        try:
+            plans[profile] = _plans(model, profile, graphs)
+        except (ArgumentError, LimitError) as error:
+            # Every device with WebGPU has WebGL too, so the bundle reaches no fewer.
+            if not (is_default and isinstance(profile, WebGpuProfile)):
+                raise
+            left_out[profile.name] = str(error)
+    return plans, left_out
+
+
+def _in_preference(profiles: Sequence[ProfileLike]) -> list[Profile]:
     wanted = _listed(profiles, "profiles")
     distinct = list(dict.fromkeys(map(as_profile, wanted)))
     if len({profile.name for profile in distinct}) < len(distinct):

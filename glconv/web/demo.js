@@ -270,6 +270,12 @@ async function selfCheck(model, { sample, profiles }) {
 }
 
 // demo/main.ts
+function rendererOf({ gl, device }) {
+  const info = gl?.getExtension("WEBGL_debug_renderer_info");
+  if (gl) return gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
+  const { vendor, architecture, description } = device?.adapterInfo ?? {};
+  return description || [vendor, architecture].join(" ").trim() || "not told";
+}
 async function main() {
   say("loading", "Loading the model\u2026");
   const profile = new URLSearchParams(location.search).get("profile") ?? "";
@@ -286,9 +292,7 @@ async function main() {
     element("progress").value = fraction;
   }
   const model = await load("./", { profile, onProgress });
-  const { gl } = model;
-  const info = gl.getExtension("WEBGL_debug_renderer_info");
-  addRow("facts", "Renderer", gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
+  addRow("facts", "Renderer", rendererOf(model));
   addRow("facts", "Profile", model.profile);
   addRow("facts", "Load", `${(performance.now() - start).toFixed(0)} ms`);
   const sample = await selfCheck(model, manifest);

@@ -4,7 +4,12 @@ type Instance<Name extends string> =
 
 export type Canvas = Instance<"HTMLCanvasElement"> | OffscreenCanvas;
 
-/** Anything that WebGL can upload: an image, canvas, video, VideoFrame, ImageBitmap or ImageData. */
+export type Context = WebGL2RenderingContext | WebGLRenderingContext;
+export type Device = Instance<"GPUDevice">;
+/** A texture of the model's own API. */
+export type Texture = WebGLTexture | Instance<"GPUTexture">;
+
+/** An image, canvas, video, VideoFrame, ImageBitmap or ImageData. */
 export type Image = TexImageSource;
 
 /** Values in row-major order. */
@@ -38,9 +43,9 @@ export interface ImageFeed extends ImageSettings {
   data: Image;
 }
 
-/** A complete 2-D texture of the model's context. Its parameters are left as they are. */
+/** A complete 2-D texture of the model's context or device. Its parameters are left as they are. */
 export interface TextureFeed extends ImageSettings {
-  data: WebGLTexture;
+  data: Texture;
   width: number;
   height: number;
 }
@@ -54,7 +59,8 @@ export interface Tensor {
   dispose(): void;
 }
 
-export type Feed = number | Values | Tensor | Image | ArrayFeed | ImageFeed | TextureFeed;
+export type Feed =
+  number | Values | Tensor | Image | Instance<"GPUTexture"> | ArrayFeed | ImageFeed | TextureFeed;
 
 export interface ArrayOutput {
   data: Float32Array;
@@ -63,7 +69,7 @@ export interface ArrayOutput {
 
 /** An RGBA8 texture, top row first. The model owns it, and its next run draws to it again. */
 export interface TextureOutput {
-  data: WebGLTexture;
+  data: Texture;
   width: number;
   height: number;
 }
@@ -101,7 +107,10 @@ export interface Port {
 }
 
 export interface Model {
-  readonly gl: WebGL2RenderingContext | WebGLRenderingContext;
+  /** The context, if the model is on WebGL. */
+  readonly gl?: Context;
+  /** The device, if the model is on WebGPU. After a loss it is a new one. */
+  readonly device?: Device;
   /** The canvas that outputs are drawn to. */
   readonly canvas: Canvas;
   /** The name of the profile that `load` chose. */
@@ -113,7 +122,7 @@ export interface Model {
 
   /**
    * Reads its inputs and issues all its draws before it returns, so calls may overlap.
-   * It rejects while the context is lost, and works again once that is restored.
+   * It rejects while the device is lost, and works again once that is restored or replaced.
    */
   run<To extends Destination = "array">(
     inputs: Record<string, Feed>,
@@ -139,7 +148,9 @@ export interface Model {
 
 export interface LoadOptions {
   /**
-   * The page's own context. `load` and `run` set all the state that they need, and restore none.
+   * The page's own WebGL context, which rules WebGPU out.
+   *
+   * `load` and `run` set all the state that they need, and restore none.
    *
    * They change the framebuffer, program, vertex array, array buffer and pixel buffers; the active
    * texture unit and the units' textures and samplers; the viewport, scissor box, colour mask and
@@ -147,8 +158,10 @@ export interface LoadOptions {
    * skips. They turn the scissor test on, and culling, dithering, sample coverage, rasterizer
    * discard and the depth and stencil tests off.
    */
-  gl?: WebGL2RenderingContext | WebGLRenderingContext;
-  /** A canvas to make the context on. Drawing to it gives it the size of the output. */
+  gl?: Context;
+  /** The page's own WebGPU device, or another model's. If it lacks something, WebGL is used. */
+  device?: Device;
+  /** The canvas to draw to. Drawing to it gives it the size of the output. */
   canvas?: Canvas;
   /** The name of the only profile to try. By default it is the best that the device can run. */
   profile?: string;

@@ -18,6 +18,8 @@ from glconv.shader.statements import BREAK
 from glconv.target.plan import Plan, Port
 from glconv.target.profile import Profile
 
+NO_IMAGES = "none"
+"""A data format under which no tensor is an image."""
 MAX_REDUCTION = 100
 """Up to this, a resize reads every pixel. Its loops then stay within llvmpipe's limit."""
 HIDDEN_WEIGHT = 1e-6
@@ -64,6 +66,9 @@ class _Settings(NamedTuple):
     """The left, top, right and bottom of the part of the image that is used."""
     rounding: Expr
     """Its first lane says whether the model takes whole numbers."""
+
+
+MOST_SETTINGS = len(_Settings._fields)
 
 
 def _filtered(shader: KernelShader, image: Expr, centre: Expr, scale: Expr) -> Expr:
@@ -114,7 +119,7 @@ class _Image(Operand):
         self._axes = axes
 
     def _colour(self, shader: KernelShader, column: Index, row: Index) -> Expr:
-        axes, settings = self._axes, _Settings(*shader.settings(len(_Settings._fields)))
+        axes, settings = self._axes, _Settings(*shader.settings(MOST_SETTINGS))
         pixel = vector(Type.VEC2, shader.as_float(column), shader.as_float(row))
         size = vector(Type.VEC2, self.shape[axes.column], self.shape[axes.row])
         scale = shader.let("scale", settings.covered.lanes("zw") / size)

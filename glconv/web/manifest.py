@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from glconv.arrays import Array
 from glconv.graph.status import Status
@@ -11,12 +11,19 @@ from glconv.target.plan import Plan
 from glconv.target.profile import Profile
 from glconv.web.images import MAX_REDUCTION, image_axes
 from glconv.web.options import ImageOptions
-from glconv.web.webgl_manifest import WebGLTables, WebGLWriter, json_number
+from glconv.web.webgl_manifest import WebGlWriter
+from glconv.web.webgpu_manifest import WebGpuWriter
 from glconv.web.weights import Weights
+from glconv.web.writer import Json, Tables, Writer, json_number
+from glconv.webgl.profiles import WebGlProfile
+from glconv.webgpu.profiles import WebGpuProfile
 
 VERSION = 2
 
-Json = dict[str, Any]
+_WRITERS: dict[type[Profile], type[Writer]] = {
+    WebGlProfile: WebGlWriter,
+    WebGpuProfile: WebGpuWriter,
+}
 
 
 def describe(
@@ -28,38 +35,32 @@ def describe(
 
     `statics` holds the values that the plans were made for, of the inputs that shape the graph.
     """
-    tables = WebGLTables()
-    writers = [WebGLWriter(tables, profile, options.data_format) for profile in plans]
-    profiles = []
-    for writer in writers:
-        variants = [writer.variant(plan) for plan in plans[writer.profile]]
-        for variant, plan in zip(variants, plans[writer.profile], strict=True):
+    tables: dict[type[Writer], Tables] = defaultdict(Tables)
+    weights, profiles = Weights(), []
+    for profile in plans:
+        kind = _WRITERS[type(profile)]
+        writer = kind(tables[kind], profile, options.data_format)
+        variants = [writer.variant(plan) for plan in plans[profile]]
+        for variant, plan in zip(variants, plans[profile], strict=True):
             _add_status(variant, plan.status)
             _add_defaults(variant, options, statics or {})
         profiles.append(
             {
-                "name": writer.profile.name,
+                "name": profile.name,
                 **writer.needs(),
                 "sizes": list(map(_size, variants)),
                 "variants": variants,
             }
         )
+        for number, constant in writer.constants.items():
+            tables[kind].storage[number]["recipe"] = weights.add(constant, profile.name)
 
-    weights = Weights()
-    for digest, (number, texture) in tables.constants.items():
-        for writer in writers:
-            if digest in writer.digests:
-                tables.textures[number]["recipe"] = weights.add(texture, writer.profile.name)
     listed, files, files_of = weights.finish()
-    for profile in profiles:
-        profile["weights"] = files_of[profile["name"]]
-    manifest = {
-        "glconv": VERSION,
-        **listed,
-        "profiles": profiles,
-        "textures": tables.textures,
-        "programs": list(tables.programs),
-    }
+    for described in profiles:
+        described["weights"] = files_of[described["name"]]
+    manifest = {"glconv": VERSION, **listed, "profiles": profiles}
+    for kind, table in tables.items():
+        manifest |= zip(kind.table_names, (table.storage, list(table.programs)), strict=True)
     return manifest, files
 
 

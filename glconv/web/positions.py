@@ -20,7 +20,7 @@ def position_runs(layout: Layout) -> list[Run]:
     """The positions of the values, in row-major order, among the lanes of the packed texels."""
     if not math.prod(layout.shape):
         return []
-    if layout.is_row_major and layout.parts == 1 and _has_no_gaps(layout.shape):
+    if is_in_order(layout):
         return [(1, 0, 0), (math.prod(layout.shape) - 1, 1, 1)]
     # Unpacking only moves bits, so it can move each lane's own number.
     numbers = np.arange(math.prod(layout.packed_shape), dtype=np.int32).reshape(layout.packed_shape)
@@ -33,10 +33,11 @@ def position_runs(layout: Layout) -> list[Run]:
     return runs
 
 
-def _has_no_gaps(shape: Shape) -> bool:
-    """Whether only the last texel of a row-major layout can have unused lanes."""
-    long_axes = [extent for extent in shape if extent > 1]
-    return len(long_axes) < 2 or long_axes[-1] % 4 == 0
+def is_in_order(layout: Layout) -> bool:
+    """Whether the packed tensor starts with all its values in row-major order, with no gaps."""
+    long_axes = [extent for extent in layout.shape if extent > 1]
+    has_no_gaps = len(long_axes) < 2 or long_axes[-1] % 4 == 0
+    return layout.is_row_major and layout.parts == 1 and has_no_gaps
 
 
 def _likely_periods(shape: Shape) -> Array:

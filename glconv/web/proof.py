@@ -15,12 +15,13 @@ from glconv.engine.runner import Runner
 from glconv.errors import DeviceError
 from glconv.extras import requires
 from glconv.target.plan import Layer, Plan
-from glconv.web.browser import chromium, serve
+from glconv.web.browser import WEBGPU_FLAGS, chromium, serve
 from glconv.web.bundle import HERE, host_feeds, with_manifest
+from glconv.web.images import NO_IMAGES
 from glconv.web.manifest import describe
 from glconv.web.options import ImageOptions
 from glconv.webgl.layout import in_textures
-from glconv.webgl.plan import WebGlPlan
+from glconv.webgpu.plan import Dispatch, WebGpuPlan
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser
@@ -38,25 +39,26 @@ def compare_in_browser(
     plan = variant.plan
     if plan.status:  # outputs are compared whole, with their spare entries
         plan = dataclasses.replace(plan, status=dataclasses.replace(plan.status, trims=()))
-    files = with_manifest(*describe({plan.profile: [plan]}, ImageOptions()))
+    manifest, weights = describe({plan.profile: [plan]}, ImageOptions(data_format=NO_IMAGES))
+    # An overflow would fail the run, where the report is to name the layer.
+    manifest["profiles"][0]["variants"][0].pop("overflow", None)
+    files = with_manifest(manifest, weights)
     files["probe.js"] = (HERE / "probe.js").read_bytes()
     for number, port in enumerate(plan.inputs):
         files[f"input-{number}"] = np.asarray(feeds[port.name], "<f4").tobytes()
     ends = {layer: _last_passes(plan, layer) for layer in plan.layers if layer.passes}
     targets = {str(number): _target(plan, number) for parts in ends.values() for number in parts}
-    assert isinstance(plan, WebGlPlan)
-    job = {"webgl": plan.profile.webgl, "targets": targets}
 
     def probe_in_new_browser() -> str:
-        with chromium() as started:
-            return _probe(started, files, job)
+        with chromium(WEBGPU_FLAGS if isinstance(plan, WebGpuPlan) else ()) as started:
+            return _probe(started, files, targets)
 
     if browser is None:
         # Playwright refuses to start on a thread that runs an event loop, as a notebook's does.
         with ThreadPoolExecutor(1) as thread:
             renderer = thread.submit(probe_in_new_browser).result()
     else:
-        renderer = _probe(browser, files, job)
+        renderer = _probe(browser, files, targets)
 
     return compare_layers(
         variant.graph,
@@ -79,7 +81,11 @@ def _last_passes(plan: Plan, layer: Layer) -> list[int]:
 
 
 def _target(plan: Plan, number: int) -> dict[str, Any]:
-    layout = in_textures(plan.passes[number].layout)
+    """What probe.js needs to read back the result of a pass."""
+    if isinstance(step := plan.passes[number], Dispatch):
+        binding = [resource for _, resource in step.bindings].index(step.target)
+        return {"binding": binding, "bytes": step.layout.part_bytes}
+    layout = in_textures(step.layout)
     return {
         **dict(zip(("width", "height", "layers"), layout.texture_size, strict=True)),
         "format": layout.format.name.upper(),
@@ -92,7 +98,7 @@ def _unpack(layer: Layer, passes: list[int], files: Mapping[str, bytes]) -> Arra
     return port.layout.unpack(texels.reshape(port.layout.packed_shape)).reshape(port.shape)
 
 
-def _probe(browser: Browser, files: dict[str, bytes], job: Mapping[str, Any]) -> str:
+def _probe(browser: Browser, files: dict[str, bytes], targets: Mapping[str, Any]) -> str:
     """Run the bundle, which adds its results to `files`. Returns the renderer's name."""
     with requires("browser"):
         from playwright.sync_api import Error  # noqa: PLC0415
@@ -100,7 +106,8 @@ def _probe(browser: Browser, files: dict[str, bytes], job: Mapping[str, Any]) ->
     with serve(files) as address, browser.new_page() as page:
         try:
             page.goto(address)
-            return str(page.evaluate("async job => (await import('./probe.js')).probe(job)", job))
+            script = "async (targets) => (await import('./probe.js')).probe(targets)"
+            return str(page.evaluate(script, targets))
         except Error as error:
             reason = error.message.partition("\n    at ")[0].removeprefix("Page.evaluate: ")
             raise DeviceError(f"the bundle fails in Chromium: {reason}") from error

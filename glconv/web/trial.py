@@ -16,6 +16,7 @@ from glconv.target.plan import Plan
 from glconv.target.profile import Profile
 from glconv.web.samples import repeated
 from glconv.web.selfcheck import SelfCheck
+from glconv.webgl.profiles import WebGlProfile
 
 
 class Trial:
@@ -47,6 +48,9 @@ class Trial:
     def _measure(
         self, graph: Graph, plans: Mapping[Profile, Plan], unrounded: Graph | None
     ) -> None:
+        # WebGL stands in for WebGPU where it can, so that exporting needs no Vulkan driver.
+        if any(isinstance(p, WebGlProfile) and not p.rounds_results for p in plans):
+            plans = {p: plan for p, plan in plans.items() if isinstance(p, WebGlProfile)}
         best = next(iter(plans))
         has_reference = not any(_lacks_reference(value.op) for value in graph.values)
         self._check = SelfCheck(

@@ -1,10 +1,17 @@
 // The bundle's demo page: checks the stored sample on this device, then takes the user's photos.
 
-import { load } from "glconv";
+import { load, type Model } from "glconv";
 import type { Manifest, Profile } from "../src/manifest.ts";
 import { addRow, element, read, say } from "./page.ts";
 import { offerPhotos } from "./photo.ts";
 import { type SelfCheck, selfCheck } from "./selfcheck.ts";
+
+function rendererOf({ gl, device }: Model): string {
+  const info = gl?.getExtension("WEBGL_debug_renderer_info");
+  if (gl) return gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
+  const { vendor, architecture, description } = device?.adapterInfo ?? {};
+  return description || [vendor, architecture].join(" ").trim() || "not told";
+}
 
 async function main(): Promise<void> {
   say("loading", "Loading the model…");
@@ -26,9 +33,7 @@ async function main(): Promise<void> {
     element<HTMLProgressElement>("progress").value = fraction;
   }
   const model = await load("./", { profile, onProgress });
-  const { gl } = model;
-  const info = gl.getExtension("WEBGL_debug_renderer_info");
-  addRow("facts", "Renderer", gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
+  addRow("facts", "Renderer", rendererOf(model));
   addRow("facts", "Profile", model.profile);
   addRow("facts", "Load", `${(performance.now() - start).toFixed(0)} ms`);
   const sample = await selfCheck(model, manifest);

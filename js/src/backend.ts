@@ -6,12 +6,16 @@ import type { Input, Output, Variant } from "./manifest.ts";
 
 /** One profile of a bundle, on one device. Its constructor and `prepare` may throw `UnmetNeed`. */
 export interface Backend {
-  /** What the model shows the page of its device. */
-  readonly handles: Pick<Model, "gl" | "canvas">;
+  /** It has either a context or a device. */
+  readonly gl?: Model["gl"];
+  readonly device?: GPUDevice;
+  readonly canvas: Model["canvas"];
   /** The longest side of an image that the device can take. */
   readonly maxImageSide: number;
   /** Compiles the programs while the weights download, uploads those, and warms the device. */
   prepare(loading: Loading): Promise<void>;
+  /** If the device is lost and can be replaced, this tries that, and resolves when it is over. */
+  recover?(): Promise<void> | undefined;
   /** Starts a run. It throws if the device is lost. */
   begin(variant: Variant): Job;
   /** Frees all that the model made on the device. */
@@ -39,6 +43,8 @@ export interface Job {
   toTexture(port: Output, settings: number[]): TextureOutput["data"];
   /** Shows the texture that `toTexture` has just drawn. */
   toCanvas(port: Output): void;
+  /** Is called last, even after a failure. It rejects if the device refuses the run. */
+  end?(): Promise<void>;
 }
 
 /** The memory of a tensor on the device. */

@@ -68,13 +68,13 @@ export function feedInput(backend: Backend, job: Job, port: Input, feed: KnownFe
   }
 }
 
-function checkTensor({ handles }: Backend, { name, tensor }: Input, storage: Storage): void {
+function checkTensor({ gl, device }: Backend, { name, tensor }: Input, storage: Storage): void {
   if (!tensor) fail(`${name} takes no tensor in a bundle of format version 1. Export it again`);
   storage.check();
-  if (storage.device !== handles.gl) {
+  if (storage.device !== (gl ?? device)) {
     fail(
       `the tensor for ${name} is on another device. ` +
-        "Load the second model with { gl: first.gl }, or feed `await tensor.read()`",
+        "Load the second model with { gl: first.gl, device: first.device }, or feed `await tensor.read()`",
     );
   }
   if (storage.layout === TRIMMED) {

@@ -9,10 +9,11 @@ import type { Manifest, Profile } from "./manifest.ts";
 import { PROGRAM_BYTES, Progress } from "./progress.ts";
 import { run } from "./run.ts";
 import { openWebGL } from "./webgl/backend.ts";
+import { openWebGPU } from "./webgpu/backend.ts";
 
 type Open = (manifest: Manifest, profile: Profile, options: LoadOptions) => Promise<Backend>;
 
-const BACKENDS: Record<Profile["target"], Open> = { webgl: openWebGL };
+const BACKENDS: Record<Profile["target"], Open> = { webgl: openWebGL, webgpu: openWebGPU };
 
 export async function load(
   source: string | URL | Reader,
@@ -49,7 +50,10 @@ function candidates({ profiles }: Manifest, options: LoadOptions): Profile[] {
     const names = profiles.map(({ name }) => name).join(", ");
     fail(`the bundle has no profile ${options.profile}, only ${names}`);
   }
-  return named;
+  const usable = named.filter(({ target }) => !options.gl || target === "webgl");
+  if (!usable.length)
+    fail(`profile ${named[0].name} cannot use gl. Leave that out, or export for WebGL too`);
+  return usable;
 }
 
 function loading(
@@ -93,8 +97,11 @@ function loading(
 
 function modelOf(backend: Backend, profile: Profile, labels: string[]): Model {
   return {
-    gl: backend.handles.gl,
-    canvas: backend.handles.canvas,
+    gl: backend.gl,
+    get device() {
+      return backend.device;
+    },
+    canvas: backend.canvas,
     profile: profile.name,
     sizes: profile.sizes,
     labels,

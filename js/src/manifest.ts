@@ -23,7 +23,7 @@ export interface WeightFile {
 
 export interface Profile {
   name: string;
-  target: "webgl";
+  target: "webgl" | "webgpu";
   /** The weight files that this profile reads, as positions in the manifest's list. */
   weights: number[];
   sizes: Model["sizes"];

@@ -133,5 +133,5 @@ def test_an_export_is_for_desktops_and_phones_unless_a_device_was_chosen(tmp_pat
         model = glconv.compile(glconv.relu, shapes=[(3,)], **options)
         return [variant.profile for variant in model.export(tmp_path).variants]
 
-    assert profiles() == ["webgl2", "webgl2-mobile-f32"]
+    assert profiles() == ["webgpu", "webgl2", "webgl2-mobile-f32"]
     assert profiles(device="webgl2") == ["webgl2"]

@@ -1,30 +1,61 @@
 import pytest
 
 import glconv
-from glconv.web.browser import chromium, serve
+from glconv.engine.targets import NAMED_PROFILES
+from glconv.web.browser import WEBGPU_FLAGS, chromium, launch, serve
 from tests.web.site import SHAPE, Site, picture_network
 
 
 @pytest.fixture(scope="package")
-def browser():
+def webgl_browser():
     """Not for the session: while Playwright is open, no other event loop can run on this thread."""
     with chromium() as started:
         yield started
 
 
 @pytest.fixture(scope="package")
-def shared_site(browser):
-    files = {}
-    with serve(files) as address, browser.new_page() as page:
-        yield Site(page, address, files)
+def webgpu_browser(webgl_browser):
+    with launch(webgl_browser.browser_type, WEBGPU_FLAGS) as started:
+        yield started
 
 
 @pytest.fixture
-def site(shared_site, bundle):
+def api(request):
+    """A test is on WebGPU if one of its parameters says so. A module can override this."""
+    parameters = getattr(request.node, "callspec", None)
+    names = (
+        [value for value in parameters.params.values() if isinstance(value, str)]
+        if parameters
+        else []
+    )
+    return "webgpu" if "webgpu" in names else "webgl"
+
+
+@pytest.fixture
+def browser(request, api):
+    return request.getfixturevalue(f"{api}_browser")
+
+
+@pytest.fixture(scope="package")
+def open_sites():
+    """One page for each browser, which all the tests share."""
+    files, sites = {}, {}
+    with serve(files) as address:
+        yield (
+            lambda browser: (
+                sites.get(browser)
+                or sites.setdefault(browser, Site(browser.new_page(), address, files))
+            )
+        )
+
+
+@pytest.fixture
+def site(request, open_sites, browser, api):
     """An empty page, on a server that has the picture network's bundle under `net/`."""
-    shared_site.reset()
-    shared_site.add(bundle, "net")
-    return shared_site
+    site = open_sites(browser)
+    site.reset()
+    site.add(request.getfixturevalue("default_bundle" if api == "webgpu" else "bundle"), "net")
+    return site
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +65,13 @@ def bundle(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def default_bundle(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("default")
+    return glconv.compile(picture_network, shapes=[SHAPE]).export(folder).folder
+
+
 @pytest.fixture(params=list(glconv.PROFILES))
 def profile(request):
-    return glconv.PROFILES[request.param]
+    """The WebGL profiles. A test that is marked `on_every_profile` gets WebGPU's too."""
+    return NAMED_PROFILES[request.param]

@@ -1,10 +1,12 @@
 // What the tests' scripts share.
 
-// A context of the version that a profile is for.
+// A context of the version that a profile is for. WebGPU has none.
 export const context = (profile = "webgl2") =>
-  document.createElement("canvas").getContext(profile.startsWith("webgl2") ? "webgl2" : "webgl");
+  profile === "webgpu"
+    ? undefined
+    : document.createElement("canvas").getContext(profile.startsWith("webgl2") ? "webgl2" : "webgl");
 
-// Counts the calls of each method of a context.
+// Counts the calls of each method of a context or a device.
 export function watch(gl) {
   const counts = {};
   for (const name in gl) {

@@ -4,12 +4,16 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import glconv
+from glconv.engine.targets import NAMED_PROFILES
 from tests.support import normal
 
 SHAPE = (1, 3, 10, 14)
 X = normal(*SHAPE)
+
+on_every_profile = pytest.mark.parametrize("profile", list(NAMED_PROFILES), indirect=True)
 
 
 def picture_network(x, ops=glconv):

@@ -49,7 +49,7 @@ def test_it_reports_what_it_wrote(model, tmp_path):
     assert {"glconv.js", "glconv.d.ts", "index.html", "capabilities.html"} < exported.files.keys()
     assert "webgl2, x 1x3x10x14" in str(exported) and exported.weight_error is None
     manifest = manifest_of(exported.folder)
-    passes = manifest["profiles"][0]["variants"][0]["passes"]
+    passes = manifest["profiles"][1]["variants"][0]["passes"]
     sources = [manifest["programs"][step["program"]][1] for step in passes]
     assert sources == [step.source for step in model.plan.passes]
     np.testing.assert_allclose(stored_sample(exported.folder), [*X.ravel(), *expected()], atol=1e-5)
@@ -64,6 +64,33 @@ glconv.webgl.runtime.contexts.create = None
 glconv.compile(lambda x: x * 2, shapes=[(1, 3, 4, 4)]).export(sys.argv[1], profiles=["webgl1"])"""
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
     assert manifest_of(tmp_path)["glconv"] == 2
+
+
+@pytest.mark.parametrize(
+    ("network", "cause"),
+    [
+        (glconv.kernel("return read_x(i);", inputs=["x"], coordinates=["i"]), "no WGSL body"),
+        (
+            lambda x: glconv.depthwise_conv2d(
+                x.reshape(1, 1, 4, 4), normal(1, 1, 3, 3), algorithm="packed2x2"
+            ),
+            "a way to pack textures",
+        ),
+    ],
+)
+def test_what_webgpu_cannot_run_exports_for_webgl_alone(tmp_path, network, cause):
+    model = glconv.compile(network, shapes=[(16,)])
+    exported = model.export(tmp_path)
+    assert [variant.profile for variant in exported.variants] == ["webgl2", "webgl2-mobile-f32"]
+    assert "webgpu is left out" in str(exported) and cause in str(exported)
+    with pytest.raises(glconv.ArgumentError, match=cause):
+        model.export(tmp_path, profiles=["webgpu", "webgl2"])
+
+
+def test_a_default_export_needs_no_webgpu_driver(tmp_path, monkeypatch):
+    monkeypatch.setattr("glconv.webgpu.runtime.driver.WgpuRuntime.__init__", None)
+    exported = linear().export(tmp_path, weights="float16")
+    assert exported.variants[0].profile == "webgpu" and exported.weight_error > 0
 
 
 def test_an_open_model_exports_the_size_of_its_latest_run(tmp_path):
@@ -90,7 +117,7 @@ def test_sizes_share_their_weights(tmp_path):
     model = glconv.compile(lambda x: glconv.conv2d(x, weight, padding=1))
     shapes = [(1, 64, 16, 16), [(1, 64, 16, 20)], {"x": (1, 64, 20, 16)}]
     exported = model.export(tmp_path, shapes=shapes)
-    assert len(exported.variants) == 6
+    assert len(exported.variants) == 9
     assert weight.nbytes <= weight_bytes(exported) < 1.1 * weight.nbytes
 
 
@@ -181,7 +208,7 @@ def test_a_failed_export_leaves_the_folder_as_it_was(tmp_path, monkeypatch, meth
         ({"weights": "int4"}, "int4"),
         ({"profiles": "webgl1"}, "must be a list"),
         ({"profiles": []}, "empty"),
-        ({"profiles": ["webgpu"]}, "unknown profile"),
+        ({"profiles": ["metal"]}, "unknown profile"),
         ({"profiles": ["webgl2", glconv.PROFILES["webgl1"].derive(name="webgl2")]}, "names"),
         ({"shapes": SHAPE}, "shape"),
         ({"shapes": [(1, 3, 5, 5)]}, "must have shape"),

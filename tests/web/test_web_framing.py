@@ -22,7 +22,7 @@ _PICTURE = """async function picture(settings) {
 }"""
 
 
-@pytest.fixture(params=["webgl2", "webgl1-mobile"])
+@pytest.fixture(params=["webgpu", "webgl2", "webgl1-mobile"])
 def see(request, site, tmp_path):
     """Runs a script that returns feeds, and gives what the model saw of each, channels last."""
 

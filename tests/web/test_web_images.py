@@ -6,7 +6,7 @@ from PIL import Image
 
 import glconv
 from tests.support import assert_close
-from tests.web.site import SHAPE, expected
+from tests.web.site import SHAPE, expected, on_every_profile
 
 HEIGHT, WIDTH = SHAPE[2:]
 
@@ -29,6 +29,7 @@ def as_bytes(values, low=0, high=1):
     return np.stack([*colours, np.full((HEIGHT, WIDTH), 255)], -1).ravel()
 
 
+@on_every_profile
 def test_images_are_resized_as_pillow_does_and_normalised(site, tmp_path, profile):
     mean, std = np.array([0.4, 0.5, 0.6]), np.array([0.2, 0.3, 0.4])
     model = glconv.compile(lambda x: x * 1.5, shapes=[SHAPE], device=profile)

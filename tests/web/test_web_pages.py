@@ -12,7 +12,7 @@ import glconv
 from examples.video import export as video
 from glconv.web import CAPABILITY_PAGE, compare_in_browser
 from tests.support import assert_close
-from tests.web.site import SHAPE, X, expected, manifest_of, picture_network
+from tests.web.site import SHAPE, X, expected, manifest_of, on_every_profile, picture_network
 
 expect.set_options(timeout=120_000)
 
@@ -31,6 +31,7 @@ def choose_image(site, name="red.png"):
     site.page.locator("#file").set_input_files(upload)
 
 
+@on_every_profile
 def test_the_self_check_passes_on_each_profile(site, profile):
     assert "self-check passed" in verdict(site, f"?profile={profile.name}")
     assert f"Profile\t{profile.name}\n" in site.page.locator("#facts").inner_text()

@@ -12,10 +12,11 @@ from benchmarks.bundle_timing import time_bundle
 from examples.zoo import get_model, sample_feeds
 from glconv.web import compare_in_browser
 from tests.support import assert_close, normal
-from tests.web.site import SHAPE, X, expected, picture_network
+from tests.web.site import SHAPE, X, expected, on_every_profile, picture_network
 
 FLIP = glconv.kernel(
     "return read_x(n, c, y, x_shape3 - 1 - i);",
+    wgsl="return read_x(n, c, y, x_shape3 - 1 - i);",
     inputs=["x"],
     coordinates=["n", "c", "y", "i"],
     reference=lambda x: x[..., ::-1],
@@ -31,10 +32,13 @@ def convolutions(x):
         glconv.conv2d(x, normal(7, 5, 1, 1), algorithm="matmul"),
         glconv.conv2d(y, normal(4, 3, 3, 3), groups=2, dilation=2, padding=2),
         glconv.depthwise_conv2d(x, depthwise, padding=1),
-        glconv.depthwise_conv2d(x, depthwise, algorithm="packed2x2"),
         glconv.conv1d(x.reshape(2, 5, -1), normal(3, 5, 4)),
         glconv.conv3d(x.reshape(1, 2, 5, 7, 9), normal(3, 2, 2, 2, 2)),
     )
+
+
+def packed(x):
+    return glconv.depthwise_conv2d(x, normal(5, 1, 3, 3), algorithm="packed2x2")
 
 
 def gradients(x):
@@ -64,15 +68,21 @@ def assert_agrees(model, *inputs, browser):
     assert report.ok, str(report)
     plan = model.variant_for(model.feeds(inputs)).plan
     assert len(report.layers) == sum(bool(layer.passes) for layer in plan.layers) > 0
-    assert "ANGLE" in report.renderer
+    assert ("WebGPU" if model.profile.name == "webgpu" else "ANGLE") in report.renderer
 
 
 @pytest.mark.parametrize("family", [convolutions, gradients, the_rest])
+@on_every_profile
 def test_op_families(browser, profile, family):
     assert_agrees(glconv.compile(family, device=profile), normal(2, 5, 7, 9), browser=browser)
 
 
+def test_a_packing_that_only_textures_have(browser, profile):
+    assert_agrees(glconv.compile(packed, device=profile), normal(2, 5, 7, 9), browser=browser)
+
+
 @pytest.mark.parametrize("name", ["ppocr_cls", "mobilenetv3_small"])
+@on_every_profile
 def test_real_networks(browser, profile, name):
     feeds = sample_feeds(name)
     model = glconv.compile(get_model(name), device=profile, samples=[feeds])

@@ -12,7 +12,7 @@ import pytest
 import glconv
 from glconv.web.bundle import HERE
 from tests.support import assert_close, normal
-from tests.web.site import SHAPE, X, expected, picture_network
+from tests.web.site import SHAPE, X, expected, on_every_profile, picture_network
 
 
 def test_the_runtime_is_at_most_16_kb_gzipped(bundle):
@@ -168,6 +168,7 @@ def test_load_waits_for_parallel_compiling_without_blocking(site):
     assert len(calls) >= 4 and calls == sorted(calls) and set(calls) == {"link", "status"}
 
 
+@on_every_profile
 def test_overlapping_runs_each_get_their_own_result(site, profile):
     found = site.run(
         """const model = await load("net", { gl: context(profile), profile });

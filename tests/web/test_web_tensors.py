@@ -5,7 +5,7 @@ import pytest
 
 import glconv
 from tests.support import assert_close, normal
-from tests.web.site import SHAPE, X, expected
+from tests.web.site import SHAPE, X, expected, on_every_profile
 
 STATE = (2, 5, 3, 7)
 
@@ -14,11 +14,14 @@ def recurrent(x, state):
     return {"picture": x * 0.5, "next": state * 0.5 + 1, "unwanted": x + 1}
 
 
+@on_every_profile
 def test_a_state_goes_round_with_no_readback_and_flat_memory(site, tmp_path, profile):
     site.export(glconv.compile(recurrent, shapes=[SHAPE, STATE], device=profile), tmp_path)
     start = normal(*STATE)
     found = site.run(
-        """const model = await load("net", { gl: context(profile) }), counts = watch(model.gl);
+        """const model = await load("net", { gl: context(profile) });
+        const counts = watch(model.gl ?? model.device);
+        if (model.device) alter(GPUBuffer.prototype, "mapAsync", (done) => (counts.maps++, done));
         let state = start, names, early;
         for (let frame = 0; frame < 6; frame++) {
             const to = { picture: "canvas", next: "tensor" };
@@ -33,11 +36,13 @@ def test_a_state_goes_round_with_no_readback_and_flat_memory(site, tmp_path, pro
         start=start,
     )
     assert found["names"] == ["picture", "next"] and tuple(found["shape"]) == STATE
-    assert "readPixels" not in found["late"]
-    assert found["early"]["createTexture"] == found["late"]["createTexture"]
+    assert not {"readPixels", "maps"} & found["late"].keys()
+    creation = "createBuffer" if profile.name == "webgpu" else "createTexture"
+    assert found["early"][creation] == found["late"][creation]
     assert_close(found["values"], (start.ravel() - 2) / 64 + 2, profile.tolerance)
 
 
+@on_every_profile
 def test_a_tensor_feeds_another_model_with_nothing_lost(site, tmp_path, profile):
     """The sums are float32 on every profile, and have more digits than a half float."""
     first = glconv.compile(lambda x: glconv.sum(x, (2,)), shapes=[SHAPE], device=profile)
@@ -46,7 +51,7 @@ def test_a_tensor_feeds_another_model_with_nothing_lost(site, tmp_path, profile)
     site.add(second.export(tmp_path / "second").folder, "second")
     array, read, turned = site.run(
         """const first = await load("net"), other = await import("./second/glconv.js");
-        const second = await other.load("second", { gl: first.gl });
+        const second = await other.load("second", { gl: first.gl, device: first.device });
         const { output: y } = await first.run({ x }, { to: "tensor" });
         await first.run({ x: x.map(() => 0) }, { to: "tensor" });
         const results = [await values(first.run({ x })), [...(await y.read())]];

@@ -18,9 +18,9 @@ export async function openWebGL(
 }
 
 class WebGLBackend implements Backend {
-  readonly handles: Backend["handles"];
+  readonly gl: GL;
+  readonly canvas: Backend["canvas"];
   maxImageSide = 0;
-  readonly #gl: GL;
   readonly #manifest: Manifest;
   readonly #profile: Profile;
   readonly #sizesCanvas: boolean;
@@ -33,8 +33,8 @@ class WebGLBackend implements Backend {
 
   constructor(manifest: Manifest, profile: Profile, options: LoadOptions) {
     const gl = acquireContext(profile, options);
-    this.handles = { gl, canvas: gl.canvas };
-    this.#gl = gl;
+    this.canvas = gl.canvas;
+    this.gl = gl;
     this.#manifest = manifest;
     this.#profile = profile;
     this.#sizesCanvas = !options.gl;
@@ -66,10 +66,10 @@ class WebGLBackend implements Backend {
   dispose(): void {
     if (this.#isDisposed) return;
     this.#isDisposed = true;
-    this.#gl.canvas.removeEventListener("webglcontextlost", this.#onLoss);
+    this.gl.canvas.removeEventListener("webglcontextlost", this.#onLoss);
     this.#resources.dispose();
     this.#weights.length = 0;
-    releaseContext(this.#gl);
+    releaseContext(this.gl);
   }
 
   readonly #onLoss = (event: Event): void => {
@@ -79,7 +79,7 @@ class WebGLBackend implements Backend {
   };
 
   #startAfresh(): void {
-    this.#resources = new Resources(this.#gl, this.#manifest, this.#profile, this.#weights);
+    this.#resources = new Resources(this.gl, this.#manifest, this.#profile, this.#weights);
     this.#transfers = new Transfers(this.#resources);
     this.#isChecked = false;
   }
@@ -88,9 +88,9 @@ class WebGLBackend implements Backend {
     const resources = this.#resources;
     if (!this.#isChecked) {
       resources.check();
-      const need = unmetNeed(this.#gl, this.#profile);
+      const need = unmetNeed(this.gl, this.#profile);
       if (need) resources.refuse(need);
-      this.maxImageSide = this.#gl.getParameter(this.#gl.MAX_TEXTURE_SIZE);
+      this.maxImageSide = this.gl.getParameter(this.gl.MAX_TEXTURE_SIZE);
       this.#isChecked = true;
     }
     resources.begin();
@@ -99,7 +99,7 @@ class WebGLBackend implements Backend {
 
   /** No limit tells which framebuffers a device allows, so they are tried before any download. */
   #checkTargets(passes: Pass[]): void {
-    const gl = this.#gl;
+    const gl = this.gl;
     const tried = new Set<string>();
     for (const { target, layers } of passes) {
       if (target === null || tried.has(`${target} ${layers}`)) continue;
@@ -114,7 +114,7 @@ class WebGLBackend implements Backend {
 
   /** Drivers finish compiling a program at its first draw, which the first frame should not pay. */
   async #warm(resources: Resources, passes: Pass[]): Promise<void> {
-    const gl = this.#gl;
+    const gl = this.gl;
     resources.begin();
     const offscreen = passes.filter(({ target }) => target !== null);
     resources.draw(offscreen, undefined, undefined, true);

@@ -2,7 +2,9 @@
 
 import type { Job, Storage } from "../backend.ts";
 import { resize } from "../canvas.ts";
+import { fail } from "../errors.ts";
 import type { Picture } from "../images.ts";
+import { kindOf } from "../sources.ts";
 import { failOverflow } from "../status.ts";
 import type { Entry, Input, Output, Variant } from "./manifest.ts";
 import type { Resources, Swaps } from "./resources.ts";
@@ -46,15 +48,17 @@ export class WebGLJob implements Job {
     }
   }
 
-  feedImage({ image }: Required<Input>, { source, settings }: Picture): void {
+  feedImage({ name, image }: Required<Input>, { source, settings }: Picture): void {
     const { gl } = this.#resources;
     const given: Swaps = new Map();
+    if (kindOf(source) === "GPUTexture")
+      fail(`${name} is a WebGPU texture, but the model is on WebGL`);
     if (source instanceof WebGLTexture) {
       given.set(image.source, { handle: source, kind: gl.TEXTURE_2D });
     } else {
       gl.bindTexture(gl.TEXTURE_2D, this.#resources.texture(image.source).handle);
       gl.pixelStorei(gl.UNPACK_COLORSPACE_CONVERSION_WEBGL, gl.BROWSER_DEFAULT_WEBGL);
-      gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, source);
+      gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, source as TexImageSource);
     }
     this.#enter(image, given, settings);
   }

@@ -1,6 +1,7 @@
 // The parts of model.json that only WebGL reads. Textures and programs are known by number.
 
 import type * as shared from "../manifest.ts";
+import type { Packing } from "../placement.ts";
 
 export interface Manifest extends shared.Manifest {
   textures: TextureSpec[];
@@ -53,12 +54,8 @@ export interface Pass {
 }
 
 /** How a port's values travel between JavaScript and textures. */
-export interface Transfer {
+export interface Transfer extends Packing {
   textures: number[];
-  /** The number of floats in the textures. */
-  length: number;
-  /** Where the values lie among those floats. */
-  runs: [count: number, distance: number, shift: number][];
   /** The draws between these textures and the plan's own. */
   passes: Pass[];
 }

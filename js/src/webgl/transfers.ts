@@ -1,9 +1,9 @@
 // Uploads arrays to textures, and reads them back.
 
 import { cached } from "../caches.ts";
+import { placementOf } from "../placement.ts";
 import { isWebGL2, pause } from "./context.ts";
 import type { Readback, Transfer } from "./manifest.ts";
-import { Placement } from "./placement.ts";
 import type { Resources } from "./resources.ts";
 import type { Texture } from "./texture.ts";
 
@@ -11,8 +11,6 @@ const VIEWS = { FLOAT: Float32Array, UNSIGNED_INT: Uint32Array, UNSIGNED_BYTE: U
 
 export class Transfers {
   readonly #resources: Resources;
-  readonly #placements = new Map<Transfer, Placement>();
-  readonly #staging = new Map<Transfer, Float32Array>();
   /** Pixel buffers that no readback is using. */
   readonly #spareBuffers = new Map<Readback, WebGLBuffer[]>();
 
@@ -23,12 +21,9 @@ export class Transfers {
   upload(transfer: Transfer, values: ArrayLike<number>): void {
     const { textures } = transfer;
     if (!textures.length) return;
-    const texels = this.#texels(transfer);
-    this.#placement(transfer).scatter(values, texels);
+    const { buffer, byteOffset, byteLength } = placementOf(transfer).pack(values);
     for (const [part, id] of textures.entries()) {
-      this.#resources
-        .texture(id)
-        .write(texels.buffer, (part * texels.byteLength) / textures.length);
+      this.#resources.texture(id).write(buffer, byteOffset + (part * byteLength) / textures.length);
     }
   }
 
@@ -36,7 +31,7 @@ export class Transfers {
   async read(readback: Readback, textures: Texture[]): Promise<Float32Array> {
     const { gl } = this.#resources;
     if (!isWebGL2(gl) || !textures.length) return this.readNow(readback, textures);
-    const texels = this.#texels(readback);
+    const texels = placementOf(readback).staging;
     const spares = cached(this.#spareBuffers, readback, (): WebGLBuffer[] => []);
     const buffer = spares.pop() ?? this.#resources.createBuffer();
     gl.bindBuffer(gl.PIXEL_PACK_BUFFER, buffer);
@@ -50,12 +45,12 @@ export class Transfers {
     gl.bindBuffer(gl.PIXEL_PACK_BUFFER, null);
     spares.push(buffer);
     this.#resources.check();
-    return this.#placement(readback).gather(texels);
+    return placementOf(readback).unpack([texels]);
   }
 
   /** Blocks until the device has drawn the textures. */
   readNow(readback: Readback, textures: Texture[]): Float32Array {
-    const texels = this.#texels(readback);
+    const texels = placementOf(readback).staging;
     const View = VIEWS[readback.pixels[1]];
     this.#readPixels(
       readback,
@@ -63,7 +58,7 @@ export class Transfers {
       (offset) => new View(texels.buffer as ArrayBuffer, offset),
     );
     this.#resources.check();
-    return this.#placement(readback).gather(texels);
+    return placementOf(readback).unpack([texels]);
   }
 
   /** Resolves when the device has done all that it was given. It needs WebGL2. */
@@ -98,13 +93,5 @@ export class Transfers {
         gl.readPixels(0, 0, width, height, gl[format], gl[type], place as number);
       }
     }
-  }
-
-  #placement(transfer: Transfer): Placement {
-    return cached(this.#placements, transfer, () => new Placement(transfer));
-  }
-
-  #texels(transfer: Transfer): Float32Array {
-    return cached(this.#staging, transfer, () => new Float32Array(transfer.length));
   }
 }

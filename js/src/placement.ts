@@ -1,6 +1,13 @@
-// Moves values between row-major order and their places among a port's texels.
+// Moves values between row-major order and their places in a port's textures or buffers.
 
-import type { Transfer } from "./manifest.ts";
+import { cached } from "./caches.ts";
+
+export interface Packing {
+  /** The number of floats in all the textures or buffers. */
+  length: number;
+  /** Where the values lie among those floats. */
+  runs: [count: number, distance: number, shift: number][];
+}
 
 /** Copying a stretch of values at once is worth a call from this length on. */
 const SHORTEST_SPAN = 32;
@@ -8,14 +15,23 @@ const SHORTEST_SPAN = 32;
 /** `count` consecutive values from `start` on lie at consecutive floats from `position` on. */
 type Span = [start: number, position: number, count: number];
 
-export class Placement {
+const placements = new WeakMap<Packing, Placement>();
+
+export function placementOf(packing: Packing): Placement {
+  return cached(placements, packing, () => new Placement(packing));
+}
+
+class Placement {
+  readonly #length: number;
+  #staging?: Float32Array;
   readonly #size: number;
   /** Large arrays travel in long spans, and a pass on the device repacks them. */
   readonly #spans?: Span[];
   /** Otherwise each value has its own position. */
   readonly #positions: Int32Array = new Int32Array();
 
-  constructor({ runs }: Transfer) {
+  constructor({ length, runs }: Packing) {
+    this.#length = length;
     this.#size = runs.reduce((sum, [count]) => sum + count, 0);
     if (runs.every(([, distance, shift], i) => (i ? distance === 1 && shift === 1 : !shift))) {
       this.#spans = [[0, 0, this.#size]];
@@ -26,29 +42,41 @@ export class Placement {
     if (!this.#spans) this.#positions = positions;
   }
 
-  scatter(values: ArrayLike<number>, texels: Float32Array): void {
-    if (this.#spans) {
-      const floats = values instanceof Float32Array ? values : new Float32Array(values);
-      for (const [start, position, count] of this.#spans) {
-        texels.set(floats.subarray(start, start + count), position);
-      }
-    }
-    const positions = this.#positions;
-    for (let i = 0; i < positions.length; i++) texels[positions[i]] = values[i];
+  /** Room for the packed floats. It is used again by the next call of any method. */
+  get staging(): Float32Array {
+    this.#staging ??= new Float32Array(this.#length);
+    return this.#staging;
   }
 
-  gather(texels: Float32Array): Float32Array {
+  pack(values: ArrayLike<number>): Float32Array {
+    const positions = this.#positions;
+    if (this.#spans) {
+      const floats = values instanceof Float32Array ? values : new Float32Array(values);
+      if (this.#spans.length === 1 && this.#size === this.#length) return floats;
+      for (const [start, position, count] of this.#spans) {
+        this.staging.set(floats.subarray(start, start + count), position);
+      }
+    }
+    const { staging } = this;
+    for (let i = 0; i < positions.length; i++) staging[positions[i]] = values[i];
+    return staging;
+  }
+
+  unpack(parts: Float32Array[]): Float32Array {
+    const packed = parts.length === 1 ? parts[0] : this.staging;
+    if (parts.length > 1)
+      for (const [i, part] of parts.entries()) packed.set(part, i * part.length);
     const values = new Float32Array(this.#size);
     for (const [start, position, count] of this.#spans ?? []) {
-      values.set(texels.subarray(position, position + count), start);
+      values.set(packed.subarray(position, position + count), start);
     }
     const positions = this.#positions;
-    for (let i = 0; i < positions.length; i++) values[i] = texels[positions[i]];
+    for (let i = 0; i < positions.length; i++) values[i] = packed[positions[i]];
     return values;
   }
 }
 
-function positionsOf(runs: Transfer["runs"], size: number): Int32Array {
+function positionsOf(runs: Packing["runs"], size: number): Int32Array {
   const positions = new Int32Array(size);
   let i = 0;
   for (const [count, distance, shift] of runs) {

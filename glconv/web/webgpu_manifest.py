@@ -1,0 +1,130 @@
+"""The WebGPU side of a manifest: buffers, pipelines, passes, and what they need of a device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from glconv.engine.targets import conversion_plan
+from glconv.target.layout import Layout
+from glconv.target.plan import Port
+from glconv.target.profile import Profile
+from glconv.web import images
+from glconv.web.positions import is_in_order
+from glconv.web.writer import Json, Tables, Writer, packing_entry, port_entry
+from glconv.webgpu.layout import VECTOR_BYTES
+from glconv.webgpu.plan import Binding, Buffer, Dispatch, WebGpuPlan
+
+_SHOW = """// put a picture on the canvas, which has its size
+@group(0) @binding(0) var picture: texture_2d<f32>;
+
+@vertex fn corner(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
+    return vec4f(vec2f(vec2u(index & 1, index >> 1)) * 4.0 - 1.0, 0.0, 1.0);
+}
+
+@fragment fn show(@builtin(position) place: vec4f) -> @location(0) vec4f {
+    let colour = textureLoad(picture, vec2u(place.xy), 0);
+    return vec4f(colour.rgb * colour.a, colour.a);
+}
+"""
+# A picture is a texture, which the runtime makes, so it has no number among the buffers.
+_PICTURE = -1
+
+
+class WebGpuWriter(Writer):
+    table_names: ClassVar = ("buffers", "pipelines")
+
+    def __init__(self, tables: Tables, profile: Profile, data_format: str | None) -> None:
+        super().__init__(tables, profile, data_format)
+        self._parameters: dict[bytes, int] = {}
+        self._has_pictures = False
+
+    def needs(self) -> Json:
+        needs = {"target": "webgpu", "limits": dict(self._limits)}
+        return {**needs, "show": _SHOW} if self._has_pictures else needs
+
+    def _entry(self, storage: Buffer) -> Json:
+        self._need("maxBufferSize", storage.size)
+        return {"bytes": storage.size}
+
+    def _passes(self, plan: WebGpuPlan, ids: Sequence[int]) -> list[Json]:
+        return [self._pass(step, ids) for step in plan.passes]
+
+    def _pass(self, step: Dispatch, ids: Sequence[int]) -> Json:
+        types = tuple(binding.type for binding in step.bindings)
+        self._need("maxStorageBuffersPerShaderStage", sum(t.endswith("storage") for t in types))
+        self._need("maxComputeInvocationsPerWorkgroup", step.threads)
+        self._need("maxComputeWorkgroupSizeX", step.threads)
+        self._need("maxComputeWorkgroupStorageSize", step.workgroup_bytes)
+        self._need("maxComputeWorkgroupsPerDimension", step.workgroups)
+        return {
+            "layer": step.layer,
+            "pipeline": self._tables.program((step.source, types)),
+            "bindings": [self._bound(binding, step, ids) for binding in step.bindings],
+            "workgroups": step.workgroups,
+        }
+
+    def _bound(self, binding: Binding, step: Dispatch, ids: Sequence[int]) -> int | str:
+        """The number of a buffer, or else "texture" or "settings", which are its port's."""
+        if binding.type.endswith("texture"):
+            return "texture"
+        if binding.resource == "settings":
+            return "settings"
+        is_stored = isinstance(binding.resource, int)
+        number = ids[int(binding.resource)] if is_stored else self._parameters_of(step)
+        kind = "Uniform" if binding.type == "uniform" else "Storage"
+        self._need(f"max{kind}BufferBindingSize", self._tables.storage[number]["bytes"])
+        return number
+
+    def _parameters_of(self, step: Dispatch) -> int:
+        if (contents := step.parameters) not in self._parameters:
+            entry = {"bytes": len(contents), "words": np.frombuffer(contents, "<i4").tolist()}
+            self._parameters[contents] = self._tables.add(entry)
+        return self._parameters[contents]
+
+    def _port(self, port: Port, buffers: list[int], is_input: bool) -> Json:
+        """Arrays and tensors travel in row-major order, so JavaScript only copies them."""
+        plain, passes = self.profile.plain_layout(port.shape, port.layout), list[Json]()
+        if buffers and not _are_alike(plain, port.layout):
+            if is_input:
+                plan = conversion_plan(plain, port.layout, self.profile)
+                (ids, passes), ends = self._add(plan, target=buffers), plan.inputs
+            else:
+                plan = conversion_plan(port.layout, plain, self.profile)
+                (ids, passes), ends = self._add(plan, source=buffers), plan.outputs
+            buffers = [ids[n] for n in ends[0].storage]
+        return {
+            **port_entry(port),
+            "array": {**packing_entry(plain), "buffers": buffers, "passes": passes},
+            "tensor": {"layout": " ".join(map(str, plain.packed_shape))},
+        }
+
+    def _input(self, port: Port, storage: list[int]) -> Json:
+        described = self._port(port, storage, is_input=True)
+        if axes := images.image_axes(port.shape, self._data_format):
+            _, passes = self._add(images.from_image(port, axes, self.profile), target=storage)
+            described["image"] = self._imaging(passes)
+        return described
+
+    def _output(self, port: Port, storage: list[int]) -> Json:
+        described = self._port(port, storage, is_input=False)
+        axes = images.image_axes(port.shape, self._data_format)
+        if axes and images.is_picture(port.shape, axes, self.profile):
+            _, passes = self._add(images.to_image(port, axes, self.profile), storage, [_PICTURE])
+            size = {"width": port.shape[axes.column], "height": port.shape[axes.row]}
+            self._need("maxTextureDimension2D", max(size.values()))
+            self._has_pictures = True
+            described["image"] = {**size, **self._imaging(passes)}
+        return described
+
+    def _imaging(self, passes: list[Json]) -> Json:
+        settings = self._number(Buffer(images.MOST_SETTINGS * VECTOR_BYTES))
+        for step in passes:
+            step["bindings"] = [settings if b == "settings" else b for b in step["bindings"]]
+        return {"passes": passes, "settings": settings}
+
+
+def _are_alike(a: Layout, b: Layout) -> bool:
+    return is_in_order(a) and is_in_order(b) and a.packed_shape == b.packed_shape

@@ -1,0 +1,75 @@
+// Gets a WebGPU device, shares it among models, and replaces it when it is lost.
+
+import { messageOf, UnmetNeed } from "../errors.ts";
+import type { Profile } from "./manifest.ts";
+
+// Models may come from different copies of this module, so a device carries its connection.
+const CONNECTION: unique symbol = Symbol.for("glconv.connection");
+type Connected = GPUDevice & { [CONNECTION]?: Connection };
+
+export interface Connection {
+  /** A device in the place of one that is lost. All the models that ask get the same one. */
+  replace(lost: GPUDevice): Promise<GPUDevice>;
+  join(): void;
+  leave(): void;
+}
+
+/** A device for `profile`. There is no connection to one that the page made: the page rules it. */
+export async function connect(
+  profile: Profile,
+  given?: Connected,
+): Promise<[GPUDevice, Connection | undefined]> {
+  if (given) checkLimits(profile, given.limits);
+  const device = given ?? (await createConnection(profile));
+  device[CONNECTION]?.join();
+  return [device, device[CONNECTION]];
+}
+
+async function createConnection(profile: Profile): Promise<Connected> {
+  let users = 0;
+  let latest: Connected;
+  let request: Promise<GPUDevice> | undefined;
+
+  async function renew(): Promise<Connected> {
+    latest = Object.assign(await requestDevice(profile), { [CONNECTION]: connection });
+    return latest;
+  }
+  async function replace(): Promise<GPUDevice> {
+    try {
+      await renew();
+      if (!users) latest.destroy();
+      return latest;
+    } finally {
+      request = undefined;
+    }
+  }
+  const connection: Connection = {
+    async replace(lost) {
+      if (lost === latest) request ??= replace();
+      return request ?? latest;
+    },
+    join: () => users++,
+    leave: () => --users || latest.destroy(),
+  };
+  return renew();
+}
+
+async function requestDevice(profile: Profile): Promise<GPUDevice> {
+  try {
+    const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
+    if (!adapter) throw new UnmetNeed(profile.name, "a WebGPU adapter");
+    checkLimits(profile, adapter.limits);
+    return await adapter.requestDevice({ requiredLimits: profile.limits });
+  } catch (error) {
+    if (error instanceof UnmetNeed) throw error;
+    throw new UnmetNeed(profile.name, `a WebGPU device: ${messageOf(error)}`);
+  }
+}
+
+function checkLimits({ name, limits }: Profile, supported: GPUSupportedLimits): void {
+  for (const [limit, least] of Object.entries(limits)) {
+    if (!(supported[limit as "maxBufferSize"] >= least)) {
+      throw new UnmetNeed(name, `${limit} of ${least}`);
+    }
+  }
+}

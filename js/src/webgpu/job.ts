@@ -1,0 +1,175 @@
+// One run on WebGPU: one command buffer, which `end` submits.
+
+import type { Job, Storage } from "../backend.ts";
+import { fail } from "../errors.ts";
+import type { Picture } from "../images.ts";
+import { placementOf } from "../placement.ts";
+import { free, kindOf, redrawn } from "../sources.ts";
+import { MapMode } from "./flags.ts";
+import type { Imaging, Input, Output, Transfer, Variant } from "./manifest.ts";
+import type { Resources } from "./resources.ts";
+import type { Screen } from "./screen.ts";
+
+interface BufferStorage extends Storage {
+  readonly buffers: GPUBuffer[];
+}
+
+export class WebGPUJob implements Job {
+  readonly #resources: Resources;
+  readonly #screen: Screen;
+  readonly #variant: Variant;
+  readonly #encoder: GPUCommandEncoder;
+  readonly #bufferCount: number;
+  #hasImage = false;
+
+  constructor(resources: Resources, screen: Screen, variant: Variant) {
+    this.#resources = resources;
+    this.#screen = screen;
+    this.#variant = variant;
+    this.#bufferCount = resources.bufferCount;
+    resources.device.pushErrorScope("validation");
+    this.#encoder = resources.device.createCommandEncoder();
+  }
+
+  feedArray({ array }: Input, values: ArrayLike<number>): void {
+    const floats = placementOf(array).pack(values);
+    const count = partBytes(array) / 4;
+    for (const [part, buffer] of this.#buffersOf(array).entries()) {
+      this.#resources.device.queue.writeBuffer(buffer, 0, floats, part * count, count);
+    }
+    this.#resources.dispatch(this.#encoder, array.passes);
+  }
+
+  feedTensor({ array }: Input, { buffers }: BufferStorage): void {
+    for (const [part, buffer] of this.#buffersOf(array).entries()) {
+      this.#encoder.copyBufferToBuffer(buffers[part], 0, buffer, 0, partBytes(array));
+    }
+    this.#resources.dispatch(this.#encoder, array.passes);
+  }
+
+  feedImage({ name, image }: Required<Input>, { source, size, settings }: Picture): void {
+    this.#hasImage = true;
+    const kind = kindOf(source);
+    if (kind === "WebGLTexture") fail(`${name} is a WebGL texture: pass its context to load as gl`);
+    const isTexture = kind === "GPUTexture";
+    const texture = isTexture ? (source as GPUTexture) : this.#resources.texture(image, size);
+    const copy = (source: GPUCopyExternalImageSource) =>
+      this.#resources.device.queue.copyExternalImageToTexture({ source }, { texture }, size);
+    try {
+      if (!isTexture) copy(source as GPUCopyExternalImageSource);
+    } catch (error) {
+      // Some browsers copy from a canvas, but not from a video.
+      if (!(error instanceof TypeError)) throw error;
+      const canvas = redrawn(source, [0, 0], size, [0, 0]);
+      copy(canvas);
+      free(canvas);
+    }
+    this.#image(image, texture, settings);
+  }
+
+  compute(): void {
+    this.#resources.dispatch(this.#encoder, this.#variant.passes);
+  }
+
+  toArray({ array }: Output): Promise<Float32Array> {
+    this.#resources.dispatch(this.#encoder, array.passes);
+    const readable = copies(this.#resources, this.#encoder, array, this.#buffersOf(array), true);
+    // A buffer cannot be mapped before it is submitted, which happens before this run yields.
+    return Promise.resolve().then(() => read(this.#resources, array, readable));
+  }
+
+  toTensor({ array, tensor }: Required<Output>): BufferStorage {
+    const resources = this.#resources;
+    const { device } = resources;
+    resources.dispatch(this.#encoder, array.passes);
+    const buffers = copies(resources, this.#encoder, array, this.#buffersOf(array), false);
+    return {
+      ...tensor,
+      device,
+      buffers,
+      check: () => resources.check(),
+      read() {
+        const encoder = device.createCommandEncoder();
+        const readable = copies(resources, encoder, array, buffers, true);
+        device.queue.submit([encoder.finish()]);
+        return read(resources, array, readable);
+      },
+      release() {
+        for (const buffer of buffers) resources.giveBack(buffer);
+      },
+    };
+  }
+
+  toTexture({ image }: Required<Output>, settings: number[]): GPUTexture {
+    const texture = this.#resources.texture(image, [image.width, image.height]);
+    this.#image(image, texture, settings);
+    return texture;
+  }
+
+  toCanvas({ image }: Required<Output>): void {
+    this.#screen.show(this.#encoder, this.#resources.texture(image, [image.width, image.height]));
+  }
+
+  async end(): Promise<void> {
+    const { device, bufferCount } = this.#resources;
+    device.queue.submit([this.#encoder.finish()]);
+    const verdict = device.popErrorScope().catch(() => null);
+    // WebGPU skips a faulty run without a word. Only the page's image, or a lack of memory, can
+    // make one faulty, so other runs do not wait for the answer.
+    const error = (this.#hasImage || bufferCount > this.#bufferCount) && (await verdict);
+    this.#resources.check();
+    if (error) fail(`the device refused the run: ${error.message}`);
+  }
+
+  #image(image: Imaging, texture: GPUTexture, settings: number[]): void {
+    const resources = this.#resources;
+    resources.device.queue.writeBuffer(
+      resources.buffer(image.settings),
+      0,
+      new Float32Array(settings),
+    );
+    resources.dispatch(this.#encoder, image.passes, texture);
+  }
+
+  #buffersOf({ buffers }: Transfer): GPUBuffer[] {
+    return buffers.map((id) => this.#resources.buffer(id));
+  }
+}
+
+function partBytes({ length, buffers }: Transfer): number {
+  return (4 * length) / buffers.length;
+}
+
+function copies(
+  resources: Resources,
+  encoder: GPUCommandEncoder,
+  transfer: Transfer,
+  buffers: GPUBuffer[],
+  isReadable: boolean,
+) {
+  return buffers.map((buffer) => {
+    const copy = resources.borrow(partBytes(transfer), isReadable);
+    encoder.copyBufferToBuffer(buffer, 0, copy, 0, copy.size);
+    return copy;
+  });
+}
+
+async function read(
+  resources: Resources,
+  transfer: Transfer,
+  buffers: GPUBuffer[],
+): Promise<Float32Array> {
+  await Promise.all(buffers.map((buffer) => buffer.mapAsync(MapMode.READ))).catch((error) => {
+    resources.check();
+    fail(`the device is lost, or out of memory: ${error.message}`);
+  });
+  resources.check();
+  const values = placementOf(transfer).unpack(
+    buffers.map((buffer) => new Float32Array(buffer.getMappedRange())),
+  );
+  for (const buffer of buffers) {
+    buffer.unmap();
+    resources.giveBack(buffer);
+  }
+  return values;
+}

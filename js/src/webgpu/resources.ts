@@ -1,0 +1,147 @@
+// Everything that a model makes on one device.
+
+import { cached } from "../caches.ts";
+import { fail } from "../errors.ts";
+import { valuesOf } from "../recipes.ts";
+import { BufferUsage, TextureUsage } from "./flags.ts";
+import type { Imaging, Manifest, Pass } from "./manifest.ts";
+import { layoutEntry, withModule } from "./pipelines.ts";
+
+const ON_DEVICE =
+  BufferUsage.STORAGE | BufferUsage.UNIFORM | BufferUsage.COPY_SRC | BufferUsage.COPY_DST;
+const READABLE = BufferUsage.MAP_READ | BufferUsage.COPY_DST;
+
+/** Each buffer, texture and bind group is made on first use. */
+export class Resources {
+  readonly device: GPUDevice;
+  readonly #manifest: Manifest;
+  readonly #weights: ArrayBuffer[];
+  readonly #pipelines = new Map<number, GPUComputePipeline>();
+  readonly #buffers = new Map<number, GPUBuffer>();
+  readonly #textures = new Map<Imaging, GPUTexture>();
+  /** A pass's bind group, and the texture that is in it. */
+  readonly #groups = new Map<Pass, [GPUBindGroup, GPUTexture | undefined]>();
+  /** Buffers that tensors and readbacks have handed back, by their usage and size. */
+  readonly #spares = new Map<string, GPUBuffer[]>();
+  readonly #made: GPUBuffer[] = [];
+  /** Why these objects can no longer be used. */
+  #end?: string;
+
+  /** `weights` may be filled later, but before a constant is first used. */
+  constructor(device: GPUDevice, manifest: Manifest, weights: ArrayBuffer[]) {
+    this.device = device;
+    this.#manifest = manifest;
+    this.#weights = weights;
+  }
+
+  /** How many buffers there are. A run that adds one may have run out of memory. */
+  get bufferCount(): number {
+    return this.#made.length;
+  }
+
+  check(): void {
+    if (this.#end) fail(this.#end);
+  }
+
+  async compile({ pipeline }: Pass): Promise<void> {
+    const { device } = this;
+    const [code, types] = this.#manifest.pipelines[pipeline];
+    // The layout is stated, as an automatic one would lack a binding that the shader never reads.
+    const group = device.createBindGroupLayout({ entries: types.map(layoutEntry) });
+    const layout = device.createPipelineLayout({ bindGroupLayouts: [group] });
+    const compiled = await withModule(device, code, (module) =>
+      device.createComputePipelineAsync({ layout, compute: { module } }),
+    );
+    this.#pipelines.set(pipeline, compiled);
+  }
+
+  buffer(id: number): GPUBuffer {
+    return cached(this.#buffers, id, () => {
+      const { bytes, words, recipe } = this.#manifest.buffers[id];
+      const buffer = this.#createBuffer(bytes, ON_DEVICE);
+      const { queue } = this.device;
+      if (words) queue.writeBuffer(buffer, 0, new Int32Array(words));
+      if (recipe !== undefined)
+        queue.writeBuffer(buffer, 0, valuesOf(this.#manifest.recipes, recipe, this.#weights));
+      return buffer;
+    });
+  }
+
+  /** A buffer that nothing else uses until `giveBack`. */
+  borrow(size: number, isReadable: boolean): GPUBuffer {
+    const usage = isReadable ? READABLE : ON_DEVICE;
+    return this.#sparesOf(usage, size).pop() ?? this.#createBuffer(size, usage);
+  }
+
+  giveBack(buffer: GPUBuffer): void {
+    this.#sparesOf(buffer.usage, buffer.size).push(buffer);
+  }
+
+  /** The RGBA8 texture of an input's or an output's image. It is made anew for another size. */
+  texture(image: Imaging, [width, height]: number[]): GPUTexture {
+    const old = this.#textures.get(image);
+    if (old?.width === width && old.height === height) return old;
+    old?.destroy();
+    const texture = this.device.createTexture({
+      size: [width, height],
+      format: "rgba8unorm",
+      usage:
+        TextureUsage.COPY_SRC |
+        TextureUsage.COPY_DST |
+        TextureUsage.TEXTURE_BINDING |
+        TextureUsage.STORAGE_BINDING |
+        TextureUsage.RENDER_ATTACHMENT,
+    });
+    this.#textures.set(image, texture);
+    return texture;
+  }
+
+  /** With `isTrial`, each pass runs one workgroup: enough for the driver to finish compiling. */
+  dispatch(
+    encoder: GPUCommandEncoder,
+    passes: Pass[],
+    texture?: GPUTexture,
+    isTrial = false,
+  ): void {
+    if (!passes.length) return;
+    const compute = encoder.beginComputePass();
+    for (const pass of passes) {
+      const pipeline = this.#pipelines.get(pass.pipeline) as GPUComputePipeline;
+      compute.setPipeline(pipeline);
+      compute.setBindGroup(0, this.#group(pass, pipeline, texture));
+      compute.dispatchWorkgroups(isTrial ? 1 : pass.workgroups);
+    }
+    compute.end();
+  }
+
+  /** The first reason that is given stays. */
+  end(reason: string): void {
+    this.#end ??= reason;
+    for (const made of [...this.#made, ...this.#textures.values()]) made.destroy();
+  }
+
+  #group(pass: Pass, pipeline: GPUComputePipeline, texture?: GPUTexture): GPUBindGroup {
+    const [known, itsTexture] = this.#groups.get(pass) ?? [];
+    if (known && itsTexture === texture) return known;
+    const group = this.device.createBindGroup({
+      layout: pipeline.getBindGroupLayout(0),
+      entries: pass.bindings.map((id, binding) => ({
+        binding,
+        resource:
+          id === "texture" ? (texture as GPUTexture).createView() : { buffer: this.buffer(id) },
+      })),
+    });
+    this.#groups.set(pass, [group, texture]);
+    return group;
+  }
+
+  #sparesOf(usage: number, size: number): GPUBuffer[] {
+    return cached(this.#spares, `${usage} ${size}`, (): GPUBuffer[] => []);
+  }
+
+  #createBuffer(size: number, usage: number): GPUBuffer {
+    const buffer = this.device.createBuffer({ size, usage });
+    this.#made.push(buffer);
+    return buffer;
+  }
+}
