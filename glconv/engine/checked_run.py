@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from glconv.arrays import Array
+from glconv.arrays import Array, Shape
 from glconv.engine import transfer
-from glconv.engine.compare import Report, compare_layers
+from glconv.engine.compare import Difference, Report, compare_layers
 from glconv.engine.devices import LoadedPlan
+from glconv.engine.feeds import Feeds
 from glconv.engine.runner import Runner
 from glconv.engine.spill import Spill, spill
 from glconv.engine.tensors import Argument, run_plan
@@ -24,7 +26,38 @@ _UNPACKED_ON_DEVICE = 2**23
 
 
 def checked_run(model: Runner, inputs: Sequence[Any], tolerance: float | None) -> Report:
+    """An image that a plain call would run in tiles is compared in the same tiles."""
     feeds = model.feeds(inputs)
+    if not (tiling := model.tiling_of(feeds)):
+        return _checked_whole(model, feeds, tolerance)
+    reports = []
+
+    def check(tile: Feeds) -> dict[str, Array]:
+        reports.append(_checked_whole(model, tile, tolerance))
+        return {}
+
+    model.in_tiles(tiling, feeds, check)
+    return replace(
+        reports[0],
+        layers=_worst([report.layers for report in reports], tiling.corners),
+        outputs=_worst([report.outputs for report in reports], tiling.corners),
+        problem=next(filter(None, (report.problem for report in reports)), None),
+        inputs=f"{len(reports)} tiles of {reports[0].inputs}",
+    )
+
+
+def _worst(
+    tiles: Sequence[Sequence[Difference]], corners: Sequence[Shape]
+) -> tuple[Difference, ...]:
+    """For each tensor, its difference in the tile where that is largest."""
+    placed = (
+        [replace(item, tile=corner) for item in items]
+        for items, corner in zip(tiles, corners, strict=True)
+    )
+    return tuple(max(items, key=lambda x: x.relative) for items in zip(*placed, strict=True))
+
+
+def _checked_whole(model: Runner, feeds: Feeds, tolerance: float | None) -> Report:
     loaded, arguments = model.load(feeds, shipped=True)
     with spill() as layers, spill() as outputs:
         problem = _record(loaded, arguments, layers, outputs)

@@ -47,6 +47,8 @@ class Difference:
     operations: tuple[str, ...] = ()
     error_map: Array = field(default_factory=lambda: np.zeros((0, 0)), repr=False, compare=False)
     """The largest relative error over the last two axes, at most 128 cells each way."""
+    tile: Shape | None = None
+    """If the image ran in tiles, the corner of the tile that `shape` and `index` are those of."""
 
     @property
     def ok(self) -> bool:
@@ -61,6 +63,8 @@ class Difference:
             f"(tolerance {self.tolerance:g}), at {self.index}: "
             f"{self.actual:.7g} for {self.expected:.7g}"
         )
+        if self.tile is not None:
+            text += f", in the tile that starts at {self.tile}"
         if self.place is not None:
             part, layer, row, column, lane = self.place
             text += (

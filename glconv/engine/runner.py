@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -165,6 +165,12 @@ class Runner:
         for_gpu = bool(self.tuning.on_driver(renderer).gpu)
         return self.variants.get(sizes, self.profile, for_gpu=for_gpu)
 
+    def tiling_of(self, feeds: Feeds) -> Tiling | None:
+        """The tiles in which `feeds` run, or None if they run whole, as Tensors always do."""
+        if any(isinstance(feed, Tensor) for feed in feeds.values()):
+            return None
+        return self._tiling(self.variants.sizes_of(feeds), self.device.renderer)
+
     def _tiling(self, sizes: Sizes, renderer: str) -> Tiling | None:
         """The tiles in which a plain call runs arrays of these sizes, if it does not run whole."""
 
@@ -210,10 +216,16 @@ class Runner:
         if Value in kinds:
             graph = self.variants.graph(sizes)
             return inline(self.network, graph, feeds, self.variants.wide_in_samples)
-        if Tensor in kinds or not (tiling := self._tiling(sizes, self.device.renderer)):
+        if not (tiling := self.tiling_of(feeds)):
             return self._run_whole(feeds)
-        results = tiling.run(feeds, self._run_whole)
-        self._sizes = sizes
+        return self.in_tiles(tiling, feeds, self._run_whole)
+
+    def in_tiles(
+        self, tiling: Tiling, feeds: Feeds, run_tile: Callable[[Feeds], dict[str, Array]]
+    ) -> dict[str, Array]:
+        """Call `run_tile` on each tile. The whole image's sizes are then the model's latest."""
+        results = tiling.run(feeds, run_tile)
+        self._sizes = self.variants.sizes_of(feeds)
         return results
 
     def _run_whole(self, feeds: Feeds) -> dict[str, Any]:

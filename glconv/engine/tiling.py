@@ -78,6 +78,11 @@ class Tiling:
                 whole[...] = y
         return results
 
+    @property
+    def corners(self) -> list[Shape]:
+        """Where each tile starts along the axes that are cut, in the order in which they run."""
+        return [*itertools.product(*([span.start for span in cuts.spans] for cuts in self.cuts))]
+
     def output_shape(self, name: str, of_a_tile: Shape) -> Shape:
         sizes = {cuts.output_axes[name]: cuts.spans[-1].kept[name][1].stop for cuts in self.cuts}
         shape = tuple(sizes.get(axis, size) for axis, size in enumerate(of_a_tile))

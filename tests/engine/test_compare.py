@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import glconv
+from glconv.engine import memory_bound
 from glconv.engine.compare import compare_layers, difference
 from glconv.graph.build import apply
 from glconv.reference import bands, interpreter
@@ -56,7 +57,8 @@ def test_scores_are_not_judged_by_the_size_of_boxes(gl_device, name):
 def test_a_custom_kernels_small_channel_is_judged_by_its_own_size(gl_device):
     def kernel(score):
         body = f"return read_x(n, c, h, w) * (c < 2 ? 640.0 : {score});"
-        return glconv.kernel(body, reference=lambda x: x * SIZES)
+        wgsl = f"return read_x(n, c, h, w) * select({score}, 640.0, c < 2);"
+        return glconv.kernel(body, wgsl=wgsl, reference=lambda x: x * SIZES)
 
     assert glconv.compile(kernel("1.0"), device=gl_device).compare(X[:, :3]).ok
     assert not glconv.compile(kernel("0.0"), device=gl_device).compare(X[:, :3]).ok
@@ -165,3 +167,17 @@ def test_compare_holds_only_a_few_tensors_at_a_time(device, monkeypatch):
     finally:
         tracemalloc.stop()
     assert most < 6 * x.nbytes
+
+
+def test_an_image_that_runs_in_tiles_is_compared_in_them(monkeypatch):
+    monkeypatch.setattr(memory_bound, "MAX_WHOLE_BYTES", 8 * 2**20)
+    model = glconv.compile(lambda x: head(x * 100)[:, :1] * 0.01, device="webgl2-mobile")
+    x = normal(1, 5, 500, 600)
+    report = model.compare(x)
+    assert report.ok and "tiles of" in report.inputs
+    assert np.prod(model.plan.inputs[0].shape) < x.size / 2
+    x[0, 2, -1, -3] = 1e4
+    report = model.compare(x)
+    wrong = report.first_divergence
+    assert "overflows" in report.problem and f"tile that starts at {wrong.tile}" in str(report)
+    assert np.add(wrong.tile, wrong.index[2:]).tolist() == [499, 597]

@@ -66,9 +66,13 @@ class GlRuntime(Runtime):
     def read(self, leases: Sequence[Lease], layout: Layout) -> Array:
         # A shared texture may be larger than the tensor needs.
         _, slices, height, width, _ = layout.packed_shape
+        parts = (lease.storage.read()[:slices, :height, :width] for lease in leases)
         with self.current:
-            parts = [lease.storage.read()[:slices, :height, :width] for lease in leases]
-        return parts[0][None] if len(parts) == 1 else np.stack(parts)
+            if len(leases) == 1:
+                return next(parts)[None]
+            # Joined as they are read, the parts are never in memory twice.
+            texels = (leases[0].storage.format.dtype, layout.packed_shape[1:])
+            return np.fromiter(parts, texels, len(leases))
 
     def finish(self) -> None:
         self.gl.finish()
