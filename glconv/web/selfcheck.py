@@ -32,7 +32,7 @@ _MOST_OUTPUT_VALUES = 44_000
 # The rounding errors of a device, as a fraction of a value, with room to spare.
 _NUDGE_IN_FLOAT32, _NUDGE_IN_HALF = 1e-5, 1e-3
 # A device may tip this many times more near ties than a nudged reference does.
-_TIE_MARGIN = 3
+_LEAST_MARGIN, _WIDE_MARGIN = 1.5, 3
 
 
 @dataclass(frozen=True)
@@ -136,13 +136,15 @@ class SelfCheck:
         """For each output, the excess error that comes of near ties falling the other way."""
         nudge = _NUDGE_IN_FLOAT32 if not profile.rounds_results else _NUDGE_IN_HALF
         trials = self._nudged_outputs(nudge) if self._decided_on else []
-        return [
-            _TIE_MARGIN
-            * max(
-                (_excess(own.errors(y[n], profile), profile.tolerance) for y in trials), default=0
-            )
-            for n, own in enumerate(self.expected)
-        ]
+        slacks = []
+        for number, own in enumerate(self.expected):
+            found = (_excess(own.errors(y[number], profile), profile.tolerance) for y in trials)
+            seen = max(found, default=0)
+            # The wider margin must not let an output of zeros pass.
+            blank = own.errors(np.zeros(own.values.size * own.step), profile)
+            wide = min(_WIDE_MARGIN * seen, _excess(blank, profile.tolerance) / 2)
+            slacks.append(max(_LEAST_MARGIN * seen, wide))
+        return slacks
 
     def _nudge_both_ways(self, size: float) -> list[list[Array]]:
         """Whichever way a device tips a near tie, one of two opposite nudges tips it too."""

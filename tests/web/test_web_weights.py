@@ -54,17 +54,18 @@ def in_page(site, x, profile=""):
     return np.float32(site.run(script, x=x, profile=profile))
 
 
+@pytest.mark.parametrize("other", ["webgl1-mobile", "webgpu"])
 @pytest.mark.parametrize("name", SOURCES)
-def test_the_download_does_not_grow_and_nothing_is_lost(site, tmp_path, name):
+def test_the_download_does_not_grow_and_nothing_is_lost(site, tmp_path, name, other):
+    profiles = ["webgl2", other]
     nodes, constants, size = SOURCES[name]
     model = convolution(nodes, constants)
-    profiles = ["webgl2", "webgl1-mobile"]
     exported = site.export(model, tmp_path, profiles=profiles)
     assert weight_bytes(exported) <= 1.1 * size * W.size and exported.weight_error is None
     assert any("winograd" in step.description for step in model.plan.passes)
-    wanted = model(X).ravel()
-    assert_close(in_page(site, X), wanted, 1e-5)
-    assert_close(in_page(site, X, profiles[1]), wanted, 2e-3)
+    for profile in profiles:
+        tolerance = 2e-3 if "mobile" in profile else 1e-5
+        assert_close(in_page(site, X, profile), model(X).ravel(), tolerance)
 
 
 @pytest.mark.parametrize(("kind", "size", "most"), [("float16", 2, 1e-3), ("int8", 1, 2e-2)])
