@@ -14,7 +14,6 @@ await build({
   entryPoints: { glconv: "src/load.ts" },
   banner: { js: "// Runs a glconv bundle. glconv.d.ts describes the API. Built from js/src." },
   minify: true,
-  lineLimit: 160,
 });
 await build({
   ...shared,

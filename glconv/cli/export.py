@@ -46,12 +46,20 @@ def _read_labels(path: Path) -> list[str]:
 @click.option(
     "--labels", type=options.EXISTING_FILE, help="A text file that names a class on each line."
 )
+@click.option(
+    "--max-size",
+    type=click.IntRange(2),
+    nargs=2,
+    metavar="HEIGHT WIDTH",
+    help="Run every size of image up to this, and larger ones in tiles if the network is local.",
+)
 @options.output_range
 @options.compiling
 def export(
     folder: Path,
     weights: str,
     labels: Path | None,
+    max_size: tuple[int, int] | None,
     output_range: tuple[float, float] | None,
     as_json: bool,
     **shared: Any,
@@ -68,11 +76,13 @@ def export(
         page = _page_options(job)
         model = job.model(None if is_default else job.profiles[0], for_export=True)
         has_static = any(info.is_static for info in job.network.inputs)
+        has_shapes = not has_static and (max_size is None or job.shapes)
         say(f"Exporting for {', '.join(profile.name for profile in job.profiles)}")
         exported = model.export(
             folder,
             profiles=None if is_default else job.profiles,
-            shapes=None if has_static else [job.sizes(fixed) for fixed in job.shape_sets],
+            shapes=[job.sizes(fixed) for fixed in job.shape_sets] if has_shapes else None,
+            max_size=max_size,
             weights=weights,
             sample=job.feeds if job.given or has_static else None,
             output_range=output_range,

@@ -21,7 +21,7 @@ ARRAY_SUFFIXES = (".npy", ".npz")
 
 
 def split_name(text: str, names: Collection[str]) -> tuple[str | None, Path]:
-    """`NAME=FILE`, or `FILE`. Both may have equals signs of their own."""
+    """Split `NAME=FILE`, or a bare `FILE`. The name and the file may contain equals signs too."""
     name = max((name for name in names if text.startswith(f"{name}=")), key=len, default=None)
     return name, Path(text if name is None else text.removeprefix(f"{name}=")).expanduser()
 

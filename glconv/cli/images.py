@@ -28,7 +28,7 @@ _LUMA = np.array([0.299, 0.587, 0.114])
 
 
 def _axes_of(shape: list[int | None]) -> ImageAxes | None:
-    """Where the channels, rows and columns go. Open channels are three, and come first."""
+    """Find the axes of an input with open sizes. If in doubt, it has three channels, first."""
     batch = [size or 1 for size in shape[:-3]]
     guesses = ((*batch, *(size or filler for size in shape[-3:])) for filler in (2, 3))
     return next(filter(None, (image_axes(guess, None) for guess in guesses)), None)

@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 
 def _in_sets(pairs: Iterable[tuple[str, T]], option: str) -> list[dict[str, T]]:
-    """Each name's first value, each one's second, and so on. A lone value is in every set."""
+    """Set `n` has the `n`th value given for each name. A name's only value is in every set."""
     values: dict[str, list[T]] = {}
     for name, value in pairs:
         values.setdefault(name, []).append(value)
@@ -112,7 +112,7 @@ class Job:
         return info if shape is None else dataclasses.replace(info, shape=list(shape))
 
     def _read(self, text: str, unfed: Sequence[str]) -> dict[str, Array]:
-        """What one `[NAME=]FILE` feeds. Whatever has no name goes to the `unfed`, in order."""
+        """Read one `[NAME=]FILE`. Arrays that have no name go to the `unfed` inputs, in order."""
         name, path = split_name(text, self._declared)
         inputs = f"the model's inputs are {[*self._declared]}"
         if not os.path.isfile(path):
@@ -183,7 +183,7 @@ class Job:
         return sizes
 
     def _missing(self) -> list[tuple[TensorInfo, Shape]]:
-        """The inputs that have no file, each with the shape to make it up in."""
+        """The inputs that have no file, each with the shape that its stand-in should have."""
         sizes = self.sizes(self.shape_sets[0])
         missing = [info for name, info in self._declared.items() if name not in self.given]
         if static := [info.name for info in missing if info.is_static]:
@@ -211,7 +211,7 @@ class Job:
         )
 
     def plan(self, profile: Profile) -> Plan:
-        """This needs no GL context."""
+        """The model's plan for a profile. Making it needs no device."""
         model = self.model(profile)
         blanks = {i.name: np.broadcast_to(np.zeros((), i.dtype), s) for i, s in self._missing()}
         return model.variant_for(model.feeds([self.given | blanks])).plan

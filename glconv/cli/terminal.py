@@ -24,7 +24,7 @@ _UNWRAPPED = 10_000
 
 
 def printable(text: str) -> str:
-    """A name in a model may hold escape sequences, or letters that the terminal lacks."""
+    """Make text safe to print: names may hold escape sequences or letters the terminal lacks."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
     encoding = sys.stdout.encoding or "utf-8"
@@ -84,7 +84,7 @@ def print_json(value: Any) -> None:
 
 @contextmanager
 def progress() -> Iterator[Say]:
-    """Gives a function that says what is going on: beside a spinner, or in a log line by line."""
+    """Yields a function that reports progress, beside a spinner or as the lines of a log."""
     if not sys.stderr.isatty():
         yield lambda text: click.echo(f"{printable(text)}...", err=True)
         return

@@ -24,6 +24,8 @@ def inline(
         copy = Value(value.op, [copies[x] for x in value.inputs], value.shape, value.name)
         copy.bounds, copy.dtype = value.bounds, value.dtype
         copy.is_wide = value.is_wide or value.name in wide
+        if value.resized is not None:
+            copy.resized = value.resized._replace(source=copies[value.resized.source])
         copies[value] = copy
     for name, value in graph.outputs.items():
         if value.inputs and (dtype := np.dtype(infos[name].dtype)).kind in "iub":

@@ -9,8 +9,7 @@ import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,8 @@ from glconv.engine.variants import Sizes
 from glconv.errors import Error, LimitError
 from glconv.frontend.networks import Network
 from glconv.graph import Graph
-from glconv.graph.locality import NotLocal, Rows, output_rows
+from glconv.graph.locality import NotLocal, output_rows
+from glconv.graph.tiles import NO_MATCH, SlidingTile, Span, shortened
 from glconv.limits import MAX_TILED_ELEMENTS
 from glconv.lowering.fold_constants import fold_constants
 
@@ -28,16 +28,6 @@ PERIODS = (16, 64, 48, 192, 80, 256)
 """Tiles start at multiples of the first of these that suits the network's strides."""
 SMALL_SIDE = 256
 """A side that is about this long is quick to study, and an image of that size is never cut."""
-
-_NO_MATCH = "a result depends on distant pixels, on where it is, or on the image's size"
-
-
-class Span(NamedTuple):
-    """A tile's place along one axis of the image."""
-
-    start: int
-    kept: dict[str, tuple[slice, slice]]
-    """For each output: the part of the tile's that is used, and its place in the whole."""
 
 
 @dataclass(frozen=True)
@@ -98,11 +88,6 @@ def _part(array: Array, axis: int, part: slice) -> Array:
     return array[(*[slice(None)] * axis, part)]
 
 
-def _shortened(size: int, most: int, period: int) -> int:
-    """The longest side up to `most` that differs from `size` by whole periods."""
-    return size - max(ceil_div(size - most, period), 0) * period
-
-
 class Tiler:
     """Finds tilings of a network's inputs. Its methods raise `NotLocal` if there is none."""
 
@@ -135,7 +120,7 @@ class Tiler:
 
     def small_sides(self, period: int = PERIODS[1]) -> list[int]:
         """The sides of a small image that the network takes as it takes the large one."""
-        return [_shortened(size, SMALL_SIDE + period, period) for size in self.image]
+        return [shortened(size, SMALL_SIDE + period, period) for size in self.image]
 
     def tiling(self, pixels: int) -> Tiling:
         """Tiles of at most about this many pixels."""
@@ -163,12 +148,12 @@ class Tiler:
         axes = {name: rank + self._axes[side] for name, rank in self._ranks.items()}
         whole = output_rows(self._strip(side, size, period), axes)
 
-        def tile_of(length: int) -> _Tile:
+        def tile_of(length: int) -> SlidingTile:
             if length < period:
-                raise NotLocal(_NO_MATCH)
-            return _Tile(self._strip(side, length, period), axes, whole, size - length)
+                raise NotLocal(NO_MATCH)
+            return SlidingTile(self._strip(side, length, period), axes, whole, size - length)
 
-        length = _shortened(size, longest, period)
+        length = shortened(size, longest, period)
         # The last tile may add only a few rows. Then as many shorter tiles do less work.
         step = tile_of(length).step(period)
         steps = ceil_div(size - length, step)
@@ -185,60 +170,3 @@ class Tiler:
             return fold_constants(self._network.graph(sizes.shapes, sizes.static))
         except Error as error:
             raise NotLocal(f"on a part of the image, {error}") from error
-
-
-class _Tile:
-    """A tile that slides along one axis of the image, from 0 to `last`."""
-
-    def __init__(
-        self, graph: Graph, axes: Mapping[str, int], whole: Mapping[str, Rows], last: int
-    ) -> None:
-        self._graph, self._axes, self._whole, self._last = graph, axes, whole, last
-        self._scales = {
-            name: Fraction(whole[name].signatures.size - rows.signatures.size, last)
-            for name, rows in output_rows(graph, axes).items()
-        }
-        """For each output, how far it moves when the tile moves by one row."""
-        if min(self._scales.values()) <= 0:
-            raise NotLocal("an output's size does not follow the image's")
-
-    def _right_rows(self, start: int) -> dict[str, range]:
-        """The longest run of each output's rows that a tile at `start` gets right."""
-        runs = {}
-        for name, (_, signatures) in output_rows(self._graph, self._axes, start).items():
-            shift = int(start * self._scales[name])
-            wrong = signatures != self._whole[name].signatures[shift : shift + signatures.size]
-            edges = shift + np.flatnonzero(np.r_[True, wrong, True])
-            longest = np.diff(edges).argmax()
-            runs[name] = range(edges[longest], edges[longest + 1] - 1)
-        return runs
-
-    def step(self, period: int) -> int:
-        """How far apart two tiles may be, so that every row is right in one of them."""
-        first, last = self._right_rows(0), self._right_rows(self._last)
-        reach = min(
-            self._last + (first[name].stop - last[name].start) / scale
-            for name, scale in self._scales.items()
-        )
-        if reach < period or not all((*first.values(), *last.values())):
-            raise NotLocal(_NO_MATCH)
-        return reach // period * period
-
-    def spans(self, period: int) -> list[Span]:
-        """Places for the tile, at which it is checked to leave out no row."""
-        spans, done = [], dict.fromkeys(self._whole, 0)
-        for start in (*range(0, self._last, self.step(period)), self._last):
-            kept = {}
-            for name, right in self._right_rows(start).items():
-                if not right.start <= done[name] <= right.stop:
-                    raise NotLocal(_NO_MATCH)
-                shift = int(start * self._scales[name])
-                kept[name] = (
-                    slice(done[name] - shift, right.stop - shift),
-                    slice(done[name], right.stop),
-                )
-                done[name] = right.stop
-            spans.append(Span(start, kept))
-        if any(done[name] < rows.signatures.size for name, rows in self._whole.items()):
-            raise NotLocal(_NO_MATCH)
-        return spans

@@ -8,6 +8,7 @@ import itertools
 import numpy as np
 
 from glconv.graph.graph import Graph
+from glconv.graph.value import Value
 
 Fingerprint = tuple[bytes, ...]
 """A digest of each value in order, and then one of the list of outputs."""
@@ -42,6 +43,7 @@ def digest(*items: object) -> bytes:
     for item in items:
         if isinstance(item, np.ndarray):
             state.update(np.ascontiguousarray(item).reshape(-1).view(np.uint8).data)
-        elif not callable(item):  # a custom kernel's reference may be a new function each time
+        # A custom kernel's reference and a constant's origin may be new objects each time.
+        elif not callable(item) and not isinstance(item, Value):
             state.update(repr(item).encode())
     return state.digest()

@@ -21,13 +21,13 @@ class Group:
 
     output: Value
     members: list[Value] = field(default_factory=list)
-    """Last node first."""
+    """The nodes in reverse order, so `output` is the first."""
     anchor: Value | None = None
     """The one member that is not elementwise. The members after it are its epilogue."""
     prologue: set[Value] = field(default_factory=set)
     """The members that a reduction computes as it reads."""
     operands: set[Value] = field(default_factory=set)
-    """The values from outside that need a texture."""
+    """The values from outside the group that it must read from memory."""
 
     def add(self, value: Value) -> None:
         self.members.append(value)
@@ -69,7 +69,7 @@ def fuse(graph: Graph, max_operands: int) -> list[Group]:
 
 
 def _epilogues(graph: Graph) -> set[Value]:
-    """The main operations, and the chains of elementwise ones that alone read them.
+    """Find the main operations, and the chains of elementwise nodes that are their only readers.
 
     Where two such chains meet, as in a residual block, each stays with its own operation.
     """
@@ -85,7 +85,7 @@ def _epilogues(graph: Graph) -> set[Value]:
 
 
 def _shortcuts(graph: Graph, epilogues: set[Value]) -> set[Value]:
-    """Where chains meet, all but the one on the longest path.
+    """Of the chains that meet in one node, find all but the one on the longest path.
 
     That one takes what follows, as it does in the residual blocks that have no operation on their
     shortcut, and so can share their program.

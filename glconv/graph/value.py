@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -17,10 +17,29 @@ FLOAT: np.dtype[Any] = np.dtype(np.float32)
 _ARITHMETIC = ("add", "subtract", "multiply", "divide")
 
 
+class Resized(NamedTuple):
+    """The arguments with which `ops.resampling.resample` made a value."""
+
+    source: Value
+    axes: Mapping[int, Any]
+    method: Any
+
+
 class Value(Operators):
     """The result of `op` on `inputs`. Values compare by identity."""
 
-    __slots__ = ("bounds", "count", "dtype", "inputs", "is_wide", "name", "op", "shape", "twins")
+    __slots__ = (
+        "bounds",
+        "count",
+        "dtype",
+        "inputs",
+        "is_wide",
+        "name",
+        "op",
+        "resized",
+        "shape",
+        "twins",
+    )
 
     def __init__(
         self, op: Op, inputs: Sequence[Value], shape: Sequence[int], name: str = ""
@@ -38,6 +57,8 @@ class Value(Operators):
         """The type in which a user gets it: a mask is bool, and positions are int64."""
         self.is_wide = False
         """Whether it holds whole numbers or coordinates, which half floats would round."""
+        self.resized: Resized | None = None
+        """Set on the last node of a resize, so that it can be redone for other sizes."""
         self.twins: dict[Hashable, Value] | None = None
         """For quantised values: the real numbers that they stand for, which all readers share."""
 

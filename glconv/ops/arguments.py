@@ -58,7 +58,7 @@ def axis_of(name: str, value: Any, shape: Shape) -> int:
 
 
 class DataFormat:
-    """Where the channels are. The graph always has them second."""
+    """Converts between the user's order of axes and the graph's, which has the channels second."""
 
     def __init__(self, name: str) -> None:
         self.name = choice("data_format", name, _CHANNELS_FIRST + _CHANNELS_LAST)

@@ -1,4 +1,4 @@
-"""What a convolution's call asks for after the sum: bias, residual and activation."""
+"""Adds the steps that follow a convolution's sum: its bias, residual and activation."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ _FORMATS = {
 
 
 class Filter:
-    """A filter's shape in a user's format, and the way to and from the graph's."""
+    """Reads a filter's shape in the user's format, and converts to and from the graph's format."""
 
     def __init__(self, name: str, shape: Shape, format: str, groups: int, image_rank: int) -> None:
         self.given = shape

@@ -13,6 +13,7 @@ import numpy as np
 from glconv.arrays import Array
 from glconv.graph import Value, build
 from glconv.graph.build import apply
+from glconv.graph.value import Resized
 from glconv.ops.padding import positions
 
 # With more taps than this, a loop over them is better than a term for each.
@@ -134,7 +135,7 @@ def blend(x: Value, axis: int, indices: Array, weights: Array) -> Value:
 
 def resample(x: Value, axes: Mapping[int, Axis], method: Method) -> Value:
     """Resize the `axes` of `x`, which are given by their numbers."""
-    outside = {}
+    source, outside = x, {}
     # Axes that shrink go first, so that what lies between is small.
     for number, axis in sorted(axes.items(), key=lambda item: item[1].scale):
         if axis.new_size == axis.size and axis.scale == 1 and axis.is_whole:
@@ -151,4 +152,6 @@ def resample(x: Value, axes: Mapping[int, Axis], method: Method) -> Value:
     for number, mask in outside.items():
         if mask.any():
             x = apply("where", _along(x, number, mask), method.fill, x)
+    if x is not source:
+        x.resized = Resized(source, axes, method)
     return x

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from glconv.anysize.network import HIDDEN
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
 from glconv.engine.runner import Runner
@@ -21,6 +22,7 @@ from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
 from glconv.graph import Graph
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
+from glconv.web.any_size import add_any_size, any_size_of, sample_size
 from glconv.web.compression import WEIGHT_TYPES, with_rounded_weights
 from glconv.web.folder import MANIFEST, digest, write_folder
 from glconv.web.manifest import describe
@@ -70,12 +72,15 @@ class Exported:
     """The emulator's error on the sample, for each profile that it ran."""
     left_out: Mapping[str, str]
     """The default profiles that the model cannot run on, each with the reason."""
+    sizes_taken: str | None
+    """With `max_size`, a sentence that says which sizes of image the bundle runs."""
 
     def __str__(self) -> str:
         size = sum(self.files.values()) / 2**20
         lines = [
             f"{self.folder}: {len(self.files)} files, {size:.2f} MiB",
             *map(str, self.variants),
+            *filter(None, [self.sizes_taken]),
             *(
                 f"{name} is left out, so pages use WebGL: {why}"
                 for name, why in self.left_out.items()
@@ -96,6 +101,7 @@ def export(
     *,
     profiles: Sequence[ProfileLike] | None = None,
     shapes: Sequence[Any] | None = None,
+    max_size: int | Sequence[int] | None = None,
     weights: str = "float32",
     sample: Any = None,
     mean: float | Sequence[float] | None = None,
@@ -118,6 +124,9 @@ def export(
     the weights that are wider. `sample` is the input that ships for the self-check
     (an array, a tuple or a mapping); by default it is seeded noise.
 
+    `max_size`, a height and a width, takes the place of `shapes`: one plan then runs every size of
+    image up to it, and a local network runs larger ones in tiles.
+
     A page's image becomes `(colour - mean) / std`, with colours from 0 to 1, and `output_range`
     holds the output values that are drawn black and white. By default, floats run from 0 to 1 and
     bytes span their type. `data_format`, "NCHW" or "NHWC", is needed only where a shape could be
@@ -134,8 +143,16 @@ def export(
     classes = checked_labels(labels)
     given = None if sample is None else host_feeds(model, sample)
     statics = _statics(model, given)
-    sizes = _sizes(model, shapes, given, statics)
-    graphs = exact = [model.variants.graph(entry) for entry in sizes]
+    if max_size is None:
+        sized, sizes = None, _sizes(model, shapes, given, statics)
+        size = _size_of(given, sizes) if given else 0
+        exact = [model.variants.graph(entry) for entry in sizes]
+    elif shapes is None:
+        sized = any_size_of(model, max_size, given, statics, data_format)
+        size, sizes, exact = 0, [sized.sizes_at(sample_size(sized, given))], [sized.graph]
+    else:
+        raise ArgumentError("pass shapes or max_size, not both")
+    graphs = exact
     if weights != "float32":
         graphs = [with_rounded_weights(graph, weights) for graph in exact]
     plans, left_out = _plans_by_profile(model, profiles, graphs)
@@ -144,18 +161,25 @@ def export(
         for name, shape in entry.shapes.items():
             options.check_channels(name, shape)
 
-    size = _size_of(given, sizes) if given else 0
+    # With `max_size`, the reference is the network's own graph at the sample's size.
+    reference = model.variants.graph(sizes[size]) if sized else graphs[size]
+    if sized and weights != "float32":
+        reference = with_rounded_weights(reference, weights)
     if given:
         tiles = centre_tiles(given, sizes[size].shapes)
     else:
-        tiles = noise_tiles(model, exact[size], options)
+        tiles = noise_tiles(model, reference, options)
     sampled = {profile: found[size] for profile, found in plans.items()}
-    trial = Trial(model, graphs[size], sampled, tiles, None if graphs is exact else exact[size])
+    unrounded = None if graphs is exact else exact[size]
+    trial = Trial(model, reference, sampled, tiles, unrounded, sized)
 
     manifest, files = describe(plans, options, statics)
+    rule = add_any_size(manifest, sized, data_format) if sized else None
     described, contents = trial.describe()
     files[name := named_by_contents("sample", contents)] = contents
     manifest["sample"] = {"name": name, "size": size, **described}
+    if sized:
+        manifest["sample"]["shapes"] = [*sizes[size].shapes.values()]
     files = with_manifest({**manifest, "labels": classes}, files)
     write_folder(Path(folder), files)
     return Exported(
@@ -169,6 +193,7 @@ def export(
         trial.weight_error,
         {profile.name: error for profile, error in trial.errors.items()},
         left_out,
+        rule,
     )
 
 
@@ -221,7 +246,7 @@ def _in_preference(profiles: Sequence[ProfileLike]) -> list[Profile]:
 
 
 def _shapes_of(plan: Plan) -> dict[str, Shape]:
-    return {port.name: port.shape for port in plan.inputs}
+    return {port.name: port.shape for port in plan.inputs if port.name != HIDDEN}
 
 
 def _statics(model: Runner, sample: Mapping[str, Array] | None) -> dict[str, Array]:

@@ -144,7 +144,8 @@ function valuesView({ data, shape }) {
 }
 
 // demo/photo.ts
-function offerPhotos(model, size, sample) {
+function offerPhotos(model, variant, sample, rules) {
+  const size = { ...variant, inputs: variant.inputs.filter(({ name }) => name !== rules?.input) };
   const others = size.inputs.filter((port) => !port.image).map(({ name }) => name);
   if (others.length === size.inputs.length) return;
   element("images").hidden = false;
@@ -159,17 +160,22 @@ function offerPhotos(model, size, sample) {
     latest = file;
     chooser.value = "";
     element("results").replaceChildren(create("p", {}, [`Running on ${file.name}\u2026`]));
-    const figures = await resultsFor(file, model, size, sample).catch((error) => [
+    const figures = await resultsFor(file, model, size, sample, rules).catch((error) => [
       create("p", { className: "error", role: "alert" }, [`${file.name}: ${error.message}`])
     ]);
     if (file === latest) element("results").replaceChildren(...figures);
   };
 }
-async function resultsFor(file, model, { inputs, outputs }, sample) {
+async function resultsFor(file, model, { inputs, outputs }, sample, rules) {
   const photo = create("img", { src: URL.createObjectURL(file), alt: "" });
   await photo.decode().catch(() => Promise.reject(new Error("this browser cannot read it as an image"))).finally(() => URL.revokeObjectURL(photo.src));
+  const followsSample = inputs.some(({ image, formulas }) => formulas && !image);
   const feeds = Object.fromEntries(
-    inputs.map(({ name, shape, image }) => [name, image ? { data: photo, shape } : sample[name]])
+    inputs.map((port) => {
+      const stored = sample[port.name];
+      const shape = rules && port.formulas && !followsSample ? fitted(port, photo, rules) : stored.shape;
+      return [port.name, port.image ? { data: photo, shape } : stored];
+    })
   );
   const arrays = await model.run(feeds);
   const figures = [figure(file.name, [photo])];
@@ -177,6 +183,17 @@ async function resultsFor(file, model, { inputs, outputs }, sample) {
     figures.push(figure(port.name, await view(model, port, arrays[port.name], feeds, photo)));
   }
   return figures;
+}
+function fitted({ shape, axes = [] }, photo, rules) {
+  const { room, least, takes } = rules;
+  const own = [photo.naturalWidth, photo.naturalHeight];
+  const scale = Math.min(1, room[0] / own[0], room[1] / own[1]);
+  const result = [...shape];
+  for (const [i, axis] of axes.entries()) {
+    result[axis] = Math.max(Math.round(own[i] * scale), least);
+    while (!takes[result[axis] % takes.length]) result[axis]++;
+  }
+  return result;
 }
 async function view(model, { name, image }, output, feeds, photo) {
   const { labels } = model;
@@ -227,7 +244,8 @@ function worstOf(errors, tolerance, slack) {
   );
 }
 async function selfCheck(model, { sample, profiles }) {
-  const { inputs, outputs } = model.sizes[sample.size];
+  const { inputs: ports, outputs } = model.sizes[sample.size];
+  const inputs = ports.map(({ name, shape }, i) => ({ name, shape: sample.shapes?.[i] ?? shape }));
   const profile = profiles.findIndex(({ name }) => name === model.profile);
   const tolerance = sample.tolerances[profile];
   const stored = await (await read(sample.name)).arrayBuffer();
@@ -251,13 +269,13 @@ async function selfCheck(model, { sample, profiles }) {
     const scales = entry?.scale === null ? take(count) : void 0;
     const expected = take(count);
     const scale = entry?.scale ?? expected.reduce((most, x) => Math.max(most, finiteSize(x)), 0);
-    const { data } = results[name];
+    const { data, shape: found } = results[name];
     const errors = Array.from(
       { length: Math.max(count, Math.ceil(data.length / step)) },
       (_, n) => errorOf(data[n * step], expected[n], scales?.[n] ?? scale, entry?.negligible[profile] ?? 0)
     );
     const own = worstOf(errors, tolerance, entry?.slack[profile] ?? 0);
-    addRow("facts", "Output", `${name} [${shape}], error ${own.toPrecision(2)}`);
+    addRow("facts", "Output", `${name} [${found}], error ${own.toPrecision(2)}`);
     return own;
   });
   const error = Math.max(...worst);
@@ -297,7 +315,7 @@ async function main() {
   addRow("facts", "Load", `${(performance.now() - start).toFixed(0)} ms`);
   const sample = await selfCheck(model, manifest);
   const { variants } = manifest.profiles.find(({ name }) => name === model.profile);
-  offerPhotos(model, variants[manifest.sample.size], sample);
+  offerPhotos(model, variants[manifest.sample.size], sample, manifest.anySize);
 }
 main().catch(
   (error) => say("failed", `The self-check failed, as the model did not run.

@@ -17,12 +17,12 @@ export type Values = Float32Array | ArrayLike<number>;
 
 export interface ArrayFeed {
   data: Values;
-  /** Needed only where two of the bundle's sizes have the same number of values. */
+  /** Needed only where two of the bundle's sizes have as many values, and with `max_size`. */
   shape?: readonly number[];
 }
 
 export interface ImageSettings {
-  /** Which of the bundle's sizes to resize to. By default it is the first. */
+  /** Which of the bundle's sizes to resize to: by default the first, or with `max_size` its own. */
   shape?: readonly number[];
   /** The model gets `(colour - mean) / std`, with colours from 0 to 1. The export sets defaults. */
   mean?: number | readonly number[];
@@ -94,6 +94,8 @@ export interface RunOptions<To = Destination | Record<string, Destination>> {
   output?: string;
   /** The values that are black and white in a texture or canvas. The export sets the default. */
   range?: readonly [black: number, white: number];
+  /** With `max_size`, it is called after each tile. If it throws, the run stops and rejects. */
+  onProgress?: (fraction: number) => void;
 }
 
 export type ArrayOptions = RunOptions<"array">;

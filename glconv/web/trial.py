@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from glconv.anysize.network import AnySize
 from glconv.arrays import Array
 from glconv.engine.compare import difference
 from glconv.engine.devices import LoadedPlan, as_device
@@ -29,9 +30,13 @@ class Trial:
         plans: Mapping[Profile, Plan],
         tiles: Mapping[str, Array],
         unrounded: Graph | None,
+        sized: AnySize | None = None,
     ) -> None:
-        """`unrounded` is the graph before its weights were rounded, if they were."""
-        self._model, self._tiles = model, tiles
+        """`unrounded` is the plans' graph before its weights were rounded, if they were.
+
+        With `sized`, the plans are of its graph, and `graph` is the network's own at one size.
+        """
+        self._model, self._tiles, self._sized = model, tiles, sized
         self._feeds = {x.name: repeated(tiles[x.name], x.shape) for x in graph.inputs}
         self.errors: dict[Profile, float] = {}
         """The emulator's error, on each profile that it ran."""
@@ -70,8 +75,13 @@ class Trial:
     def _run(self, plan: Plan) -> list[Array]:
         model = self._model
         device = model.device if plan.profile == model.profile else as_device(plan.profile)
-        arguments = [self._feeds[port.name] for port in plan.inputs]
-        return [result.numpy() for result in run_plan(LoadedPlan(device, plan), arguments)]
+        sized, feeds = self._sized, self._feeds
+        padded = sized.padded(feeds, sized.size_of(feeds)) if sized else feeds
+        results = run_plan(LoadedPlan(device, plan), [padded[port.name] for port in plan.inputs])
+        return [
+            sized.cropped(port.name, y.numpy(), sized.size_of(feeds)) if sized else y.numpy()
+            for port, y in zip(plan.outputs, results, strict=True)
+        ]
 
     def describe(self) -> tuple[dict[str, Any], bytes]:
         """The self-check's entry in the manifest, and its file."""

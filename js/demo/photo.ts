@@ -1,7 +1,7 @@
 // Runs the model on the user's photo, and shows the photo with its results.
 
-import type { ArrayOutput, Feed, Model } from "glconv";
-import type { Output, Variant } from "../src/manifest.ts";
+import type { ArrayFeed, ArrayOutput, Feed, Model } from "glconv";
+import type { AnySize, Input, Output, Variant } from "../src/manifest.ts";
 import { create, element } from "./page.ts";
 import { bestScores, classMap, visibleRange } from "./results.ts";
 import { classMapView, pictureView, scoresView, valuesView } from "./views.ts";
@@ -9,7 +9,8 @@ import { classMapView, pictureView, scoresView, valuesView } from "./views.ts";
 type Feeds = Record<string, Feed>;
 
 /** `sample` feeds those inputs of `size` that are not images. */
-export function offerPhotos(model: Model, size: Variant, sample: Feeds): void {
+export function offerPhotos(model: Model, variant: Variant, sample: Feeds, rules?: AnySize): void {
+  const size = { ...variant, inputs: variant.inputs.filter(({ name }) => name !== rules?.input) };
   const others = size.inputs.filter((port) => !port.image).map(({ name }) => name);
   if (others.length === size.inputs.length) return;
   element("images").hidden = false;
@@ -25,7 +26,7 @@ export function offerPhotos(model: Model, size: Variant, sample: Feeds): void {
     latest = file;
     chooser.value = ""; // Choosing the same file again then counts as a change.
     element("results").replaceChildren(create("p", {}, [`Running on ${file.name}…`]));
-    const figures = await resultsFor(file, model, size, sample).catch((error) => [
+    const figures = await resultsFor(file, model, size, sample, rules).catch((error) => [
       create("p", { className: "error", role: "alert" }, [`${file.name}: ${error.message}`]),
     ]);
     // A slow photo may finish after the one that was chosen next.
@@ -38,14 +39,22 @@ async function resultsFor(
   model: Model,
   { inputs, outputs }: Variant,
   sample: Feeds,
+  rules?: AnySize,
 ): Promise<Node[]> {
   const photo = create("img", { src: URL.createObjectURL(file), alt: "" });
   await photo
     .decode()
     .catch(() => Promise.reject(new Error("this browser cannot read it as an image")))
     .finally(() => URL.revokeObjectURL(photo.src));
+  // Where the sample feeds an input that follows the image's size, the photo gets that size.
+  const followsSample = inputs.some(({ image, formulas }) => formulas && !image);
   const feeds = Object.fromEntries(
-    inputs.map(({ name, shape, image }) => [name, image ? { data: photo, shape } : sample[name]]),
+    inputs.map((port) => {
+      const stored = sample[port.name] as ArrayFeed;
+      const shape =
+        rules && port.formulas && !followsSample ? fitted(port, photo, rules) : stored.shape;
+      return [port.name, port.image ? { data: photo, shape } : stored];
+    }),
   );
   const arrays = await model.run(feeds);
   const figures = [figure(file.name, [photo])];
@@ -53,6 +62,19 @@ async function resultsFor(
     figures.push(figure(port.name, await view(model, port, arrays[port.name], feeds, photo)));
   }
   return figures;
+}
+
+/** The shape of the photo at its own size, or reduced until it needs no tiles. */
+function fitted({ shape, axes = [] }: Input, photo: HTMLImageElement, rules: AnySize): number[] {
+  const { room, least, takes } = rules;
+  const own = [photo.naturalWidth, photo.naturalHeight];
+  const scale = Math.min(1, room[0] / own[0], room[1] / own[1]);
+  const result = [...shape];
+  for (const [i, axis] of axes.entries()) {
+    result[axis] = Math.max(Math.round(own[i] * scale), least);
+    while (!takes[result[axis] % takes.length]) result[axis]++;
+  }
+  return result;
 }
 
 async function view(

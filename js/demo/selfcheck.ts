@@ -11,6 +11,8 @@ export interface SelfCheck {
     size: number;
     tolerances: number[];
     tiles?: number[][];
+    /** With `max_size`, the shapes of the inputs. */
+    shapes?: number[][];
     outputs?: StoredOutput[];
   };
   profiles: { name: string }[];
@@ -71,7 +73,8 @@ function worstOf(errors: number[], tolerance: number, slack: number): number {
 
 /** Returns the inputs that it ran. */
 export async function selfCheck(model: Model, { sample, profiles }: SelfCheck) {
-  const { inputs, outputs } = model.sizes[sample.size];
+  const { inputs: ports, outputs } = model.sizes[sample.size];
+  const inputs = ports.map(({ name, shape }, i) => ({ name, shape: sample.shapes?.[i] ?? shape }));
   const profile = profiles.findIndex(({ name }) => name === model.profile);
   const tolerance = sample.tolerances[profile];
   const stored = await (await read(sample.name)).arrayBuffer();
@@ -97,12 +100,12 @@ export async function selfCheck(model: Model, { sample, profiles }: SelfCheck) {
     const scales = entry?.scale === null ? take(count) : undefined;
     const expected = take(count);
     const scale = entry?.scale ?? expected.reduce((most, x) => Math.max(most, finiteSize(x)), 0);
-    const { data } = results[name];
+    const { data, shape: found } = results[name];
     const errors = Array.from({ length: Math.max(count, Math.ceil(data.length / step)) }, (_, n) =>
       errorOf(data[n * step], expected[n], scales?.[n] ?? scale, entry?.negligible[profile] ?? 0),
     );
     const own = worstOf(errors, tolerance, entry?.slack[profile] ?? 0);
-    addRow("facts", "Output", `${name} [${shape}], error ${own.toPrecision(2)}`);
+    addRow("facts", "Output", `${name} [${found}], error ${own.toPrecision(2)}`);
     return own;
   });
   const error = Math.max(...worst);

@@ -1,6 +1,7 @@
 // Turns an image feed into a source that a back end can upload, and settings for the resize pass.
 
 import type { ImageFeed, TextureFeed } from "glconv";
+import type { Tile } from "./anysize.ts";
 import { fail } from "./errors.ts";
 import { frame, type Span } from "./framing.ts";
 import type { Input } from "./manifest.ts";
@@ -14,7 +15,7 @@ import {
   withOwnPixels,
 } from "./sources.ts";
 
-type Feed = ImageFeed | TextureFeed;
+type Feed = (ImageFeed | TextureFeed) & { tile?: Tile };
 type ImageInput = Required<Input>;
 
 export interface Picture {
@@ -37,6 +38,7 @@ export function withPicture(
     std = image.std,
     bgr = image.bgr,
     fill = image.fill,
+    tile,
   } = feed;
   if (!image.size && (feed.fit || fill || bgr)) {
     fail(`${name} takes no fit, fill or bgr in a bundle of format version 1. Export it again`);
@@ -44,13 +46,23 @@ export function withPicture(
   const known = sizeOf(name, feed);
   const input = image.size ?? known;
   let [source, size] = withOwnPixels(feed.data, known);
-  let spans = frame(name, known, input, feed.crop, feed.fit ?? image.fit).map((span, axis) =>
-    moved(span, 0, size[axis] / known[axis]),
+  let spans = frame(name, known, tile?.whole ?? input, feed.crop, feed.fit ?? image.fit).map(
+    (span, axis) => {
+      if (tile) {
+        const scale = span.length / tile.whole[axis];
+        span.start += tile.start[axis] * scale;
+        span.length = input[axis] * scale;
+      }
+      return moved(span, 0, size[axis] / known[axis]);
+    },
   );
 
   const reductions = spans.map(({ length }, axis) => length / input[axis]);
+  // For a tile, uploading all of a large image would take longer than computing.
   const isTooLarge = (side: number, axis: number) =>
-    side > maxSide || reductions[axis] > image.maxReduction;
+    side > maxSide ||
+    reductions[axis] > image.maxReduction ||
+    (tile && side > 2 * spans[axis].length);
   const isRedrawn = !isTexture(source) && (needsRedrawing(source) || size.some(isTooLarge));
   if (isRedrawn) {
     // Only what the filter reads is kept, so a small crop of a large photo loses no detail.

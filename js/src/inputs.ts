@@ -24,7 +24,7 @@ export function readFeeds(variant: Variant, inputs: Record<string, Feed>): Known
   return variant.inputs.map(({ name }) => classify(name, inputs[name]));
 }
 
-function classify(name: string, feed: Feed): KnownFeed {
+export function classify(name: string, feed: Feed): KnownFeed {
   const settings = (feed?.constructor === Object ? feed : { data: feed }) as ImageFeed;
   const { shape } = settings;
   const data: unknown = settings.data;

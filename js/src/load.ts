@@ -1,7 +1,9 @@
 // The runtime's entry: opens a bundle, and picks the best of its profiles that the device can run.
 
 import type { LoadOptions, Model, Reader } from "glconv";
+import { anySizeMembers } from "./anysize.ts";
 import type { Backend, Loading } from "./backend.ts";
+import { createCanvas } from "./canvas.ts";
 import { fail, UnmetNeed } from "./errors.ts";
 import { Files } from "./files.ts";
 import { mapInputToSource } from "./inputs.ts";
@@ -23,14 +25,25 @@ export async function load(
   const manifest = await files.manifest();
   const progress = new Progress(options.onProgress);
   const needs: string[] = [];
+  // With `max_size`, the device draws tiles to a canvas of its own, and the page's gets copies.
+  const { anySize } = manifest;
+  const { canvas, ...withoutCanvas } = options;
+  if (anySize && options.gl) fail("a bundle with max_size cannot use gl");
   for (const profile of candidates(manifest, options)) {
     const attempt = new AbortController();
     let backend: Backend | undefined;
     try {
-      backend = await BACKENDS[profile.target](manifest, profile, options);
+      backend = await BACKENDS[profile.target](
+        manifest,
+        profile,
+        anySize ? withoutCanvas : options,
+      );
       await backend.prepare(loading(files, manifest, profile, progress, attempt.signal));
       progress.finish();
-      return modelOf(backend, profile, manifest.labels ?? []);
+      return Object.assign(
+        modelOf(backend, profile, manifest.labels ?? []),
+        anySize && anySizeMembers(backend, profile.variants[0], anySize, canvas ?? createCanvas()),
+      );
     } catch (error) {
       attempt.abort();
       backend?.dispose();

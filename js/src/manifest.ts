@@ -12,8 +12,35 @@ export interface Manifest {
   /** The best comes first. */
   profiles: Profile[];
   labels?: string[];
+  anySize?: AnySize;
   /** The SHA-256 of each other file of the bundle. */
   files?: Record<string, string>;
+}
+
+/** The rules of a bundle that was exported with `max_size`. Each pair is a width and a height. */
+export interface AnySize {
+  /** The hidden input, which takes the value of each of `formulas`. */
+  input: string;
+  formulas: Formula[];
+  least: number;
+  /** For each remainder of a side, whether the model takes such sides. */
+  takes: number[];
+  /** The size that the plan has room for, and the largest that runs in tiles. */
+  room: number[];
+  most: number[];
+  period: number;
+  steps: number[];
+  /** A sentence that says which sizes run. */
+  rule: string;
+}
+
+/** With `n` that side of the image, it is `table[n % period] + slope * floor(n / period)`. */
+export interface Formula {
+  side: number;
+  slope: number;
+  table: number[];
+  /** How many entries a tile leaves out at its start, unless it is the first. */
+  skip: number;
 }
 
 export interface WeightFile {
@@ -60,6 +87,9 @@ export interface Port {
   shape: number[];
   /** The number of values. */
   size: number;
+  /** With `max_size`: the real shape, if it follows the image's, and the axes of its width and height. */
+  formulas?: Formula[];
+  axes?: number[];
   /** Absent where a tensor cannot pass through this port, as in version 1. */
   tensor?: {
     /** A tensor can go from an output to an input that names the same layout. */

@@ -12,6 +12,7 @@ import glconv
 from glconv import limits
 from glconv.web import CAPABILITY_PAGE
 from glconv.webgl.runtime import contexts
+from tests.cli.conftest import save_identity
 
 SHAPE = ["--shape", "1x3x12x10"]
 
@@ -177,6 +178,13 @@ def test_export_hands_image_rules_and_labels_to_the_page(cli):
     image = manifest["profiles"][0]["variants"][0]["inputs"][0]["image"]
     assert (image["bgr"], image["fit"], image["fill"]) == (True, "contain", [0.5])
     assert manifest["labels"] == ["cat", "über dog"]
+
+
+def test_export_for_any_size_says_which_sizes_run(cli):
+    save_identity("n, 3, h, w")
+    found = cli.json("export", "same.onnx", "site", "--max-size", "20", "30")
+    assert found["sizes_taken"] == "the model takes 1 by 1 to 16384 by 16384"
+    assert found["variants"][0]["shapes"] == {"x": [1, 3, 20, 30]}
 
 
 def test_a_failed_export_writes_nothing(cli):

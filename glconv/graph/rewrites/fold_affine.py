@@ -49,7 +49,7 @@ def _channel_axis(product: Value) -> int:
 
 
 def _channel_operand(value: Value, chains: dict[Value, _Affine]) -> tuple[_Affine, Array] | None:
-    """The chain that `value` continues, and the constant with which it does."""
+    """If `value` scales or shifts each channel of a chain, that chain and the constant."""
     function = value.op.function if isinstance(value.op, nodes.Map) else None
     if function not in ("add", "subtract", "multiply", "divide"):
         return None
