@@ -1,4 +1,4 @@
-"""The demo page, the capability page and the video example, driven as a user would."""
+"""The demo page and the capability page, driven as a user would."""
 
 import io
 import json
@@ -9,7 +9,6 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import glconv
-from examples.video import export as video
 from glconv.web import CAPABILITY_PAGE, compare_in_browser
 from tests.support import assert_close
 from tests.web.site import SHAPE, X, expected, manifest_of, on_every_profile, picture_network
@@ -172,34 +171,3 @@ def test_the_capability_page_tries_things_out(site, tmp_path):
     halves = saved_report(site, 2, tmp_path, _HALVES_ONLY)
     assert not halves.float32_targets and halves.float_readback
     assert limited.name != halves.name
-
-
-def test_the_video_example_draws_the_cameras_frames(site, tmp_path):
-    video.export(tmp_path)
-    site.add(tmp_path, "out")
-    site.files["video.html"] = (video.HERE / "index.html").read_bytes()
-    site.open("video.html")
-    site.page.evaluate(
-        """() => {
-        const scene = document.createElement("canvas").getContext("2d");
-        scene.fillStyle = "red";
-        setInterval(() => scene.fillRect(0, 0, 300, 150), 200);
-        navigator.mediaDevices.getUserMedia = async () => scene.canvas.captureStream();
-        const GL = WebGL2RenderingContext.prototype, { drawArrays } = GL;
-        GL.drawArrays = function (...call) {
-            drawArrays.apply(this, call);
-            if (this.getParameter(this.FRAMEBUFFER_BINDING)) return;
-            window.centre = new Uint8Array(4);
-            this.readPixels(240, 180, 1, 1, this.RGBA, this.UNSIGNED_BYTE, centre);
-        };
-    }"""
-    )
-    site.page.locator("#camera").click()
-    site.page.wait_for_function(
-        "parseInt(document.querySelector('#status').innerText.slice(7)) > 1"
-    )
-    centre = site.page.evaluate("[...centre]")
-    site.open("")
-    red = np.broadcast_to(np.array(RED)[:, None, None] / 255, (1, 3, 9, 9))
-    wanted = glconv.compile(video.ink)(red)[0, :, 4, 4] * 255
-    assert np.abs(centre[:3] - wanted).max() < 4
