@@ -11,13 +11,14 @@ from glconv.target.layout import Layout
 from glconv.webgl.formats import FLOAT32
 
 Run = tuple[int, int, int]
-"""(count, distance, shift): each of `count` values lies `shift` past the one `distance` before."""
+"""A run is (count, distance, shift). It places the next `count` values: each lies `shift` floats
+further on than the value that comes `distance` places before it in row-major order."""
 
 _MOST_COMPARED = 2**20
 
 
 def position_runs(layout: Layout) -> list[Run]:
-    """The positions of the values, in row-major order, among the lanes of the packed texels."""
+    """Where each value, in row-major order, lies among the floats of the packed tensor."""
     if not math.prod(layout.shape):
         return []
     if is_in_order(layout):
@@ -41,7 +42,7 @@ def is_in_order(layout: Layout) -> bool:
 
 
 def _likely_periods(shape: Shape) -> Array:
-    """Texels, blocks and sheets repeat after a small multiple of a power of two, on each axis."""
+    """The distances to try. Along each axis, layouts repeat at small multiples of powers of two."""
     return np.unique(
         [
             math.prod(shape[axis + 1 :]) * odd << power
@@ -53,6 +54,7 @@ def _likely_periods(shape: Shape) -> Array:
 
 
 def _longest_run(positions: Array, start: int, distances: Array) -> Run:
+    """The run from `start` that places the most values, of those with one of `distances`."""
     shifts = positions[start] - positions[start - distances]
     end, step = start, 16
     while True:

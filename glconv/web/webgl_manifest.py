@@ -39,12 +39,11 @@ _ALWAYS: _Needs = (["OES_vertex_array_object"], [])
 _REPACK_ON_DEVICE = 2**16
 # Desktop and phone profiles lay tensors out alike, so that their models can exchange them.
 _TENSOR_TEXTURE_SIZE = 4096
-# A phone's watchdog times each batch of draws that the driver is given, and not each draw.
-_FETCHES_PER_BATCH = 2**27
 
 
 class WebGlWriter(Writer):
     table_names: ClassVar = ("textures", "programs")
+    batch_work: ClassVar = 2**27
 
     profile: WebGlProfile
 
@@ -88,13 +87,8 @@ class WebGlWriter(Writer):
             entry["alarm"].append(alarm)
         return {"passes": guarded + passes[done:], "overflow": entry}
 
-    def _passes(self, plan: WebGlPlan, ids: Sequence[int]) -> list[Json]:
-        passes, work = [], 0
-        for step in plan.passes:
-            passes.append(self._pass(step, plan, ids))
-            if (work := work + step.work) >= _FETCHES_PER_BATCH:
-                passes[-1]["flush"], work = True, 0
-        return passes
+    def _work(self, step: Draw) -> int:
+        return step.work
 
     def _entry(self, storage: Texture) -> Json:
         self._need("MAX_TEXTURE_SIZE", max(storage.width, storage.height))

@@ -35,6 +35,7 @@ _PICTURE = -1
 
 class WebGpuWriter(Writer):
     table_names: ClassVar = ("buffers", "pipelines")
+    batch_work: ClassVar = 2**29
 
     def __init__(self, tables: Tables, profile: Profile, data_format: str | None) -> None:
         super().__init__(tables, profile, data_format)
@@ -49,10 +50,10 @@ class WebGpuWriter(Writer):
         self._need("maxBufferSize", storage.size)
         return {"bytes": storage.size}
 
-    def _passes(self, plan: WebGpuPlan, ids: Sequence[int]) -> list[Json]:
-        return [self._pass(step, ids) for step in plan.passes]
+    def _work(self, step: Dispatch) -> int:
+        return step.fetches * step.threads * step.workgroups
 
-    def _pass(self, step: Dispatch, ids: Sequence[int]) -> Json:
+    def _pass(self, step: Dispatch, plan: WebGpuPlan, ids: Sequence[int]) -> Json:
         types = tuple(binding.type for binding in step.bindings)
         self._need("maxStorageBuffersPerShaderStage", sum(t.endswith("storage") for t in types))
         self._need("maxComputeInvocationsPerWorkgroup", step.threads)

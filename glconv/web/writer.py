@@ -38,6 +38,9 @@ class Writer(ABC):
 
     table_names: ClassVar[tuple[str, str]]
     """The manifest's keys for this target's storage and for its programs."""
+    batch_work: ClassVar[int]
+    """The work after which the page hands its passes to the driver. A phone's watchdog times each
+    such batch, and not each pass."""
 
     def __init__(self, tables: Tables, profile: Profile, data_format: str | None) -> None:
         self.profile = profile
@@ -78,8 +81,12 @@ class Writer(ABC):
         """The entry of a texture or a buffer in its table. This notes what it needs."""
 
     @abstractmethod
-    def _passes(self, plan: Any, ids: Sequence[int]) -> list[Json]:
-        """The passes of one of this target's plans, whose storage has the numbers `ids`."""
+    def _pass(self, step: Any, plan: Any, ids: Sequence[int], /) -> Json:
+        """A pass of one of this target's plans, whose storage has the numbers `ids`."""
+
+    @abstractmethod
+    def _work(self, step: Any, /) -> int:
+        """How many vectors a pass reads in all."""
 
     def _add(
         self, plan: Plan, source: Sequence[int] = (), target: Sequence[int] = ()
@@ -92,7 +99,12 @@ class Writer(ABC):
         given = dict(zip(fed, source, strict=True)) if source else {}
         given |= dict(zip(plan.outputs[0].storage, target, strict=True)) if target else {}
         ids = [given[n] if n in given else self._number(s) for n, s in enumerate(plan.storage)]
-        return ids, self._passes(plan, ids)
+        passes, work = [], 0
+        for step in plan.passes:
+            passes.append(self._pass(step, plan, ids))
+            if (work := work + self._work(step)) >= self.batch_work:
+                passes[-1]["flush"], work = True, 0
+        return ids, passes
 
     def _number(self, storage: Storage) -> int:
         """The number of a constant, or of scratch storage that this variant does not use yet."""

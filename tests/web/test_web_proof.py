@@ -68,7 +68,7 @@ def assert_agrees(model, *inputs, browser):
     assert report.ok, str(report)
     plan = model.variant_for(model.feeds(inputs)).plan
     assert len(report.layers) == sum(bool(layer.passes) for layer in plan.layers) > 0
-    assert ("WebGPU" if model.profile.name == "webgpu" else "ANGLE") in report.renderer
+    assert ("WebGPU" if "webgpu" in model.profile.name else "ANGLE") in report.renderer
 
 
 @pytest.mark.parametrize("family", [convolutions, gradients, the_rest])
@@ -89,12 +89,14 @@ def test_real_networks(browser, profile, name):
     assert_agrees(model, feeds, browser=browser)
 
 
+@on_every_profile
 def test_split_wide_empty_and_passed_on_tensors(browser, profile):
     def network(x, unused, empty):
         return glconv.relu(x) * 1e6, x, np.arange(5.0), empty * 2, glconv.sum(x)
 
     inputs = normal(1, 3, 50, 70), normal(3), normal(0, 4)
-    model = glconv.compile(network, device=profile.derive(max_texture_size=64), samples=[inputs])
+    limit = {"binding_bytes": 2**14} if profile.name == "webgpu" else {"max_texture_size": 64}
+    model = glconv.compile(network, device=profile.derive(**limit), samples=[inputs])
     assert model.plan.inputs[0].layout.parts > 1 and not model.plan.inputs[1].storage
     assert_agrees(model, *inputs, browser=browser)
 

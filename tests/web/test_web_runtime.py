@@ -7,10 +7,13 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 import pytest
 
 import glconv
 from glconv.web.bundle import HERE
+from glconv.web.webgl_manifest import WebGlWriter
+from glconv.web.webgpu_manifest import WebGpuWriter
 from tests.support import assert_close, normal
 from tests.web.site import SHAPE, X, expected, on_every_profile, picture_network
 
@@ -43,6 +46,30 @@ def test_a_bundle_of_format_version_1_still_runs(site):
     )
     for result in found:
         assert_close(result, np.maximum(glconv.reference.conv2d(x, weight), 0).ravel(), 1e-3)
+
+
+def test_version_1_takes_images_and_draws_them_but_has_no_tensors(site):
+    site.add(Path(__file__).with_name("version1"), "old")
+    weight = np.arange(12, dtype=np.float32).reshape(4, 3, 1, 1) / 4 - 1
+    colour = np.maximum(weight.reshape(4, 3) @ [0.2, 0.4, 1], 0)
+    found = site.run(
+        """const results = [], feeds = { x: imageOf([51, 102, 255, 255], 1) };
+        for (const profile of ["webgl2", "webgl1-mobile"]) {
+            const model = await load("old", { canvas: context(profile).canvas, profile });
+            await model.run(feeds, { to: "canvas" });
+            results.push([
+                pixelsOf(model.canvas),
+                await values(model.run(feeds)),
+                await refusal(model.run(feeds, { to: "tensor" })),
+                await refusal(model.run({ x: { data: feeds.x, fit: "contain" } })),
+            ]);
+        }
+        return results;"""
+    )
+    for drawn, result, tensor, fit in found:
+        assert np.abs(np.reshape(drawn, (16, 4)) - colour.clip(0, 1) * 255).max() < 1.5
+        assert_close(result, colour.repeat(16), 1e-3)
+        assert "can go to tensor" in tensor and "Export it again" in fit
 
 
 def test_each_profile_compiles_the_shaders_that_ran_headless(site, profile):
@@ -144,6 +171,64 @@ def test_load_takes_bytes_reports_progress_and_downloads_only_its_own_weights(si
     assert found["steps"] == sorted(set(found["steps"])) and found["steps"][-1] == 1
     assert found["sizes"][0]["inputs"] == [{"name": "x", "shape": list(SHAPE), "isImage": True}]
     assert_close(found["result"], expected())
+
+
+_IN_PIECES = """const inPieces = (failing) => async (name) => {
+    const bytes = new Uint8Array(await (await fetch(`net/${name}`)).arrayBuffer());
+    let piece = 0;
+    return new ReadableStream({
+        async pull(stream) {
+            await new Promise((done) => setTimeout(done, 5));
+            if (name.startsWith("weights") && piece === failing) throw new Error("reset");
+            const size = Math.ceil(bytes.length / 20);
+            stream.enqueue(bytes.slice(piece * size, ++piece * size));
+            if (piece === 20) stream.close();
+        },
+    });
+};"""
+
+
+def test_progress_follows_the_bytes_and_a_dropped_connection_names_its_file(site, tmp_path):
+    weight = normal(900, 1000)
+    site.export(glconv.compile(lambda x: x @ weight, shapes=[(1, 900)]), tmp_path)
+    steps, message = site.run(
+        _IN_PIECES
+        + """const steps = [];
+        await load(inPieces(), { onProgress: (fraction) => steps.push(fraction) });
+        return [steps, await refusal(load(inPieces(7)))];"""
+    )
+    assert steps[-1] == 1 and np.diff([0, *steps]).max() < 0.06
+    assert re.search(r"weights-\w+\.bin did not arrive .* try again", message)
+
+
+def test_a_static_input_is_obeyed_or_refused(site, tmp_path):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+        g (float[6] x, int64[2] sizes) => (float[?, ?] y) { y = Reshape(x, sizes) }"""
+    model = glconv.compile(onnx.parser.parse_model(text))
+    site.export(model, tmp_path, sample={"x": normal(6), "sizes": np.array([3, 2])})
+    shapes, message = site.run(
+        """const model = await load("net"), shapes = [];
+        for (const sizes of [undefined, [3, 2], BigInt64Array.of(3n, 2n), { data: [3, 2] }]) {
+            shapes.push((await model.run({ x, sizes })).y.shape);
+        }
+        return [shapes, await refusal(model.run({ x, sizes: [2, 3] }))];""",
+        x=normal(6),
+    )
+    assert shapes == [[3, 2]] * 4 and "fixed it at [3,2], and it cannot be [2,3]" in message
+
+
+@pytest.mark.parametrize(("name", "writer"), [("webgl2", WebGlWriter), ("webgpu", WebGpuWriter)])
+def test_a_long_run_reaches_the_driver_in_batches(site, tmp_path, monkeypatch, name, writer):
+    monkeypatch.setattr(writer, "batch_work", 1)
+    model = glconv.compile(picture_network, shapes=[SHAPE], device=name)
+    exported = site.export(model, tmp_path)
+    batches, result = site.run(
+        """const model = await load("net"), counts = watch(model.gl ?? model.device.queue);
+        const result = await values(model.run({ x }));
+        return [counts.flush ?? counts.submit, result];"""
+    )
+    assert batches > exported.variants[0].passes
+    assert_close(result, expected())
 
 
 def test_load_waits_for_parallel_compiling_without_blocking(site):

@@ -10,7 +10,7 @@ from tests.onnx.test_suppression import END_TO_END, detector, scene
 from tests.support import assert_close
 
 
-@pytest.mark.parametrize("name", ["webgl2", "webgl1-mobile"])
+@pytest.mark.parametrize("name", ["webgpu", "webgl2", "webgl1-mobile"])
 def test_a_page_gets_the_boxes_that_python_gets(site, tmp_path, name):
     model, feeds = detector(END_TO_END, outputs="y, turned"), scene(1, 2, 30)
     site.export(glconv.compile(model, device=name), tmp_path, sample=scene(1, 2, 30, seed=1))
@@ -28,13 +28,14 @@ def test_a_page_gets_the_boxes_that_python_gets(site, tmp_path, name):
         **feeds,
     )
     for (shape, data), expected in zip(found["results"], oracle(model, feeds), strict=True):
-        assert_close(np.reshape(data, shape), expected, glconv.PROFILES[name].tolerance)
+        assert_close(np.reshape(data, shape), expected, model.profile.tolerance)
     assert (found["declared"], found["none"]) == (["y", "turned"], [[0, 5], 0])
     site.open("net/index.html")
     site.page.get_by_text("The self-check passed").wait_for()
 
 
-def test_a_failed_check_rejects_the_run_and_spares_the_next(site, tmp_path):
+@pytest.mark.parametrize("api", ["webgpu", "webgl"])
+def test_a_failed_check_rejects_the_run_and_spares_the_next(site, tmp_path, api):
     model = parse(
         "main (int64[2] x) => (output) { t = Mul(x, a) i = Mod(t, b) output = Gather(table, i) }",
         a=31337,

@@ -5,6 +5,7 @@ import type { Backend, Job, Loading } from "../backend.ts";
 import { type Canvas, createCanvas } from "../canvas.ts";
 import { messageOf, UnmetNeed } from "../errors.ts";
 import type * as shared from "../manifest.ts";
+import { Commands } from "./commands.ts";
 import { type Connection, connect } from "./connection.ts";
 import { WebGPUJob } from "./job.ts";
 import type { Input, Manifest, Output, Pass, Profile, Variant } from "./manifest.ts";
@@ -119,18 +120,18 @@ class WebGPUBackend implements Backend {
     const resources = this.#resources;
     device.pushErrorScope("validation");
     device.pushErrorScope("out-of-memory");
-    const encoder = device.createCommandEncoder();
+    const commands = new Commands(device);
     for (const variant of this.#profile.variants) {
-      resources.dispatch(encoder, variant.passes, undefined, true);
+      resources.dispatch(commands, variant.passes, undefined, true);
       for (const { array, image } of portsOf(variant)) {
         for (const id of array.buffers) resources.buffer(id);
-        resources.dispatch(encoder, array.passes, undefined, true);
+        resources.dispatch(commands, array.passes, undefined, true);
         if (!image) continue;
         const size = "width" in image ? [image.width, image.height] : [1, 1];
-        resources.dispatch(encoder, image.passes, resources.texture(image, size), true);
+        resources.dispatch(commands, image.passes, resources.texture(image, size), true);
       }
     }
-    device.queue.submit([encoder.finish()]);
+    commands.submit();
     const [memory, validation] = await Promise.all([
       device.popErrorScope(),
       device.popErrorScope(),

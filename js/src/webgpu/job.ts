@@ -1,10 +1,11 @@
-// One run on WebGPU: one command buffer, which `end` submits.
+// One run on WebGPU: its commands are recorded, and `end` submits the last of them.
 
 import type { Job, Storage } from "../backend.ts";
 import { fail } from "../errors.ts";
 import type { Picture } from "../images.ts";
 import { placementOf } from "../placement.ts";
 import { free, kindOf, redrawn } from "../sources.ts";
+import { Commands } from "./commands.ts";
 import { MapMode } from "./flags.ts";
 import type { Imaging, Input, Output, Transfer, Variant } from "./manifest.ts";
 import type { Resources } from "./resources.ts";
@@ -18,7 +19,7 @@ export class WebGPUJob implements Job {
   readonly #resources: Resources;
   readonly #screen: Screen;
   readonly #variant: Variant;
-  readonly #encoder: GPUCommandEncoder;
+  readonly #commands: Commands;
   readonly #bufferCount: number;
   #hasImage = false;
 
@@ -28,7 +29,7 @@ export class WebGPUJob implements Job {
     this.#variant = variant;
     this.#bufferCount = resources.bufferCount;
     resources.device.pushErrorScope("validation");
-    this.#encoder = resources.device.createCommandEncoder();
+    this.#commands = new Commands(resources.device);
   }
 
   feedArray({ array }: Input, values: ArrayLike<number>): void {
@@ -37,14 +38,14 @@ export class WebGPUJob implements Job {
     for (const [part, buffer] of this.#buffersOf(array).entries()) {
       this.#resources.device.queue.writeBuffer(buffer, 0, floats, part * count, count);
     }
-    this.#resources.dispatch(this.#encoder, array.passes);
+    this.#resources.dispatch(this.#commands, array.passes);
   }
 
   feedTensor({ array }: Input, { buffers }: BufferStorage): void {
     for (const [part, buffer] of this.#buffersOf(array).entries()) {
-      this.#encoder.copyBufferToBuffer(buffers[part], 0, buffer, 0, partBytes(array));
+      this.#commands.encoder.copyBufferToBuffer(buffers[part], 0, buffer, 0, partBytes(array));
     }
-    this.#resources.dispatch(this.#encoder, array.passes);
+    this.#resources.dispatch(this.#commands, array.passes);
   }
 
   feedImage({ name, image }: Required<Input>, { source, size, settings }: Picture): void {
@@ -68,12 +69,12 @@ export class WebGPUJob implements Job {
   }
 
   compute(): void {
-    this.#resources.dispatch(this.#encoder, this.#variant.passes);
+    this.#resources.dispatch(this.#commands, this.#variant.passes);
   }
 
   toArray({ array }: Output): Promise<Float32Array> {
-    this.#resources.dispatch(this.#encoder, array.passes);
-    const readable = copies(this.#resources, this.#encoder, array, this.#buffersOf(array), true);
+    this.#resources.dispatch(this.#commands, array.passes);
+    const readable = copies(this.#resources, this.#commands, array, this.#buffersOf(array), true);
     // A buffer cannot be mapped before it is submitted, which happens before this run yields.
     return Promise.resolve().then(() => read(this.#resources, array, readable));
   }
@@ -81,17 +82,17 @@ export class WebGPUJob implements Job {
   toTensor({ array, tensor }: Required<Output>): BufferStorage {
     const resources = this.#resources;
     const { device } = resources;
-    resources.dispatch(this.#encoder, array.passes);
-    const buffers = copies(resources, this.#encoder, array, this.#buffersOf(array), false);
+    resources.dispatch(this.#commands, array.passes);
+    const buffers = copies(resources, this.#commands, array, this.#buffersOf(array), false);
     return {
       ...tensor,
       device,
       buffers,
       check: () => resources.check(),
       read() {
-        const encoder = device.createCommandEncoder();
-        const readable = copies(resources, encoder, array, buffers, true);
-        device.queue.submit([encoder.finish()]);
+        const commands = new Commands(device);
+        const readable = copies(resources, commands, array, buffers, true);
+        commands.submit();
         return read(resources, array, readable);
       },
       release() {
@@ -107,12 +108,15 @@ export class WebGPUJob implements Job {
   }
 
   toCanvas({ image }: Required<Output>): void {
-    this.#screen.show(this.#encoder, this.#resources.texture(image, [image.width, image.height]));
+    this.#screen.show(
+      this.#commands.encoder,
+      this.#resources.texture(image, [image.width, image.height]),
+    );
   }
 
   async end(): Promise<void> {
     const { device, bufferCount } = this.#resources;
-    device.queue.submit([this.#encoder.finish()]);
+    this.#commands.submit();
     const verdict = device.popErrorScope().catch(() => null);
     // WebGPU skips a faulty run without a word. Only the page's image, or a lack of memory, can
     // make one faulty, so other runs do not wait for the answer.
@@ -128,7 +132,7 @@ export class WebGPUJob implements Job {
       0,
       new Float32Array(settings),
     );
-    resources.dispatch(this.#encoder, image.passes, texture);
+    resources.dispatch(this.#commands, image.passes, texture);
   }
 
   #buffersOf({ buffers }: Transfer): GPUBuffer[] {
@@ -142,7 +146,7 @@ function partBytes({ length, buffers }: Transfer): number {
 
 function copies(
   resources: Resources,
-  encoder: GPUCommandEncoder,
+  { encoder }: Commands,
   transfer: Transfer,
   buffers: GPUBuffer[],
   isReadable: boolean,

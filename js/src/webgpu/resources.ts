@@ -3,6 +3,7 @@
 import { cached } from "../caches.ts";
 import { fail } from "../errors.ts";
 import { valuesOf } from "../recipes.ts";
+import type { Commands } from "./commands.ts";
 import { BufferUsage, TextureUsage } from "./flags.ts";
 import type { Imaging, Manifest, Pass } from "./manifest.ts";
 import { layoutEntry, withModule } from "./pipelines.ts";
@@ -97,21 +98,15 @@ export class Resources {
   }
 
   /** With `isTrial`, each pass runs one workgroup: enough for the driver to finish compiling. */
-  dispatch(
-    encoder: GPUCommandEncoder,
-    passes: Pass[],
-    texture?: GPUTexture,
-    isTrial = false,
-  ): void {
-    if (!passes.length) return;
-    const compute = encoder.beginComputePass();
+  dispatch(commands: Commands, passes: Pass[], texture?: GPUTexture, isTrial = false): void {
     for (const pass of passes) {
       const pipeline = this.#pipelines.get(pass.pipeline) as GPUComputePipeline;
+      const { compute } = commands;
       compute.setPipeline(pipeline);
       compute.setBindGroup(0, this.#group(pass, pipeline, texture));
       compute.dispatchWorkgroups(isTrial ? 1 : pass.workgroups);
+      if (pass.flush && !isTrial) commands.submit();
     }
-    compute.end();
   }
 
   /** The first reason that is given stays. */
