@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import glconv
+from glconv.engine.targets import as_profile
 from glconv.web import compare_in_browser
 from tests.onnx.models import oracle, parse
 from tests.onnx.test_suppression import END_TO_END, detector, scene
@@ -28,7 +29,7 @@ def test_a_page_gets_the_boxes_that_python_gets(site, tmp_path, name):
         **feeds,
     )
     for (shape, data), expected in zip(found["results"], oracle(model, feeds), strict=True):
-        assert_close(np.reshape(data, shape), expected, model.profile.tolerance)
+        assert_close(np.reshape(data, shape), expected, as_profile(name).tolerance)
     assert (found["declared"], found["none"]) == (["y", "turned"], [[0, 5], 0])
     site.open("net/index.html")
     site.page.get_by_text("The self-check passed").wait_for()
