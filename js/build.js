@@ -1,23 +1,33 @@
 // Builds the scripts that a bundle ships. The argument is the folder to write them to.
 
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { build } from "esbuild";
+import { minify } from "terser";
 
-const shared = {
-  outdir: process.argv[2] ?? "../glconv/web",
-  bundle: true,
-  format: "esm",
-  target: "es2022",
-};
+const folder = process.argv[2] ?? "../glconv/web";
+const shared = { bundle: true, format: "esm", target: "es2022" };
 
-await build({
+const runtime = await build({
   ...shared,
-  entryPoints: { glconv: "src/load.ts" },
-  banner: { js: "// Runs a glconv bundle. glconv.d.ts describes the API. Built from js/src." },
+  entryPoints: ["src/load.ts"],
   minify: true,
+  write: false,
 });
+// A second minifier finds another 4% of the gzipped size.
+const { code } = await minify(runtime.outputFiles[0].text, {
+  module: true,
+  compress: { passes: 3 },
+  format: {
+    preamble: "// Runs a glconv bundle. glconv.d.ts describes the API. Built from js/src.",
+  },
+});
+await writeFile(join(folder, "glconv.js"), `${code}\n`);
+
 await build({
   ...shared,
-  entryPoints: { demo: "demo/main.ts" },
+  entryPoints: ["demo/main.ts"],
+  outfile: join(folder, "demo.js"),
   banner: { js: "// The script of a bundle's demo page. Built from js/demo." },
   alias: { glconv: "./glconv.js" },
   external: ["./glconv.js"],

@@ -29,7 +29,11 @@ function create(tag, properties, children = []) {
 
 // demo/results.ts
 var MOST_CLASSES_IN_A_MAP = 256;
+var LONGEST_ASPECT = 8;
 var SHOWN_SCORES = 5;
+function isTable(width, height) {
+  return Math.max(width, height) > LONGEST_ASPECT * Math.min(width, height);
+}
 function rangeOf(values) {
   let [low, high] = [Infinity, -Infinity];
   for (const value of values) {
@@ -50,7 +54,7 @@ function bestScores({ data, shape }) {
 }
 function classMap({ data, shape }, isImage, labelCount) {
   const sizes = shape.filter((size) => size > 1);
-  if (sizes.length === 2) {
+  if (sizes.length === 2 && !isTable(sizes[0], sizes[1])) {
     const [low, high] = rangeOf(data);
     const count2 = labelCount || 32;
     if (low < 0 || high >= count2 || !data.every(Number.isInteger)) return void 0;
@@ -61,6 +65,7 @@ function classMap({ data, shape }, isImage, labelCount) {
   const isLast = first !== labelCount && (last === labelCount || last < first);
   const [count, height, width] = isLast ? [last, first, middle] : sizes;
   if (count !== labelCount && (isImage || count > MOST_CLASSES_IN_A_MAP)) return void 0;
+  if (isTable(width, height)) return void 0;
   const [pixelStep, classStep] = isLast ? [count, 1] : [1, height * width];
   const classes = new Uint16Array(height * width).map((_, pixel) => {
     const score = (index) => data[pixel * pixelStep + index * classStep];
@@ -106,18 +111,18 @@ function colourOf(index) {
   const hue = (index * 137.5 + 220) * (Math.PI / 180);
   return [0, 1, 2].map((channel) => 140 + 110 * Math.cos(hue - channel * 2 * Math.PI / 3));
 }
-function classMapView({ width, height, classes }, labels, photo) {
+function classMapView({ width, height, classes }, labels, backdrop) {
   const areas = /* @__PURE__ */ new Map();
   for (const index of classes) areas.set(index, (areas.get(index) ?? 0) + 1);
   const colours = new Map([...areas.keys()].map((index) => [index, [...colourOf(index), 255]]));
   const pixels = new ImageData(width, height);
   for (const [pixel, index] of classes.entries())
     pixels.data.set(colours.get(index) ?? [], 4 * pixel);
-  const canvas = pictureCanvas(width, height, photo);
+  const canvas = pictureCanvas(width, height, backdrop);
   const pen = canvas.getContext("2d");
   pen.putImageData(pixels, 0, 0);
   pen.globalAlpha = 0.35;
-  pen.drawImage(photo, 0, 0, width, height);
+  pen.drawImage(backdrop.photo, ...backdrop.area, 0, 0, width, height);
   const legend = [...areas].sort(([, a], [, b]) => b - a).slice(0, SHOWN_CLASSES).map(([index, area]) => {
     const swatch = create("span", { className: "swatch" });
     swatch.style.background = `rgb(${colourOf(index)})`;
@@ -126,14 +131,14 @@ function classMapView({ width, height, classes }, labels, photo) {
   });
   return [canvas, create("ul", { className: "legend" }, legend)];
 }
-function pictureView(drawn, [black, white], photo) {
-  const canvas = pictureCanvas(drawn.width, drawn.height, photo);
+function pictureView(drawn, [black, white], backdrop) {
+  const canvas = pictureCanvas(drawn.width, drawn.height, backdrop);
   canvas.getContext("2d")?.drawImage(drawn, 0, 0);
   return [canvas, create("p", {}, [`Black is ${rounded(black)}, and white is ${rounded(white)}.`])];
 }
-function pictureCanvas(width, height, photo) {
+function pictureCanvas(width, height, { area }) {
   const canvas = create("canvas", { width, height });
-  canvas.style.aspectRatio = `${photo.naturalWidth} / ${photo.naturalHeight}`;
+  canvas.style.aspectRatio = `${area[2]} / ${area[3]}`;
   return canvas;
 }
 function valuesView({ data, shape }) {
@@ -178,11 +183,25 @@ async function resultsFor(file, model, { inputs, outputs }, sample, rules) {
     })
   );
   const arrays = await model.run(feeds);
+  const backdrop = backdropOf(model, inputs, feeds, photo);
+  const { labels } = model;
+  const hasScores = Object.values(arrays).some(({ data }) => data.length === labels.length);
   const figures = [figure(file.name, [photo])];
   for (const port of outputs) {
-    figures.push(figure(port.name, await view(model, port, arrays[port.name], feeds, photo)));
+    const output = arrays[port.name];
+    const mapLabels = hasScores ? [] : labels;
+    const map = classMap(output, !!port.image, mapLabels.length);
+    const contents = map ? classMapView(map, mapLabels, backdrop) : await view(model, port, output, feeds, backdrop);
+    figures.push(figure(port.name, contents));
   }
   return figures;
+}
+function backdropOf(model, inputs, feeds, photo) {
+  const { name, image, axes } = inputs.find((port) => port.image);
+  const feed = feeds[name];
+  const size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
+  const [left, top, right, bottom] = model.mapToSource(name, feed)([0, 0, ...size]);
+  return { photo, area: [left, top, right - left, bottom - top] };
 }
 function fitted({ shape, axes = [] }, photo, rules) {
   const { room, least, takes } = rules;
@@ -195,14 +214,12 @@ function fitted({ shape, axes = [] }, photo, rules) {
   }
   return result;
 }
-async function view(model, { name, image }, output, feeds, photo) {
+async function view(model, { name, image }, output, feeds, backdrop) {
   const { labels } = model;
-  const map = classMap(output, !!image, labels.length);
-  if (map) return classMapView(map, labels, photo);
-  if (image) {
+  if (image && !isTable(image.width, image.height)) {
     const visible = visibleRange(output.data, image.range);
     await model.run(feeds, { to: "canvas", output: name, range: visible });
-    return pictureView(model.canvas, visible, photo);
+    return pictureView(model.canvas, visible, backdrop);
   }
   const isLabelled = labels.length === output.data.length;
   const scores = bestScores(output);

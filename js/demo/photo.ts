@@ -1,10 +1,10 @@
 // Runs the model on the user's photo, and shows the photo with its results.
 
-import type { ArrayFeed, ArrayOutput, Feed, Model } from "glconv";
+import type { ArrayFeed, ArrayOutput, Feed, ImageFeed, Model } from "glconv";
 import type { AnySize, Input, Output, Variant } from "../src/manifest.ts";
 import { create, element } from "./page.ts";
-import { bestScores, classMap, visibleRange } from "./results.ts";
-import { classMapView, pictureView, scoresView, valuesView } from "./views.ts";
+import { bestScores, classMap, isTable, visibleRange } from "./results.ts";
+import { type Backdrop, classMapView, pictureView, scoresView, valuesView } from "./views.ts";
 
 type Feeds = Record<string, Feed>;
 
@@ -57,11 +57,35 @@ async function resultsFor(
     }),
   );
   const arrays = await model.run(feeds);
+  const backdrop = backdropOf(model, inputs, feeds, photo);
+  // Labels name the scores of a vector if there is one of their length, and otherwise a map's classes.
+  const { labels } = model;
+  const hasScores = Object.values(arrays).some(({ data }) => data.length === labels.length);
   const figures = [figure(file.name, [photo])];
   for (const port of outputs) {
-    figures.push(figure(port.name, await view(model, port, arrays[port.name], feeds, photo)));
+    const output = arrays[port.name];
+    const mapLabels = hasScores ? [] : labels;
+    const map = classMap(output, !!port.image, mapLabels.length);
+    const contents = map
+      ? classMapView(map, mapLabels, backdrop)
+      : await view(model, port, output, feeds, backdrop);
+    figures.push(figure(port.name, contents));
   }
   return figures;
+}
+
+/** The export's `fit` may have added bars to the photo, or cut its edges off. */
+function backdropOf(
+  model: Model,
+  inputs: Input[],
+  feeds: Feeds,
+  photo: HTMLImageElement,
+): Backdrop {
+  const { name, image, axes } = inputs.find((port) => port.image) as Required<Input>;
+  const feed = feeds[name] as Required<ImageFeed>;
+  const size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
+  const [left, top, right, bottom] = model.mapToSource(name, feed)([0, 0, ...size]);
+  return { photo, area: [left, top, right - left, bottom - top] };
 }
 
 /** The shape of the photo at its own size, or reduced until it needs no tiles. */
@@ -82,15 +106,13 @@ async function view(
   { name, image }: Output,
   output: ArrayOutput,
   feeds: Feeds,
-  photo: HTMLImageElement,
+  backdrop: Backdrop,
 ): Promise<Node[]> {
   const { labels } = model;
-  const map = classMap(output, !!image, labels.length);
-  if (map) return classMapView(map, labels, photo);
-  if (image) {
+  if (image && !isTable(image.width, image.height)) {
     const visible = visibleRange(output.data, image.range);
     await model.run(feeds, { to: "canvas", output: name, range: visible });
-    return pictureView(model.canvas, visible, photo);
+    return pictureView(model.canvas, visible, backdrop);
   }
   const isLabelled = labels.length === output.data.length;
   const scores = bestScores(output);

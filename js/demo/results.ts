@@ -3,6 +3,7 @@
 import type { ArrayOutput } from "glconv";
 
 const MOST_CLASSES_IN_A_MAP = 256;
+const LONGEST_ASPECT = 8;
 const SHOWN_SCORES = 5;
 
 export interface Score {
@@ -15,6 +16,11 @@ export interface ClassMap {
   height: number;
   /** The class of each pixel, row by row. */
   classes: Uint16Array;
+}
+
+/** A detector's rows of boxes have a grey picture's shape too, but are far longer than wide. */
+export function isTable(width: number, height: number): boolean {
+  return Math.max(width, height) > LONGEST_ASPECT * Math.min(width, height);
 }
 
 export function rangeOf(values: Float32Array): [low: number, high: number] {
@@ -48,7 +54,7 @@ export function classMap(
   labelCount: number,
 ): ClassMap | undefined {
   const sizes = shape.filter((size) => size > 1);
-  if (sizes.length === 2) {
+  if (sizes.length === 2 && !isTable(sizes[0], sizes[1])) {
     const [low, high] = rangeOf(data);
     // With no labels, whole numbers up to 255 are more likely the greys of a picture.
     const count = labelCount || 32;
@@ -60,6 +66,7 @@ export function classMap(
   const isLast = first !== labelCount && (last === labelCount || last < first);
   const [count, height, width] = isLast ? [last, first, middle] : sizes;
   if (count !== labelCount && (isImage || count > MOST_CLASSES_IN_A_MAP)) return undefined;
+  if (isTable(width, height)) return undefined;
   const [pixelStep, classStep] = isLast ? [count, 1] : [1, height * width];
   const classes = new Uint16Array(height * width).map((_, pixel) => {
     const score = (index: number) => data[pixel * pixelStep + index * classStep];

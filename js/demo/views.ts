@@ -7,7 +7,13 @@ import { type ClassMap, rangeOf, type Score } from "./results.ts";
 const SHOWN_VALUES = 8;
 const SHOWN_CLASSES = 8;
 
-export const rounded = (value: number) => `${Number(value.toPrecision(4))}`;
+export interface Backdrop {
+  photo: HTMLImageElement;
+  /** The part of the photo that the model's input covers. It may reach past the photo. */
+  area: [x: number, y: number, width: number, height: number];
+}
+
+const rounded = (value: number) => `${Number(value.toPrecision(4))}`;
 const percent = (fraction: number) => `${(100 * fraction).toFixed(1)}%`;
 
 export function scoresView(scores: Score[], labels: readonly string[]): Node[] {
@@ -30,7 +36,7 @@ function colourOf(index: number): number[] {
 export function classMapView(
   { width, height, classes }: ClassMap,
   labels: readonly string[],
-  photo: HTMLImageElement,
+  backdrop: Backdrop,
 ): Node[] {
   const areas = new Map<number, number>();
   for (const index of classes) areas.set(index, (areas.get(index) ?? 0) + 1);
@@ -39,11 +45,11 @@ export function classMapView(
   for (const [pixel, index] of classes.entries())
     pixels.data.set(colours.get(index) ?? [], 4 * pixel);
 
-  const canvas = pictureCanvas(width, height, photo);
+  const canvas = pictureCanvas(width, height, backdrop);
   const pen = canvas.getContext("2d") as CanvasRenderingContext2D;
   pen.putImageData(pixels, 0, 0);
   pen.globalAlpha = 0.35;
-  pen.drawImage(photo, 0, 0, width, height);
+  pen.drawImage(backdrop.photo, ...backdrop.area, 0, 0, width, height);
 
   const legend = [...areas]
     .sort(([, a], [, b]) => b - a)
@@ -60,17 +66,17 @@ export function classMapView(
 export function pictureView(
   drawn: HTMLCanvasElement | OffscreenCanvas,
   [black, white]: readonly number[],
-  photo: HTMLImageElement,
+  backdrop: Backdrop,
 ): Node[] {
-  const canvas = pictureCanvas(drawn.width, drawn.height, photo);
+  const canvas = pictureCanvas(drawn.width, drawn.height, backdrop);
   canvas.getContext("2d")?.drawImage(drawn, 0, 0);
   return [canvas, create("p", {}, [`Black is ${rounded(black)}, and white is ${rounded(white)}.`])];
 }
 
-/** The photo was stretched to the model's input, so its result is stretched back. */
-function pictureCanvas(width: number, height: number, photo: HTMLImageElement): HTMLCanvasElement {
+/** The photo may have been stretched to the model's input, so its result is stretched back. */
+function pictureCanvas(width: number, height: number, { area }: Backdrop): HTMLCanvasElement {
   const canvas = create("canvas", { width, height });
-  canvas.style.aspectRatio = `${photo.naturalWidth} / ${photo.naturalHeight}`;
+  canvas.style.aspectRatio = `${area[2]} / ${area[3]}`;
   return canvas;
 }
 

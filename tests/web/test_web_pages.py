@@ -92,6 +92,15 @@ def test_the_demo_colours_a_class_map(site, tmp_path):
     assert np.abs(drawn(site)[0, 0] - drawn(site)[0, -1]).max() > 50
 
 
+def test_the_demo_tells_a_picture_from_scores_and_a_table_and_keeps_its_bars(site, tmp_path):
+    def network(x):
+        return {"scores": glconv.mean(x, (2, 3)), "picture": x * 1, "table": x.reshape(1, 210, 2)}
+
+    results = demo_for(site, tmp_path, network, [SHAPE], labels=list("rgb"), fit="contain", fill=1)
+    assert drawn(site)[0, 0].tolist() == list(RED) and drawn(site)[0, -1].tolist() == [255] * 3
+    assert "2 values from 0 to 1" in results.inner_text()
+
+
 def test_a_slow_photo_does_not_replace_the_next(site):
     verdict(site)
     site.page.evaluate(
