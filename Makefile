@@ -14,7 +14,7 @@ blur faces: gl
 	$(BIN)/python -m examples.apps $@ --port $(PORT)
 
 test: gl tools browser lint
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal --gl-profile all,webgpu
 
 lint: $(VENV)/installed js/node_modules
 	$(BIN)/ruff check .

@@ -39,7 +39,7 @@ def _replay(settings, trace):
         return replay.measure(device.runtime.gl, trace, settings.seconds / 4, lambda: wake(device))
 
 
-def _needed_bytes(model):
+def needed_bytes(model):
     """The graph's weights, and the most that its input and its layers' results take at one time."""
     variant = model.variant()
     graph, stored = variant.graph, {layer.name for layer in variant.plan.layers}
@@ -97,7 +97,7 @@ def _row(settings, work, traces):
         "webgl1_speed_up": ms["peer"] / ms["webgl1"],
         "first_ms": first_ms,
         "cold_speed_up": min(result["first_ms"] for result in screened) / first_ms,
-        "memory_ratio": model.plan.texture_bytes / _needed_bytes(model),
+        "memory_ratio": model.plan.texture_bytes / needed_bytes(model),
     }
 
 

@@ -90,14 +90,16 @@ from glconv.errors import (
 from glconv.schedule.tuning import Tuning
 from glconv.target.layout import Layout
 from glconv.target.plan import Plan
-from glconv.target.profile import Profile
 from glconv.webgl.profiles import PROFILES
+from glconv.webgl.profiles import WebGlProfile as Profile
+from glconv.webgpu.profiles import WEBGPU, WebGpuProfile
 
 __version__ = "0.1.0"
 
 
 __all__ = [
     "PROFILES",
+    "WEBGPU",
     "ArgumentError",
     "ArgumentTypeError",
     "Device",
@@ -114,6 +116,7 @@ __all__ = [
     "ShaderError",
     "Tensor",
     "Tuning",
+    "WebGpuProfile",
     "abs",
     "adaptive_avg_pool2d",
     "add",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,11 @@ def ceil_div(a: int, b: int) -> int:
 def cover(extents: Sequence[int], steps: Sequence[int]) -> Shape:
     """How many boxes of size `steps` cover `extents`, along each axis."""
     return tuple(ceil_div(extent, step) for extent, step in zip(extents, steps, strict=True))
+
+
+@functools.cache
+def divisors(number: int) -> tuple[int, ...]:
+    return tuple(n for n in range(1, number + 1) if number % n == 0)
 
 
 def largest_box(extents: Sequence[int], limit: int) -> Shape:

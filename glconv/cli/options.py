@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from glconv.arrays import Shape
-from glconv.engine.targets import as_profile
+from glconv.engine.targets import NAMED_PROFILES, as_profile
 from glconv.target.profile import Profile
 from glconv.web.options import FITS
 from glconv.webgl.profiles import PROFILES
@@ -76,7 +76,7 @@ def profiles_named(names: Sequence[str]) -> list[Profile]:
 
 
 def profile(several: bool = False, default: str = "webgl2") -> Decorator:
-    text = f"{', '.join(PROFILES)}, or a capability report (.json)."
+    text = f"{', '.join(NAMED_PROFILES)}, or a capability report (.json)."
     return click.option(
         "--profile",
         "profile_names",
@@ -84,7 +84,7 @@ def profile(several: bool = False, default: str = "webgl2") -> Decorator:
         multiple=True,
         default=default.split(","),
         show_default=True,
-        help=text + (" Repeat it for several, or say all." if several else ""),
+        help=text + (" Repeat it for several, or say all for those of WebGL." if several else ""),
     )
 
 

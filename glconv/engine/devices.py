@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import threading
 from typing import Any, NamedTuple, Self
 
 from glconv.caches import LruCache
 from glconv.engine.targets import as_profile, target_of
 from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.schedule.tuning import is_gpu
 from glconv.target.forks import refuse_if_forked
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
@@ -114,6 +117,14 @@ def profile_of(device: DeviceLike) -> Profile:
     if isinstance(device, Device):
         return device.profile
     return as_profile("webgl2" if device is None else device)
+
+
+def expects_gpu(device: DeviceLike) -> bool:
+    """Whether `device` runs on a GPU. If it has not started, this is a guess."""
+    started = device if isinstance(device, Device) else _shared.get(profile_of(device))
+    if started:
+        return is_gpu(started.renderer)
+    return sys.platform != "linux" or any(map(os.path.exists, ("/dev/dri", "/dev/nvidiactl")))
 
 
 def as_device(device: DeviceLike) -> Device:

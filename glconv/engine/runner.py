@@ -10,7 +10,7 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.caches import LruCache
-from glconv.engine.devices import Device, DeviceLike, LoadedPlan, as_device, profile_of
+from glconv.engine.devices import Device, DeviceLike, LoadedPlan, as_device, expects_gpu, profile_of
 from glconv.engine.feeds import (
     Feeds,
     as_inputs,
@@ -76,7 +76,7 @@ class Runner:
         elif self.samples:
             self._sizes = self.variants.sizes_of(self.samples[0])
         if self._sizes:  # planning now tells the caller at once what the profile cannot do
-            self._tiling(self._sizes, device.renderer if isinstance(device, Device) else "")
+            self._tiling(self._sizes)
 
     @property
     def device(self) -> Device:
@@ -96,7 +96,7 @@ class Runner:
         if self._latest:
             return self._latest.plan
         for_gpu = self.tuning.gpu is not False
-        tiling = self._tiling(self.sizes, "")
+        tiling = self._tiling(self.sizes)
         sizes = tiling.tile if tiling else self.sizes
         return self.variants.get(sizes, self.profile, for_gpu=for_gpu).plan
 
@@ -127,7 +127,7 @@ class Runner:
         outputs = list(self.network.outputs)
         if not self._sizes or any(info.fixed_shape is None for info in self._inputs):
             return outputs
-        tiling = self._tiling(self._sizes, "")
+        tiling = self._tiling(self._sizes)
         values = self.variants.graph(tiling.tile if tiling else self._sizes).outputs
         shapes: dict[str, Any] = {
             name: [*tiling.output_shape(name, y.shape)] if tiling else _declared_shape(y)
@@ -159,25 +159,24 @@ class Runner:
 
     def plain_variant_for(self, feeds: Mapping[str, Argument]) -> Variant:
         """The graph and the plan that a plain call with `feeds` runs on the model's device."""
-        return self._plain_variant(self.variants.sizes_of(feeds), self.device.renderer)
+        return self._plain_variant(self.variants.sizes_of(feeds), self.device)
 
-    def _plain_variant(self, sizes: Sizes, renderer: str) -> Variant:
-        for_gpu = bool(self.tuning.on_driver(renderer).gpu)
+    def _plain_variant(self, sizes: Sizes, device: DeviceLike) -> Variant:
+        for_gpu = expects_gpu(device) if self.tuning.gpu is None else self.tuning.gpu
         return self.variants.get(sizes, self.profile, for_gpu=for_gpu)
 
     def tiling_of(self, feeds: Feeds) -> Tiling | None:
         """The tiles in which `feeds` run, or None if they run whole, as Tensors always do."""
         if any(isinstance(feed, Tensor) for feed in feeds.values()):
             return None
-        return self._tiling(self.variants.sizes_of(feeds), self.device.renderer)
+        return self._tiling(self.variants.sizes_of(feeds), self.device)
 
-    def _tiling(self, sizes: Sizes, renderer: str) -> Tiling | None:
+    def _tiling(self, sizes: Sizes, device: Device | None = None) -> Tiling | None:
         """The tiles in which a plain call runs arrays of these sizes, if it does not run whole."""
+        where = device or self._device
 
         def find() -> list[Tiling | None]:  # in a list, as a cache takes None for a missing entry
-            return [
-                tiling_for(self.network, sizes, lambda x: self._plain_variant(x, renderer).plan)
-            ]
+            return [tiling_for(self.network, sizes, lambda x: self._plain_variant(x, where).plan)]
 
         return self._tilings.get(sizes.key, find)[0]
 

@@ -13,6 +13,7 @@ from glconv.graph.fuse import Group, fuse
 from glconv.graph.precision import hides_nan, is_share
 from glconv.lowering import gather
 from glconv.lowering.builder import Builder
+from glconv.lowering.chains import Link, describe, in_chains
 from glconv.lowering.elementwise import Computed, Epilogue, materialize
 from glconv.lowering.kernels import channelwise, matmul
 from glconv.lowering.kernels.custom import custom
@@ -20,7 +21,7 @@ from glconv.lowering.kernels.filter_gradient import filter_gradient
 from glconv.lowering.kernels.reduce import reduce
 from glconv.lowering.kernels.suppress import suppress
 from glconv.lowering.operands import Operand, Stored
-from glconv.lowering.target import Convolution
+from glconv.lowering.target import ConvolutionKernel, Fusion
 from glconv.lowering.uploads import Constant, Feed
 from glconv.shader import InexactIndex
 from glconv.target.layout import Layout
@@ -38,7 +39,7 @@ def exact_indices(layer: str) -> Iterator[None]:
         raise LimitError(f"layer {layer!r} has indices too large for a shader: {error}") from error
 
 
-def _convolution(builder: Builder, algorithm: str) -> Convolution:
+def _convolution(builder: Builder, algorithm: str) -> ConvolutionKernel:
     target = builder.target
     if algorithm not in target.convolutions:
         raise ArgumentError(
@@ -59,9 +60,16 @@ class Lowering:
         feeds = {x: Feed(builder, x.shape, layouts.get(x.name)) for x in graph.inputs}
         self._operands: dict[Value, Operand] = dict(feeds)
         self.layers: list[Layer] = []
-        for group in fuse(graph, max_operands=(builder.profile.max_inputs + 3) // 2):
-            if group.output not in feeds:
-                self._lower(group)
+        groups = fuse(graph, max_operands=(builder.profile.max_inputs + 3) // 2)
+        chains = [[group] for group in groups]
+        if fusion := builder.target.fusion:
+            chains = in_chains(graph, groups, partial(fusion.length, builder))
+        for chain in chains:
+            if fusion and chain[1:]:
+                members = [member for group in chain[::-1] for member in group.members]
+                self._add_layer(members, False, partial(self._compute_chain, fusion, chain))
+            elif chain[0].output not in feeds:
+                self._lower(chain[0])
         self.outputs = [self._output(name, value) for name, value in graph.outputs.items()]
         self.inputs = [self._input(value, feed) for value, feed in feeds.items()]
 
@@ -133,12 +141,27 @@ class Lowering:
                 known[value] = self._operands[value]
         return known[value]
 
+    def _epilogue(self, group: Group, anchor: Value) -> Epilogue:
+        return Epilogue(anchor.shape, lambda y: self._expression(group.output, {anchor: y}))
+
+    def _compute_chain(self, fusion: Fusion, chain: Sequence[Group], builder: Builder) -> Stored:
+        anchors = [group.anchor for group in chain if group.anchor is not None]
+        links = [
+            Link(
+                **vars(layer),
+                weight=self._operands[anchor.inputs[1]],
+                epilogue=self._epilogue(group, anchor),
+            )
+            for layer, group, anchor in zip(describe(chain), chain, anchors, strict=True)
+        ]
+        return fusion.kernel(builder, self._operands[anchors[0].inputs[0]], links)
+
     def _compute(self, group: Group, builder: Builder) -> Stored:
         anchor = group.anchor
         if anchor is None:
             return materialize(builder, self._expression(group.output, {}), "elementwise")
         operands = [self._expression(source, {}) for source in anchor.inputs]
-        epilogue = Epilogue(anchor.shape, lambda y: self._expression(group.output, {anchor: y}))
+        epilogue = self._epilogue(group, anchor)
         x, other = operands[0], operands[-1]
         match op := anchor.op:
             case nodes.Conv(algorithm=algorithm):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from glconv.arrays import Shape
 from glconv.boxes import inverse, matching_axes, on_axis
@@ -24,6 +25,12 @@ from glconv.target.layout import Layout
 from glconv.target.packings import default_lanes
 
 _SMALL = 2**16
+
+
+class Vectors(Protocol):
+    """A tensor whose vectors can be loaded as they are."""
+
+    def fetch(self, shader: KernelShader, vector: Coordinates) -> Expr: ...
 
 
 class Operand:

@@ -49,6 +49,7 @@ def compile_graph(
         builder = target.builder(target, profile, model, scheduler, _allowance(graph), is_dry_run)
         return builder, Lowering(builder, graph, layouts, wide)
 
+    # The dry run also refuses an oversized plan before any shader is written.
     lower(survey := Scheduler(model, tuning.schedules), is_dry_run=True)
     scheduler = Scheduler(model, survey.shared_choices(), tuning.schedules)
     builder, lowering = lower(scheduler, is_dry_run=False)

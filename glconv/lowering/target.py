@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from glconv.graph.nodes import Conv
 from glconv.lowering.builder import Builder
+from glconv.lowering.chains import Convolution, Link
 from glconv.lowering.elementwise import Epilogue
 from glconv.lowering.kernels.contraction import Contraction
 from glconv.lowering.operands import Operand, Stored
@@ -15,8 +17,16 @@ from glconv.target.plan import Plan
 from glconv.target.profile import Profile
 from glconv.target.runtime import Runtime
 
-Convolution = Callable[[Builder, Conv, Operand, Operand, Epilogue], Stored]
+ConvolutionKernel = Callable[[Builder, Conv, Operand, Operand, Epilogue], Stored]
 """A kernel for a convolution's input and its filter."""
+
+
+class Fusion(NamedTuple):
+    """A kernel that computes several convolutions in one pass."""
+
+    length: Callable[[Builder, Sequence[Convolution]], int]
+    """How many of a run of layers it should take, from the first."""
+    kernel: Callable[[Builder, Operand, Sequence[Link]], Stored]
 
 
 @dataclass(frozen=True)
@@ -27,7 +37,7 @@ class Target:
     storage_name: str
     builder: type[Builder]
     contract: Callable[[Builder, Contraction, Epilogue], Stored]
-    convolutions: Mapping[str, Convolution]
+    convolutions: Mapping[str, ConvolutionKernel]
     """The kernel of each `algorithm` that it has."""
     gpu_model: DeviceModel
     software_model: DeviceModel
@@ -35,3 +45,4 @@ class Target:
     """Raises `LimitError` for the first thing in a plan that a profile cannot do."""
     runtime: Callable[[Profile, str | None, int, bool | None], Runtime]
     """Connects to a driver, given the arguments of `glconv.Device`."""
+    fusion: Fusion | None = None

@@ -100,6 +100,13 @@ def known_constant(operand: Operand) -> Value | None:
     return folded(build.reshape(source, operand.shape))
 
 
+def is_constant(operand: Operand) -> bool:
+    """Whether `operand` is a constant, or a view that only rearranges one."""
+    while isinstance(operand, Reshaped | Transposed):
+        operand = operand.source
+    return isinstance(operand, Constant)
+
+
 def known_values(operand: Operand) -> Array | None:
     constant = known_constant(operand)
     return None if constant is None else build.array_of(constant)

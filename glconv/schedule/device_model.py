@@ -28,6 +28,8 @@ class DeviceModel:
     """With this many threads the device is busy, and sharing a sum among more repays nothing."""
     few_vectors: int
     """Reducing this many vectors in one pass costs less than a second pass would."""
+    blocks_rows: bool = True
+    """Whether one thread may take neighbours in a row, and not leave them to its neighbours."""
     empty_program: float
     """Compiling anything at all takes as long as compiling a loop body of this cost."""
     longest_body: float

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from glconv.arrays import Shape
@@ -48,23 +48,33 @@ class Scheduler:
         self._jobs: list[_Request] = []
         self.rankings: dict[Job, tuple[Schedule, ...]] = {}
 
-    def choose(self, job: Job, costs: Mapping[Schedule, Cost]) -> Schedule:
-        """A schedule for `job`, from among those that have `costs`."""
+    def choose(
+        self,
+        job: Job,
+        costs: Mapping[Schedule, Cost],
+        can_use: Callable[[Schedule], bool] | None = None,
+    ) -> Schedule:
+        """A schedule for `job`, from among those that have `costs`.
+
+        If those are only some of the right ones, `can_use` judges the schedules that are preferred.
+        """
+        can_use = can_use or costs.__contains__
         offered = {s: cost for s, cost in costs.items() if math.isfinite(cost.programs)}
         self._jobs.append(_Request(len(self._jobs), job, offered))
         if job not in self.rankings:
             wanted = (preference.get(str(job)) for preference in self._preferences)
-            first = [schedule for schedule in wanted if schedule is not None and schedule in costs]
+            first = [schedule for schedule in wanted if schedule is not None and can_use(schedule)]
             price = self._model.program_price
             ranked = sorted(offered, key=lambda s: costs[s].run * (1 + price * costs[s].programs))
             self.rankings[job] = tuple(dict.fromkeys(first + ranked))
         # Equal jobs may be offered different schedules, as only known weights can be literals.
-        fitting = (schedule for schedule in self.rankings[job] if schedule in costs)
-        return next(fitting)
+        return next(filter(can_use, self.rankings[job]))
 
     def shared_choices(self) -> dict[str, Schedule]:
         """For the jobs seen so far, the schedules that cost least to compile and run together."""
         jobs = self._jobs
+        if not self._model.program_price:
+            return {}
         fastest = [min(job.costs, key=job.costs.__getitem__) for job in jobs]
         total = sum(job.costs[s].run for job, s in zip(jobs, fastest, strict=True))
         price = max(self._model.program_price * total, self._model.least_program_price)

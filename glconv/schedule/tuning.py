@@ -18,6 +18,10 @@ _KIND = "glconv-tuning"
 _SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software")
 
 
+def is_gpu(renderer: str) -> bool:
+    return not any(name in renderer.lower() for name in _SOFTWARE)
+
+
 class Schedule(NamedTuple):
     """How a kernel divides its work. Every schedule gives the same result, up to rounding."""
 
@@ -29,12 +33,18 @@ class Schedule(NamedTuple):
     """How many threads share one sum, for outputs too small to fill the device."""
     literal: bool = False
     """Whether the weights are in the shader's text, which saves their fetches."""
+    workgroup: Shape = ()
+    """How many blocks a WebGPU workgroup has along the channels and the pixels, or its threads."""
+    uniform: bool = False
+    """Whether the weights are bound as a uniform buffer."""
 
     def __str__(self) -> str:
         block = format_shape([extent for extent in self.block if extent > 1] or [1])
         unroll = f", unroll {format_shape(self.unroll)}" if self.unroll else ""
         split = f", split {self.split}" if self.split > 1 else ""
-        return f"block {block}{unroll}{split}" + ", literal weights" * self.literal
+        workgroup = f", workgroup {format_shape(self.workgroup)}" if self.workgroup else ""
+        weights = ", literal weights" * self.literal + ", uniform weights" * self.uniform
+        return f"block {block}{unroll}{split}{workgroup}{weights}"
 
 
 @dataclass(frozen=True)
@@ -53,11 +63,10 @@ class Tuning:
         object.__setattr__(self, "schedules", named)
 
     def on_driver(self, renderer: str) -> Tuning:
-        """With what was left to the driver settled. `renderer` is empty if there is none yet."""
+        """With what was left to the driver settled."""
         if self.gpu is not None:
             return self
-        is_gpu = bool(renderer) and not any(name in renderer.lower() for name in _SOFTWARE)
-        return Tuning(self.schedules, self.renderer, is_gpu)
+        return Tuning(self.schedules, self.renderer, is_gpu(renderer))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         schedules = {job: schedule._asdict() for job, schedule in self.schedules.items()}
@@ -91,7 +100,14 @@ class Tuning:
             )
         try:
             schedules = {
-                job: Schedule(tuple(s["block"]), tuple(s["unroll"]), s["split"], s["literal"])
+                job: Schedule(
+                    tuple(s["block"]),
+                    tuple(s["unroll"]),
+                    s["split"],
+                    s["literal"],
+                    tuple(s.get("workgroup", ())),
+                    s.get("uniform", False),
+                )
                 for job, s in saved["schedules"].items()
             }
             return cls(schedules, saved["renderer"], saved["gpu"])

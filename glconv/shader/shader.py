@@ -42,10 +42,10 @@ class Shader(Indexing):
             yield counters
 
     def where_holds(self, condition: Condition) -> AbstractContextManager[None]:
-        """A branch, unless the condition is known to hold."""
+        """A branch that keeps its work inside, unless the condition is known to hold."""
         if condition is True:
             return nullcontext()
-        return self.when(literal(0.0) > 0.0 if condition is False else condition)
+        return self.when(literal(0.0) > 0.0 if condition is False else condition, is_sealed=True)
 
     def select(self, condition: Condition, value: Expr, otherwise: Expr) -> Expr:
         """One of two values. Unlike a product with zero, this keeps a NaN out."""

@@ -15,6 +15,7 @@ from glconv.api.functions import public
 from glconv.arrays import Array, as_array
 from glconv.engine.compare import Difference, difference
 from glconv.engine.devices import Device, DeviceLike, profile_of
+from glconv.engine.targets import NAMED_PROFILES
 from glconv.engine.tensors import Tensor, tensor
 from glconv.errors import ArgumentError
 from glconv.ops import OPS
@@ -44,7 +45,7 @@ def _resolve(side: Side) -> Implementation | Callable[..., Any] | None:
     """None stands for the reference."""
     if isinstance(side, Implementation) or callable(side):
         return side
-    if isinstance(side, Device | Profile) or side in PROFILES:
+    if isinstance(side, Device | Profile) or side in NAMED_PROFILES:
         return Implementation(device=side)
     if choice("an implementation", side, ["reference", *ALGORITHMS, *PACKINGS]) == "reference":
         return None

@@ -7,13 +7,15 @@ from glconv.extras import requires
 from glconv.lowering.kernels.direct import direct
 from glconv.lowering.kernels.im2col import im2col
 from glconv.lowering.kernels.matmul import pointwise, pointwise_or_direct
-from glconv.lowering.target import Target
+from glconv.lowering.target import Fusion, Target
 from glconv.target.profile import Profile
 from glconv.target.runtime import Runtime
 from glconv.webgpu import models
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.emulation import check_plan
+from glconv.webgpu.kernels.blocks import fused_block
 from glconv.webgpu.kernels.contraction import contract
+from glconv.webgpu.kernels.fusion import fused_length
 
 
 def _runtime(
@@ -41,4 +43,5 @@ WEBGPU_TARGET = Target(
     software_model=models.SOFTWARE,
     check_plan=check_plan,
     runtime=_runtime,
+    fusion=Fusion(fused_length, fused_block),
 )

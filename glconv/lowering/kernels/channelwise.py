@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from glconv.arrays import Shape
 from glconv.boxes import cover, on_axis
 from glconv.graph.nodes import IDENTITY, Combine, Window
 from glconv.lowering.builder import Builder
@@ -18,12 +21,44 @@ from glconv.lowering.gather import gather
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.kernels import cost, taps
 from glconv.lowering.kernels.accumulate import COMBINE, Sum, accumulate
-from glconv.lowering.operands import Operand, Stored
+from glconv.lowering.operands import Operand, Stored, Vectors
 from glconv.schedule.jobs import Job
 from glconv.shader import Expr
 from glconv.shader.expressions import (
     splat,
 )
+
+
+class Slide(NamedTuple):
+    """A window over (batch, channels, *image) inputs, with or without weights."""
+
+    window: Window
+    image: Shape
+    inputs: Vectors
+    weights: Stored | None
+    combine: Combine
+
+    def totals(
+        self,
+        shader: KernelShader,
+        vectors: Sequence[Coordinates],
+        spans: Sequence[range],
+        unroll: Shape,
+    ) -> Sequence[Expr]:
+        """Write the loops over the window, and return the total for each of `vectors`."""
+        window, neutral = self.window, IDENTITY[self.combine]
+        totals = [shader.declare("total", splat(neutral)) for _ in vectors]
+        with shader.loops(taps.loop_names(window), spans) as counters:
+            positions = [vector[2:] for vector in vectors]
+            for tap in taps.taps(shader, window, self.image, positions, counters, unroll):
+                batch, slice = vectors[tap.output][:2]
+                term = self.inputs.fetch(shader, (batch, slice, *tap.source))
+                term = taps.padded(shader, window, tap, term, neutral)
+                if self.weights is not None:
+                    term *= self.weights.fetch(shader, (slice, *tap.offset))
+                total = totals[tap.output]
+                taps.update(shader, window, tap, total, COMBINE[self.combine](total, term))
+        return totals
 
 
 def repeat_channels(builder: Builder, x: Operand, multiplier: int) -> Operand:
@@ -33,12 +68,17 @@ def repeat_channels(builder: Builder, x: Operand, multiplier: int) -> Operand:
     return gather(builder, x, 1, np.arange(x.shape[1] * multiplier) // multiplier, 0.0)
 
 
+def stored_filters(builder: Builder, window: Window, weight: Operand) -> Stored:
+    """A depthwise layer's weights, as (output channels, *kernel)."""
+    shape = (math.prod(weight.shape[:2]), *window.kernel)
+    layout = builder.weight_layout(shape, 0, len(shape) - 1, range(len(shape)))
+    return builder.store(weight.reshape(shape), layout, "weight", exactly=True)
+
+
 def depthwise(
     builder: Builder, window: Window, x: Operand, weight: Operand, epilogue: Epilogue
 ) -> Stored:
-    shape = (epilogue.shape[1], *window.kernel)
-    layout = builder.weight_layout(shape, 0, len(shape) - 1, range(len(shape)))
-    weights = builder.store(weight.reshape(shape), layout, "weight", exactly=True)
+    weights = stored_filters(builder, window, weight)
     x = repeat_channels(builder, x, weight.shape[1])
     return _slide(builder, "depthwise", window, x, weights, "sum", epilogue)
 
@@ -64,7 +104,7 @@ def _slide(
     job = Job(name, x.shape, shape, window)
     sliding = cost.Sliding(
         vectors=cover(shape, lanes),
-        shared=(0, *range(2, len(shape))),
+        shared=(0, *range(2, len(shape) - (not builder.model.blocks_rows and len(shape) > 3))),
         window=window,
         weight_fetches=int(weights is not None),
         multiplies=4 if combine == "sum" else 16,
@@ -74,27 +114,11 @@ def _slide(
         job, cost.sliding_costs(sliding, builder.model, builder.max_block)
     )
 
-    def terms(
-        shader: KernelShader, vectors: Sequence[Coordinates], spans: Sequence[range]
-    ) -> Sequence[Expr]:
-        neutral = splat(IDENTITY[combine])
-        totals = [shader.declare("total", neutral) for _ in vectors]
-        with shader.loops(taps.loop_names(window), spans) as counters:
-            positions = [vector[2:] for vector in vectors]
-            for tap in taps.taps(shader, window, x.shape[2:], positions, counters, schedule.unroll):
-                batch, slice = vectors[tap.output][:2]
-                term = inputs.fetch(shader, (batch, slice, *tap.source))
-                term = taps.padded(shader, window, tap, term, IDENTITY[combine])
-                if weights is not None:
-                    term *= weights.fetch(shader, (slice, *tap.offset))
-                total = totals[tap.output]
-                taps.update(shader, window, tap, total, COMBINE[combine](total, term))
-        return totals
-
+    slide = Slide(window, x.shape[2:], inputs, weights, combine)
     work = Sum(
         f"{job}, {schedule}",
         cover(taps.steps(window), schedule.unroll),
-        terms,
+        partial(slide.totals, unroll=schedule.unroll),
         combine,
         math.prod(schedule.unroll),
         schedule.block,

@@ -20,7 +20,8 @@ from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import Coordinates
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.kernels import taps
-from glconv.lowering.operands import Operand, Stored
+from glconv.lowering.operands import Operand, Vectors
+from glconv.lowering.uploads import is_constant
 from glconv.schedule.jobs import NO_WINDOW, Job
 from glconv.shader import ZERO, Expr, Index
 from glconv.shader.expressions import ZEROS, total_of
@@ -79,6 +80,10 @@ class Contraction:
         return Job(self.name, self.x.shape, self.shape, self.window, self.chunk)
 
     @property
+    def has_constant_weights(self) -> bool:
+        return is_constant(self.weight)
+
+    @property
     def is_one_matrix(self) -> bool:
         """Whether all outputs have the same weights at each step of the sum."""
         has_no_groups = math.prod(self.weight.shape[: self.rank]) == self.shape[self.axis]
@@ -101,13 +106,13 @@ class StoredWeights:
         self._depth = contraction.depth
         order = [*range(rank), *range(rank + 1, len(weight.shape)), rank]
         layout = builder.weight_layout(weight.shape, contraction.axis, rank, order)
-        self._stored = builder.store(weight, layout, "weight", exactly=True)
+        self.stored = builder.store(weight, layout, "weight", exactly=True)
 
     def column(
         self, shader: KernelShader, vector: Coordinates, channel: Index, offset: Coordinates
     ) -> Expr:
         """The weights from one input channel to one vector of the output."""
-        stored = self._stored
+        stored = self.stored
         own = [ZERO if n == 1 else c for c, n in zip(vector, stored.shape, strict=False)]
         padded = self._depth + -self._depth % stored.layout.block[len(own)]
         column = stored.fetch(shader, (*own, channel, *offset))
@@ -123,7 +128,7 @@ class StoredWeights:
 def sum_products(
     shader: KernelShader,
     contraction: Contraction,
-    inputs: Stored,
+    inputs: Vectors,
     weights: Weights,
     vectors: Sequence[Coordinates],
     spans: Sequence[range],
@@ -154,7 +159,10 @@ def sum_products(
             own = zip(vectors[tap.output][:first], x_shape, strict=False)
             at = [*(ZERO if extent == 1 else c for c, extent in own), *tap.source]
             at[axis] = slice
-            values.append(taps.padded(shader, window, tap, inputs.fetch(shader, tuple(at))))
+            value = taps.padded(shader, window, tap, inputs.fetch(shader, tuple(at)))
+            # Where threads share a sum unevenly, the last one's slices run past the depth.
+            is_slice = shader.within(slice, None, contraction.slices)
+            values.append(shader.select(is_slice, value, ZEROS))
         for (tap, _), matrix, value in zip(products, matrices, values, strict=True):
             total = sums[tap.output]
             terms = [

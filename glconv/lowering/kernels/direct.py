@@ -24,16 +24,22 @@ def as_weights(weight: Operand, image_rank: int, *depth: int) -> Operand:
     return weight.reshape((1, *weight.shape[:2], *[1] * image_rank, *depth))
 
 
+def contraction_of(
+    op: Conv, x: Operand, weight: Operand, shape: Shape, is_pointwise: bool = False
+) -> Contraction:
+    """A convolution's sum. If it `is_pointwise`, `x` has one pixel for each of the output's."""
+    groups, rank = weight.shape[0], op.window.rank
+    x, shape = x.reshape(grouped(x.shape, groups)), grouped(shape, groups)
+    if is_pointwise:
+        return Contraction(
+            "matmul", x, as_weights(weight, rank, weight.shape[2]), shape, CHANNEL_AXIS
+        )
+    weight = as_weights(weight, rank, *weight.shape[2:])
+    return Contraction("direct", x, weight, shape, CHANNEL_AXIS, op.window)
+
+
 def direct(builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Epilogue) -> Stored:
     groups, outputs, inputs = weight.shape[:3]
     if inputs == 1 and groups > 1 and outputs % 4:
         return depthwise(builder, op.window, x, weight, epilogue)
-    contraction = Contraction(
-        "direct",
-        x.reshape(grouped(x.shape, groups)),
-        as_weights(weight, op.window.rank, *weight.shape[2:]),
-        grouped(epilogue.shape, groups),
-        CHANNEL_AXIS,
-        op.window,
-    )
-    return builder.target.contract(builder, contraction, epilogue)
+    return builder.target.contract(builder, contraction_of(op, x, weight, epilogue.shape), epilogue)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from glconv.arrays import Shape
 from glconv.graph.nodes import Conv
 from glconv.lowering.builder import Builder
 from glconv.lowering.elementwise import Epilogue
 from glconv.lowering.kernels.contraction import Contraction
-from glconv.lowering.kernels.direct import CHANNEL_AXIS, as_weights, direct, grouped
+from glconv.lowering.kernels.direct import contraction_of, direct, grouped
 from glconv.lowering.kernels.im2col import patches
 from glconv.lowering.operands import Operand, Stored
 
@@ -21,17 +22,19 @@ def matmul(builder: Builder, a: Operand, b: Operand, epilogue: Epilogue) -> Stor
     return builder.target.contract(builder, contraction, epilogue)
 
 
-def keeps_pixels(op: Conv, x: Operand, epilogue: Epilogue) -> bool:
+def keeps_pixels(op: Conv, source: Shape, result: Shape) -> bool:
     """Whether each output pixel is a product of the input pixel in the same place."""
     window = op.window
     is_plain = {*window.kernel, *window.stride} == {1} and not any(window.before)
-    return is_plain and x.shape[2:] == epilogue.shape[2:]
+    return is_plain and source[2:] == result[2:]
 
 
 def pointwise_or_direct(
     builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Epilogue
 ) -> Stored:
-    kernel = pointwise if keeps_pixels(op, x, epilogue) and weight.shape[2] > 1 else direct
+    kernel = (
+        pointwise if keeps_pixels(op, x.shape, epilogue.shape) and weight.shape[2] > 1 else direct
+    )
     return kernel(builder, op, x, weight, epilogue)
 
 
@@ -39,10 +42,8 @@ def pointwise(
     builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Epilogue
 ) -> Stored:
     """Pixels are the rows and channels the shared dimension. A stride picks its rows first."""
-    groups, _, inputs = weight.shape[:3]
-    rows = x.reshape(grouped(x.shape, groups))
-    if not keeps_pixels(op, x, epilogue):
-        rows = patches(rows, op.window, epilogue.shape[2:])
-    weights, shape = as_weights(weight, op.window.rank, inputs), grouped(epilogue.shape, groups)
-    contraction = Contraction("matmul", rows, weights, shape, CHANNEL_AXIS)
+    if not keeps_pixels(op, x.shape, epilogue.shape):
+        rows = patches(x.reshape(grouped(x.shape, weight.shape[0])), op.window, epilogue.shape[2:])
+        x = rows.reshape((*x.shape[:2], *epilogue.shape[2:]))
+    contraction = contraction_of(op, x, weight, epilogue.shape, is_pointwise=True)
     return builder.target.contract(builder, contraction, epilogue)

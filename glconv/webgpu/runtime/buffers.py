@@ -9,6 +9,7 @@ import wgpu
 
 from glconv.errors import DeviceError
 from glconv.target import pool
+from glconv.webgpu.runtime.native import Queue
 
 _USAGE = (
     wgpu.BufferUsage.STORAGE
@@ -40,12 +41,14 @@ Lease = pool.Lease[Buffer]
 class BufferPool(pool.Pool[int, Buffer]):
     """All the buffers of one device, by their sizes in bytes."""
 
-    def __init__(self, device: Any) -> None:
+    def __init__(self, device: Any, queue: Queue) -> None:
         super().__init__()
+        self._queue = queue
         self._device = device
 
     def _allocate(self, spec: int) -> Buffer:
         return Buffer(self._device, spec)
 
     def _free(self, storage: Buffer) -> None:
+        self._queue.submit()  # what is waiting may still use it
         storage.gpu.destroy()

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import wgpu
 
 from glconv.arrays import Array
-from glconv.errors import DeviceError
 from glconv.target.layout import Layout
 from glconv.target.lock import DeviceLock
 from glconv.target.plan import Plan
@@ -19,7 +18,7 @@ from glconv.webgpu.emulation import check_plan
 from glconv.webgpu.layout import in_buffers
 from glconv.webgpu.plan import WebGpuPlan
 from glconv.webgpu.runtime import adapters, native
-from glconv.webgpu.runtime.buffers import BufferPool, Lease, new_buffer
+from glconv.webgpu.runtime.buffers import Buffer, BufferPool, Lease, new_buffer
 from glconv.webgpu.runtime.executor import Executor
 from glconv.webgpu.runtime.pipelines import Pipelines
 
@@ -27,7 +26,7 @@ _KEPT_STAGING_BYTES = 64 * 2**20
 # Uploads wait in the host's memory until the device has taken them, so a loop that never reads
 # back must not run far ahead of it.
 _MOST_PENDING_BYTES = 256 * 2**20
-_MOST_PENDING_SUBMITS = 256
+_MOST_DISPATCHES_IN_FLIGHT = 8192
 
 
 class WgpuRuntime(Runtime):
@@ -47,24 +46,27 @@ class WgpuRuntime(Runtime):
             "workgroup_bytes": limits["max-compute-workgroup-storage-size"],
         }
         self.current = DeviceLock()
-        self.pool = BufferPool(self.device)
+        self._queue = native.Queue(self.device)
+        self.pool = BufferPool(self.device, self._queue)
         self.pipelines = Pipelines(self.device)
-        self._reader = native.Reader(self.device)
         self._staging: Any = None
-        self._pending_bytes = self._pending_submits = 0
+        self._pending_bytes = 0
 
     def load(self, plan: Plan) -> Executor:
         check_plan(plan, self.profile)
         assert isinstance(plan, WebGpuPlan)
         return Executor(self, plan)
 
-    def dispatch(self, commands: Iterable[native.Command]) -> None:
-        try:
-            native.dispatch(self.device, commands)
-        except wgpu.GPUError as error:
-            raise DeviceError(f"the WebGPU driver refused a pass: {error.message}") from error
-        self._pending_submits += 1
-        if self._pending_submits > _MOST_PENDING_SUBMITS:
+    def dispatch(self, commands: native.Commands) -> None:
+        self._queue.add(commands)
+        if self._queue.in_flight > _MOST_DISPATCHES_IN_FLIGHT:
+            self.finish()
+
+    def fill(self, buffer: Buffer, values: Array) -> None:
+        self._queue.submit()  # what is waiting may still read the buffer's old contents
+        self.device.queue.write_buffer(buffer.gpu, 0, values)
+        self._pending_bytes += values.nbytes
+        if self._pending_bytes > _MOST_PENDING_BYTES:
             self.finish()
 
     def write(self, values: Array, layout: Layout) -> Leases:
@@ -74,10 +76,7 @@ class WgpuRuntime(Runtime):
         with self.current:
             leases = tuple([self.pool.lease(layout.part_bytes) for _ in parts])
             for lease, part in zip(leases, parts, strict=True):
-                self.device.queue.write_buffer(lease.storage.gpu, 0, part)
-                self._pending_bytes += part.nbytes
-                if self._pending_bytes > _MOST_PENDING_BYTES:
-                    self.finish()
+                self.fill(lease.storage, part)
             self.pool.trim()
         return leases
 
@@ -91,17 +90,15 @@ class WgpuRuntime(Runtime):
                 usage = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
                 staging = new_buffer(self.device, size, usage)
             for lease, part in zip(leases, packed, strict=True):
-                self._reader.read(lease.storage.gpu, staging, part)
-            self._pending_bytes = self._pending_submits = 0
+                self._queue.read(lease.storage.gpu, staging, part)
+            self._pending_bytes = 0
             if staging.size <= _KEPT_STAGING_BYTES:
                 self._staging = staging
         return packed
 
     def finish(self) -> None:
-        if self._pending_bytes:  # uploads start only with the next submission
-            self.device.queue.submit([])
-        native.wait(self.device)
-        self._pending_bytes = self._pending_submits = 0
+        self._queue.finish()
+        self._pending_bytes = 0
 
     def count_programs(self) -> int:
         return len(self.pipelines)

@@ -24,14 +24,6 @@ _UNIFORM_ALIGNMENT = 256
 _KEPT_BINDINGS = 8
 
 
-class _Bound:
-    """The commands of a run on particular buffers, and the bind groups that they refer to."""
-
-    def __init__(self, bind_groups: list[Any], commands: list[native.Command]) -> None:
-        self.bind_groups = bind_groups
-        self.commands = commands
-
-
 class Executor:
     """A plan with its pipelines compiled and its weights uploaded."""
 
@@ -42,7 +34,7 @@ class Executor:
         own = {n: buffer for n, buffer in enumerate(plan.storage) if n not in fed}
         self._scratch = {n: buffer.size for n, buffer in own.items() if buffer.data is None}
         self._changing = [*fed, *self._scratch]
-        self._runs: LruCache[_Bound] = LruCache(_KEPT_BINDINGS)
+        self._runs: LruCache[native.Commands] = LruCache(_KEPT_BINDINGS)
         self._bind_groups: LruCache[Any] = LruCache(_KEPT_BINDINGS * len(plan.passes))
         self._watches_loops = runtime.is_software and any(p.is_guarded for p in plan.passes)
         with runtime.current:
@@ -51,11 +43,10 @@ class Executor:
             self._parameters = self._upload_parameters()
 
     def _upload(self, constant: Buffer) -> Lease:
-        queue = self._runtime.device.queue
-        return self._runtime.pool.shared(
-            constant.digest,
-            constant.size,
-            lambda new: queue.write_buffer(new.gpu, 0, constant.data),
+        runtime, values = self._runtime, constant.data
+        assert values is not None
+        return runtime.pool.shared(
+            constant.digest, constant.size, lambda new: runtime.fill(new, values)
         )
 
     def _upload_parameters(self) -> list[dict[str, Any]]:
@@ -83,19 +74,19 @@ class Executor:
             serials = tuple([held[number].storage.serial for number in self._changing])
             bound = self._runs.get(serials, lambda: self._bind(held))
             if observer or self._watches_loops:
-                self._run_one_by_one(bound.commands, held, observer)
-            elif bound.commands:
-                runtime.dispatch(bound.commands)
-            runtime.passes += len(bound.commands)
+                self._run_one_by_one(bound, held, observer)
+            elif plan.passes:
+                runtime.dispatch(bound)
+            runtime.passes += len(plan.passes)
             runtime.pool.trim()
         return [tuple([held[n] for n in port.storage]) for port in plan.written]
 
-    def _bind(self, held: Held) -> _Bound:
+    def _bind(self, held: Held) -> native.Commands:
         groups = [self._bind_group(number, held) for number in range(len(self._plan.passes))]
         steps = zip(self._pipelines, groups, self._plan.passes, strict=True)
-        return _Bound(
-            groups,
+        return native.Commands(
             [(native.handle(p.gpu), native.handle(g), step.workgroups) for p, g, step in steps],
+            (groups, self._pipelines),
         )
 
     def _bind_group(self, number: int, held: Held) -> Any:
@@ -112,10 +103,10 @@ class Executor:
         return self._bind_groups.get((number, *(b.serial for b in buffers if b)), create)
 
     def _run_one_by_one(
-        self, commands: Sequence[native.Command], held: Held, observer: Observer | None
+        self, commands: native.Commands, held: Held, observer: Observer | None
     ) -> None:
         for number, step in enumerate(self._plan.passes):
-            self._runtime.dispatch([commands[number]])
+            self._runtime.dispatch(commands._replace(dispatches=[commands.dispatches[number]]))
             if step.is_guarded and self._watches_loops:
                 words = self._runtime.read([held[step.target]], step.layout).view(np.uint32)
                 # What follows the tensor in its buffer may be left from another run.

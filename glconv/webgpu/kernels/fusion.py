@@ -1,0 +1,75 @@
+"""Chooses which neighbouring layers to compute as one block."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from glconv.boxes import ceil_div, cover
+from glconv.lowering.builder import Builder
+from glconv.lowering.chains import Convolution
+from glconv.webgpu.builder import WebGpuBuilder
+from glconv.webgpu.kernels import contraction_schedules
+from glconv.webgpu.kernels.block_schedules import LANES, costs, problem_of
+from glconv.webgpu.profiles import WebGpuProfile
+from glconv.webgpu.timing import Phase, Work, score
+
+# Every workgroup of a projection reads all the block's weights, which pays only on an image with
+# many pixels for each output channel.
+_PIXELS_AN_OUTPUT = 32
+_MOST_TAPS = 49
+
+
+def _can_fuse(layers: Sequence[Convolution], profile: WebGpuProfile) -> bool:
+    kinds = "".join(
+        "d" if layer.is_depthwise else "p" if layer.keeps_pixels else "c" for layer in layers
+    )
+    shapes = (layers[0].source, layers[-1].result)
+    return (
+        kinds in ("pd", "cd", "dp", "pdp", "cdp")
+        and (kinds[-1] == "d" or math.prod(shapes[1][2:]) >= _PIXELS_AN_OUTPUT * shapes[1][1])
+        and len(set().union(*(layer.operands for layer in layers))) <= profile.max_inputs
+        and all(profile.layout(shape, LANES).parts == 1 for shape in shapes if len(shape) == 4)
+        and all(
+            layer.conv.window.rank == 2
+            and not layer.conv.window.transposed
+            and math.prod(layer.conv.window.kernel) <= _MOST_TAPS
+            and (layer.is_depthwise or layer.filter[0] == 1)
+            and 16 * math.prod(layer.filter) <= profile.binding_bytes
+            for layer in layers
+        )
+    )
+
+
+def _alone(layer: Convolution, builder: WebGpuBuilder) -> float:
+    """What a layer costs in a dispatch of its own."""
+    vectors, window = cover(layer.result, LANES), layer.conv.window
+    if layer.is_depthwise:
+        taps = math.prod(window.kernel)
+        phases = [Phase(64, 1, 8 * taps, 2 * taps), Phase(64, 1, 24, 1, stores=1)]
+        distinct = 64 * (1 + math.prod(window.stride))
+        return score(
+            builder.model, Work(ceil_div(math.prod(vectors), 64), 64, phases, 16, distinct)
+        )
+    problem = contraction_schedules.problem_of(layer.contraction(), builder.profile)
+    return min(contraction_schedules.costs(problem, builder.model).values()).run
+
+
+def _least(layers: Sequence[Convolution], builder: WebGpuBuilder) -> tuple[float, int]:
+    """The least cost of these layers, and how many of them the first dispatch then takes."""
+    if not layers:
+        return 0.0, 0
+    options = [(_alone(layers[0], builder) + _least(layers[1:], builder)[0], 1)]
+    for count in range(2, len(layers) + 1):
+        if _can_fuse(layers[:count], builder.profile):
+            offers = costs(problem_of(layers[:count], builder.profile), builder.model).values()
+            if offers:
+                options.append((min(offers).run + _least(layers[count:], builder)[0], count))
+    return min(options)
+
+
+def fused_length(builder: Builder, layers: Sequence[Convolution]) -> int:
+    """How many of these layers, each of which alone reads the one before, to compute together."""
+    assert isinstance(builder, WebGpuBuilder)
+    counts = [n for n in range(2, len(layers) + 1) if _can_fuse(layers[:n], builder.profile)]
+    return _least(layers[: max(counts)], builder)[1] if counts else 1

@@ -1,0 +1,112 @@
+"""Adds up a sum that several threads of a workgroup share, through workgroup memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from glconv.boxes import ceil_div
+from glconv.shader import Condition, Expr, Index
+from glconv.shader.expressions import ZEROS, Name
+from glconv.shader.statements import BARRIER
+from glconv.webgpu.compute import ComputeShader
+from glconv.webgpu.timing import Phase
+
+
+class Team(NamedTuple):
+    """The threads of a workgroup: `sharers` for each of its `blocks`, which have `size` sums."""
+
+    blocks: int
+    sharers: int
+    size: int
+
+    def sums_a_round(self, capacity: int) -> int:
+        """How many of each thread's sums fit in `capacity` vectors. The rest take more rounds."""
+        most = capacity // (self.blocks * self.sharers)
+        return ceil_div(self.size, ceil_div(self.size, most))
+
+    def memory(self, capacity: int) -> int:
+        return self.blocks * self.sharers * self.sums_a_round(capacity) if self.sharers > 1 else 0
+
+    def barriers(self, capacity: int) -> int:
+        return 2 * ceil_div(self.size, self.sums_a_round(capacity)) - 1 if self.sharers > 1 else 0
+
+    def phases(self, capacity: int) -> list[Phase]:
+        """The work of adding up, and of the epilogue."""
+        threads = self.blocks * self.sharers
+        if self.sharers == 1:
+            return [Phase(threads, 1, 12 * self.size, self.size, stores=self.size)]
+        batch = self.sums_a_round(capacity)
+        turns = ceil_div(self.size, batch) * ceil_div(batch, self.sharers)
+        adders = self.blocks * min(self.sharers, batch)
+        return [
+            Phase(threads, 1, 0, 0, near_loads=self.size),
+            Phase(adders, turns, 4 * self.sharers + 24, 1, self.sharers, stores=1),
+        ]
+
+
+class Room(NamedTuple):
+    """The end of an array in workgroup memory, from `start` on."""
+
+    memory: Name
+    start: int = 0
+
+    @property
+    def capacity(self) -> int:
+        return int(self.memory.detail.length) - self.start
+
+
+class Member(NamedTuple):
+    """A thread's place in a team."""
+
+    sharer: Index
+    block: Index
+    is_member: Condition = True
+    """It is false for the workgroup's spare threads, which only wait at the barriers."""
+
+    @classmethod
+    def of(cls, shader: ComputeShader, team: Team) -> Member:
+        """The team is the first threads of the workgroup."""
+        size = team.blocks * team.sharers
+        sharer, block = shader.divide(
+            shader.clamped(shader.thread, size), team.blocks, ("sharer", "own")
+        )
+        return cls(sharer, block, shader.within(shader.thread, None, size))
+
+
+def add_up(
+    shader: ComputeShader,
+    team: Team,
+    room: Room,
+    member: Member,
+    sums: Sequence[Expr],
+    finish: Callable[[Index, Expr], None],
+) -> None:
+    """Call `finish(number, total)` for each of a block's sums, in one of the block's threads.
+
+    All threads of the workgroup must get here.
+    """
+    (sharer, block, is_member), (memory, start) = member, room
+    if team.sharers == 1:
+        with shader.where_holds(is_member):
+            for number, total in enumerate(sums):
+                finish(Index(number), total)
+        return
+    threads, batch = team.blocks * team.sharers, team.sums_a_round(room.capacity)
+    for first in range(0, team.size, batch):
+        if first:
+            shader.do(BARRIER)
+        count = min(batch, team.size - first)
+        with shader.where_holds(is_member):
+            for number in range(count):
+                at = sharer * team.blocks + block + (start + number * threads)
+                shader.set_element(memory, at, sums[first + number])
+        shader.do(BARRIER)
+        with shader.loops(["round"], [range(ceil_div(count, team.sharers))]) as (turn,):
+            own = turn * team.sharers + sharer
+            with shader.where_holds(shader.all([is_member, shader.within(own, None, count)])):
+                own, total = shader.clamped(own, count), shader.declare("total", ZEROS)
+                with shader.loops(["other"], [range(team.sharers)]) as (other,):
+                    at = own * threads + other * team.blocks + block + start
+                    shader.assign(total, total + shader.element(memory, at, memory.detail.length))
+                finish(own + first, total)

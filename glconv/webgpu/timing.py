@@ -1,0 +1,77 @@
+"""Estimates how long a dispatch takes, from what its workgroups do."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from glconv.boxes import ceil_div
+from glconv.webgpu.models import Chip, ComputeModel
+
+WARP = 32
+"""The threads that run in step. Most GPUs have from 16 to 64."""
+
+
+class Phase(NamedTuple):
+    """Work that some threads of a workgroup do between two barriers."""
+
+    threads: int
+    turns: float
+    """How many times each thread does the rest. A turn waits for memory once."""
+    multiplies: float
+    loads: float
+    """The vectors that a turn reads from buffers."""
+    near_loads: float = 0
+    """Those that it reads from workgroup memory or from uniforms."""
+    stores: float = 0
+    scatter: float = 0
+    """The extra cache lines that a warp's loads touch, as its threads are not neighbours."""
+
+
+class Work(NamedTuple):
+    """What a dispatch does."""
+
+    workgroups: int
+    threads: int
+    phases: Sequence[Phase]
+    registers: int
+    """The vectors that a thread holds at once."""
+    distinct: float
+    """The distinct vectors that one workgroup reads and writes in buffers."""
+    barriers: int = 0
+    memory: int = 0
+    """The vectors of workgroup memory that it takes."""
+
+
+def microseconds(chip: Chip, work: Work) -> float:
+    """A core is bound by its arithmetic, its loads, its link to memory, or by waiting."""
+    issued = loaded = waited = 0.0
+    for threads, turns, multiplies, loads, near_loads, stores, scatter in work.phases:
+        warps, accesses = ceil_div(threads, WARP), loads + near_loads + stores
+        steps = multiplies + chip.access_steps * accesses + chip.turn_steps
+        issued += warps * turns * steps
+        loaded += (
+            warps
+            * turns
+            * (loads + stores + chip.near_share * near_loads + chip.line_share * scatter)
+        )
+        waited += turns * ((chip.latency if loads else chip.near_latency) + chip.lone_step * steps)
+    waited += work.barriers * chip.barrier + chip.start
+    queue = max(work.workgroups / chip.cores, 1)
+    queue += chip.unevenness * (math.ceil(queue) - queue)
+    room = chip.register_vectors / ((work.registers + chip.base_registers) * work.threads)
+    room = min(room, chip.memory_vectors / max(work.memory, 1), chip.most_workgroups)
+    bounds = (
+        queue * issued * chip.step,
+        queue * loaded * chip.load,
+        queue * work.distinct * chip.transfer,
+        waited * max(queue / max(room, 1), 1),
+    )
+    cycles = sum(bound**chip.overlap for bound in bounds) ** (1 / chip.overlap)
+    return float(chip.dispatch + cycles / chip.megahertz)
+
+
+def score(model: ComputeModel, work: Work) -> float:
+    """The time on each of the model's chips, weighted so that each has a say."""
+    return sum(weight * microseconds(chip, work) for chip, weight in model.chips)
