@@ -8,8 +8,11 @@ import numpy as np
 import onnxruntime
 import pytest
 
+import glconv
+from glconv.engine import memory_bound
+from glconv.engine.tiling import Tiling
 from tests.cli.conftest import save_model
-from tests.support import assert_close
+from tests.support import assert_close, normal
 
 
 def expected_output(path="x.npy"):
@@ -154,3 +157,14 @@ def test_starting_up_imports_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "glconv.cli" in loaded
     assert not {"onnx", "PIL", "matplotlib", "playwright", "rich", "pytest"} & set(loaded)
+
+
+def test_a_large_image_runs_in_tiles(cli, monkeypatch):
+    x, tiles, run = normal(1, 3, 400, 530), [], Tiling.run
+    np.save("large.npy", x)
+    wanted = glconv.compile("net.onnx")(x)
+    monkeypatch.setattr(memory_bound, "MAX_WHOLE_BYTES", 4 * 2**20)
+    monkeypatch.setattr(Tiling, "run", lambda self, *call: tiles.append(self) or run(self, *call))
+    cli("run", "net.onnx", "large.npy", "--shape", "1x3x400x530", "-o", "y.npy")
+    assert len(tiles) == 1
+    assert_close(np.load("y.npy"), wanted)
