@@ -18,7 +18,8 @@ ROOT = Path(__file__).parents[1]
 NEEDED = {
     "glconv/py.typed",
     "glsl/py.typed",
-    "glsl/functions/math.glsl",
+    "glconv/api/public_ops.pyi",
+    "glsl/functions/bytes.glsl",
     "glconv/web/glconv.js",
     "glconv/web/glconv.d.ts",
 }
@@ -31,7 +32,7 @@ import glconv
 assert pathlib.Path(glconv.__file__).is_relative_to(sys.prefix), glconv.__file__
 generator = np.random.default_rng(0)
 x, weight = generator.normal(size=(1, 3, 8, 8)), generator.normal(size=(4, 3, 3, 3))
-y = glconv.conv2d(x, weight, activation="tanh")  # tanh comes from the GLSL library
+y = glconv.conv2d(x, weight, activation="tanh")
 assert np.abs(y - glconv.reference.conv2d(x, weight, activation="tanh")).max() < 1e-4
 model = glconv.compile(lambda x: glconv.conv2d(x, weight), shapes=[x.shape])
 model.export("site")

@@ -23,9 +23,10 @@ _TOP = 5
 
 def _destinations(job: Job, texts: Sequence[str]) -> dict[Path, list[str]]:
     """The outputs that go to each file."""
+    # The model loads first, as its extra includes the one for images, and so is the one to name.
+    names = [info.name for info in job.network.outputs]
     from glconv.cli.images import SUFFIXES  # noqa: PLC0415 - slow to import
 
-    names = [info.name for info in job.network.outputs]
     found: dict[Path, list[str]] = {}
     for text in texts:
         name, path = files.split_name(text, names)
