@@ -31,6 +31,12 @@ def device(gl_devices):
     return gl_devices("webgl2")
 
 
+@pytest.fixture(params=["webgl2", "webgpu"])
+def target_device(request, gl_devices):
+    """One profile of each target."""
+    return gl_devices(request.param)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def every_shader_is_valid():
     """Whatever a driver compiled during the tests must pass glslangValidator too."""

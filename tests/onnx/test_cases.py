@@ -13,6 +13,7 @@ def test_all_cases_are_found():
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
-def test_case(path, gl_devices):
+@pytest.mark.parametrize("target", ["webgl", "webgpu"])
+def test_case(path, target, gl_devices):
     case = load_case(path)
-    assert_agrees(case.model, case.feeds, gl_devices(case.profile))
+    assert_agrees(case.model, case.feeds, gl_devices(case.profile if target == "webgl" else target))

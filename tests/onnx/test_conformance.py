@@ -98,30 +98,30 @@ def failures(cases, device):
 
 
 @pytest.mark.parametrize("group", range(GROUPS))
-def test_every_core_case_passes(device, group):
+def test_every_core_case_passes(target_device, group):
     cases = [case for case in all_cases() if is_core(case.model)]
     assert len(cases) >= 488
-    assert failures(cases[group::GROUPS], device) == {}
+    assert failures(cases[group::GROUPS], target_device) == {}
 
 
 @pytest.mark.parametrize("group", range(GROUPS))
-def test_other_cases_pass_or_are_refused_as_unsupported(device, group):
+def test_other_cases_pass_or_are_refused_as_unsupported(target_device, group):
     """These are the cases of single nodes that have other operators or other types."""
     cases = [
         case
         for case in single_node_cases()
         if case.model.graph.node[0].op_type not in SELECTED and not is_core(case.model)
     ][group::GROUPS]
-    found = failures(cases, device)
+    found = failures(cases, target_device)
     assert {n: e for n, e in found.items() if not isinstance(e, UnsupportedError)} == {}
     assert len(cases) - len(found) >= 70
 
 
 @pytest.mark.parametrize("name", SELECTED)
-def test_every_case_of_an_operator_passes(device, name):
+def test_every_case_of_an_operator_passes(target_device, name):
     """But for those of types that NumPy lacks, and the reductions that the manual leaves out."""
     cases = [case for case in single_node_cases() if case.model.graph.node[0].op_type == name]
-    refused = {n: str(e) for n, e in failures(cases, device).items()}
+    refused = {n: str(e) for n, e in failures(cases, target_device).items()}
     assert {n: e for n, e in refused.items() if not re.search(LEFT_OUT, e)} == {}
     assert len(refused) <= len(cases) / 2 and cases
 

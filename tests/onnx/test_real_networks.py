@@ -20,7 +20,7 @@ def expected(name):
 def test_network_matches_onnxruntime(name, gl_device):
     model = glconv.compile(zoo.get_model(name), device=gl_device)
     (actual,), wanted = model.run(None, zoo.sample_feeds(name)), expected(name)
-    if gl_device.profile.float32_targets:
+    if not gl_device.profile.rounds_results:
         assert_close(actual, wanted, 1e-3)
     elif name in CLASSIFIERS:
         assert actual.argmax() == wanted.argmax()
