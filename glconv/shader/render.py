@@ -73,7 +73,8 @@ def float_literal(value: float) -> str:
     single = struct.unpack("f", bits)[0]
     candidates = (f"{single:.{digits}g}" for digits in (6, 7, 8))
     exact = (c for c in candidates if abs(float(c)) < 3.4e38 and struct.pack("f", float(c)) == bits)
-    text = next(exact, f"{single:.9g}")
+    # Nine digits round the largest float32 up, and WGSL refuses a literal that is past it.
+    text = next(exact, f"{single:.9g}" if abs(single) < 3.4e38 else repr(single))
     return text if "." in text or "e" in text else f"{text}.0"
 
 

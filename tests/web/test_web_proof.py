@@ -60,6 +60,7 @@ def the_rest(x):
         glconv.softmax(glconv.linear(moved.reshape(2, -1), normal(11, 630) * 0.05)),
         glconv.mean(x, (0, 2)),
         moved,
+        glconv.sigmoid(x) ** x,
     )
 
 
