@@ -3,13 +3,13 @@ VENV ?= .venv
 PORT ?= 8000
 BIN := $(VENV)/bin
 
-.PHONY: demo blur faces test lint runtime bench gl tools browser
+.PHONY: demo blur faces upscale test lint runtime bench gl tools browser
 
 demo: gl
 	$(BIN)/python -m examples.classify
 
 # Each fetches a pretrained model, exports it and serves its page.
-blur faces: gl
+blur faces upscale: gl
 	command -v npm >/dev/null || scripts/apt-install npm
 	$(BIN)/python -m examples.apps $@ --port $(PORT)
 

@@ -1,6 +1,6 @@
 """Fetch a pretrained model, export it, and serve an application that runs it.
 
-python -m examples.apps blur|faces
+python -m examples.apps blur|faces|upscale
 """
 
 from __future__ import annotations
@@ -12,10 +12,10 @@ from pathlib import Path
 
 import click
 
-from examples.apps import blur, faces
+from examples.apps import blur, faces, upscale
 
 PAGES = Path(__file__).with_name("pages")
-APPS = {"blur": blur.export, "faces": faces.export}
+APPS = {"blur": blur.export, "faces": faces.export, "upscale": upscale.export}
 
 
 def build(name: str, folder: Path) -> None:
