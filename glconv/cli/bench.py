@@ -28,12 +28,12 @@ def _print_timing(timing: search.Timing, compiling: float) -> None:
         )
         for x in timing.layers
     ]
-    terminal.print_table(Table(("layer", "operations", "draws", "ms", "%"), layers))
+    terminal.print_table(Table(("layer", "operations", "passes", "ms", "%"), layers))
     rows: list[tuple[object, ...]] = [
         ("file to plan", compiling * 1e3),
         ("first run", timing.first_run * 1e3),
         (f"steady state, array to array (median of {timing.runs})", timing.steady * 1e3),
-        ("steady state, draws alone", timing.draws * 1e3),
+        ("steady state, passes alone", timing.draws * 1e3),
     ]
     terminal.print_table(Table(("", "ms"), rows))
 
@@ -48,7 +48,7 @@ def _print_tuned(tuned: search.Tuned, path: Path) -> None:
     ]
     terminal.print_table(Table(("job", "schedule", "tuned", "speed-up"), rows))
     terminal.print_text(
-        f"Tuning takes the draws from {tuned.before * 1e3:.4g} ms to {tuned.after * 1e3:.4g} ms. "
+        f"Tuning takes the passes from {tuned.before * 1e3:.4g} ms to {tuned.after * 1e3:.4g} ms. "
         f"Wrote {path}: use it with --tuning."
     )
 

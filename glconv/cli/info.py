@@ -18,11 +18,14 @@ from glconv.engine.targets import check_plan
 from glconv.errors import DeviceError, LimitError
 from glconv.frontend.networks import TensorInfo
 from glconv.target.profile import Profile
+from glconv.webgpu.profiles import WebGpuProfile
 
 
-def _driver(backend: str | None, index: int) -> dict[str, Any]:
+def _driver(profiles: list[Profile], backend: str | None, index: int) -> dict[str, Any]:
+    """WebGPU's driver if all the profiles are of WebGPU, and otherwise WebGL's."""
+    is_webgpu = all(isinstance(profile, WebGpuProfile) for profile in profiles)
     try:
-        with Device(backend=backend, index=index) as device:
+        with Device("webgpu" if is_webgpu else "webgl2", backend=backend, index=index) as device:
             return {"backend": device.backend, **device.driver}
     except DeviceError as error:
         return {"error": str(error)}
@@ -77,16 +80,18 @@ def _print_model(model: dict[str, Any]) -> None:
         else (f["profile"], f"no: {f['reason']}", None, None, None)
         for f in model["profiles"]
     ]
-    terminal.print_table(Table(("profile", "fits", "draws", "programs", "texture memory"), fits))
+    terminal.print_table(Table(("profile", "fits", "passes", "programs", "memory"), fits))
 
 
 def _print_profiles(profiles: list[dict[str, Any]]) -> None:
     words: dict[object, str] = {"True": "yes", "False": "no"}
-    rows: list[tuple[object, ...]] = [
-        (key.replace("_", " "), *(words.get(str(p[key]), str(p[key])) for p in profiles))
-        for key in [*profiles[0]][1:]
-    ]
-    terminal.print_table(Table(("profile", *(p["name"] for p in profiles)), rows))
+    for fields in dict.fromkeys(map(tuple, profiles)):  # each target has its own
+        alike = [profile for profile in profiles if tuple(profile) == fields]
+        rows: list[tuple[object, ...]] = [
+            (key.replace("_", " "), *(words.get(str(p[key]), str(p[key])) for p in alike))
+            for key in fields[1:]
+        ]
+        terminal.print_table(Table(("profile", *(p["name"] for p in alike)), rows))
 
 
 def _write_capability_page(path: Path, sources: list[Path]) -> None:
@@ -115,7 +120,7 @@ def info(path: Path | None, capability_page: Path | None, as_json: bool, **share
     profiles = options.profiles_named(shared["profile_names"])
     if capability_page:
         _write_capability_page(capability_page, job.sources if job else [])
-    driver = _driver(shared["backend"], shared["index"])
+    driver = _driver(profiles, shared["backend"], shared["index"])
     found: dict[str, Any] = {
         "version": __version__,
         "driver": driver,

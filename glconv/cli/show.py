@@ -62,16 +62,16 @@ def _as_json(number: int, step: Pass, with_source: bool) -> dict[str, Any]:
     type=click.IntRange(0),
     multiple=True,
     metavar="N",
-    help="Show the GLSL of this pass.",
+    help="Show the shader of this pass.",
 )
-@click.option("--layer", "layers", multiple=True, metavar="NAME", help="Show this layer's GLSL.")
-@click.option("--glsl", is_flag=True, help="Show the GLSL of every pass.")
+@click.option("--layer", "layers", multiple=True, metavar="NAME", help="Show this layer's shaders.")
+@click.option("--glsl", is_flag=True, help="Show the shader of every pass, be it GLSL or WGSL.")
 @options.profile()
 @options.compiling
 def show(
     numbers: Sequence[int], layers: Sequence[str], glsl: bool, as_json: bool, **shared: Any
 ) -> None:
-    """List a model's passes and their layouts, or show their GLSL. It needs no GL driver."""
+    """List a model's passes and their layouts, or show their shaders. It needs no driver."""
     job = Job(**shared)
     with terminal.progress() as say:
         say(f"Compiling {job.path} for {job.profile.name}")
@@ -84,7 +84,7 @@ def show(
         for number in chosen:
             if len(chosen) > 1:  # one shader alone stays valid, to be piped to a file
                 terminal.print_text(f"\n// pass {number}, of layer {plan.passes[number].layer!r}")
-            terminal.print_glsl(plan.passes[number].source)
+            terminal.print_shader(plan.passes[number].source, plan.passes[number].language)
     else:
         terminal.print_table(tables.passes(plan, chosen))
-        terminal.print_text(f"{plan}\nTo see GLSL, add --pass N, --layer NAME or --glsl.")
+        terminal.print_text(f"{plan}\nTo see shaders, add --pass N, --layer NAME or --glsl.")

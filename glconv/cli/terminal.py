@@ -59,12 +59,12 @@ def print_table(content: Table) -> None:
     print_text()
 
 
-def print_glsl(source: str) -> None:
+def print_shader(source: str, language: str) -> None:
     from rich.syntax import Syntax  # noqa: PLC0415
 
     console = _console()
     if console.is_terminal:
-        console.print(Syntax(source, "glsl", theme="ansi_dark").highlight(source), soft_wrap=True)
+        console.print(Syntax(source, language, theme="ansi_dark").highlight(source), soft_wrap=True)
     else:
         click.echo(source, nl=False)
 

@@ -71,12 +71,12 @@ def if_installed(draw: Callable[[], Html]) -> Html:
         return note(f"No picture, as {error}.")
 
 
-def glsl(source: str) -> Html:
+def shader(source: str, language: str) -> Html:
     from rich.console import Console  # noqa: PLC0415 - slow to import
     from rich.syntax import Syntax  # noqa: PLC0415
 
     console = Console(file=io.StringIO(), record=True, force_jupyter=False, soft_wrap=True)
-    console.print(Syntax(source, "glsl", theme="ansi_light").highlight(source.rstrip()))
+    console.print(Syntax(source, language, theme="ansi_light").highlight(source.rstrip()))
     code = console.export_html(inline_styles=True, code_format="{code}")
     # Coloured spaces and underline colours would be most of a notebook's size.
     code = re.sub(r"<span[^>]*>(\s+)</span>|; text-decoration-color: #\w{6}", r"\1", code)

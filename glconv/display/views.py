@@ -15,6 +15,7 @@ from glconv.engine.tensors import Tensor
 from glconv.errors import DeviceError
 from glconv.target.layout import Layout
 from glconv.target.plan import Pass, Plan
+from glconv.webgpu.layout import BufferLayout
 
 _MOST_VALUES_READ = 2**25  # a 4K frame of four channels
 _MOST_PLANES = 8
@@ -57,13 +58,14 @@ def _tensor(tensor: Tensor) -> str:
 @to_html.register
 def _layout(layout: Layout) -> str:
     parts, layers, height, width, _ = layout.packed_shape
-    about = {
-        "Layout": format_shape(layout.shape),
-        "values a texel": format_shape(layout.lanes),
-        "texels a fragment": format_shape(layout.block),
-        "textures": f"{parts} of {format_shape((width, height, layers))} {layout.format_name}",
-        "memory": format_bytes(layout.nbytes),
-    }
+    about = {"Layout": format_shape(layout.shape), "values a texel": format_shape(layout.lanes)}
+    if isinstance(layout, BufferLayout):
+        about["buffers"] = f"{parts} of {layout.part_bytes:,} bytes"
+    else:
+        about["texels a fragment"] = format_shape(layout.block)
+        size = format_shape((width, height, layers))
+        about["textures"] = f"{parts} of {size} {layout.format_name}"
+    about["memory"] = format_bytes(layout.nbytes)
     if not math.prod(layout.shape):
         return section(facts(about))
     picture = if_installed(lambda: markup.image(packing(layout).png(), "values in texels"))
@@ -80,9 +82,9 @@ def _plan(plan: Plan) -> str:
             for kind, items in ports.items()
             for port in items
         },
-        "draws": len(plan.passes),
+        "passes": len(plan.passes),
         "programs": len(plan.programs),
-        "textures": f"{len(plan.storage)}, of {format_bytes(plan.texture_bytes)} in all",
+        plan.storage_name: f"{len(plan.storage)}, of {format_bytes(plan.texture_bytes)} in all",
     }
     shown = range(min(len(plan.passes), _MOST_PASSES))
     hidden = len(plan.passes) - len(shown)
@@ -97,6 +99,6 @@ def _pass(step: Pass) -> str:
         "layer": step.layer,
         "reads": ", ".join(name for name, _ in step.inputs) or "nothing",
         "adds to" if step.adds else "writes": describe_layout(step.layout),
-        "fetches": f"{step.fetches:,} a fragment, {step.fetches_per_output:.4g} per output",
+        "fetches": f"{step.fetches:,} a thread, {step.fetches_per_output:.4g} per output",
     }
-    return section(facts(about), markup.glsl(step.source))
+    return section(facts(about), markup.shader(step.source, step.language))

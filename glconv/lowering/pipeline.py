@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 from glconv.graph import Graph, Value, nodes
@@ -34,6 +36,19 @@ def _allowance(graph: Graph) -> Allowance:
     return Allowance(max(needed * _SPARE_MEMORY, _SMALL_PLAN - needed), scratch)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The cycle collector would go through the growing shaders again and again, and free little."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def compile_graph(
     target: Target,
     graph: Graph,

@@ -7,8 +7,10 @@ from typing import Any
 import glsl
 from glconv.api.model import Model
 from glconv.engine.compare import Report
+from glconv.engine.devices import LoadedPlan, as_device
 from glconv.errors import ShaderError
 from glconv.target.plan import Plan
+from glconv.webgpu.plan import WebGpuPlan
 
 
 def assert_matches_reference(model: Model, *inputs: Any, tolerance: float | None = None) -> Report:
@@ -21,7 +23,13 @@ def assert_matches_reference(model: Model, *inputs: Any, tolerance: float | None
 
 
 def validate_shaders(plan: Plan) -> None:
-    """Run a plan's shaders through glslangValidator, with WebGL1's limits where they apply."""
+    """Run a plan's shaders through glslangValidator, with WebGL1's limits where they apply.
+
+    A WebGPU plan's shaders are compiled by wgpu instead, which needs an adapter.
+    """
+    if isinstance(plan, WebGpuPlan):
+        LoadedPlan(as_device(plan.profile), plan)
+        return
     for source in plan.programs:
         try:
             glsl.validate([source])

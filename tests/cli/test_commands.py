@@ -139,7 +139,7 @@ def test_bench_times_every_layer(cli):
 def test_bench_saves_a_tuning_file_that_other_commands_use(cli, device):
     cli("bench", "net.onnx", *SHAPE, "--runs", 1, "--candidates", 1, "--tune")
     tuning, ranked = glconv.Tuning.load("tuning.json"), compiled().plan.schedules
-    assert (tuning.renderer, tuning.schedules.keys()) == (device.renderer, ranked.keys())
+    assert (tuning.renderer, tuning.schedules.keys()) == (device.renderer, {*map(str, ranked)})
 
     job, (*_, last) = next(iter(ranked.items()))
     glconv.Tuning({job: last}).save("tuning.json")
