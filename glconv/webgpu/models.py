@@ -34,6 +34,8 @@ class Chip:
     near_latency: float
     lone_step: float
     """What an instruction takes a warp that has its core to itself."""
+    cold_step: float
+    """The time to fetch an instruction at first, as other layers have emptied the caches."""
     barrier: float
     start: float
     """How long a workgroup takes to find its work."""
@@ -65,27 +67,34 @@ class ComputeModel(DeviceModel):
 WIDE = Chip(
     cores=132,
     megahertz=1980,
-    dispatch=2.8,
-    step=0.24,
-    load=2.5,
-    near_share=0.018,
+    dispatch=2.7,
+    step=0.076,
+    load=3.3,
+    near_share=0.016,
     line_share=0.14,
-    transfer=0.12,
-    access_steps=2.7,
+    transfer=0.044,
+    access_steps=0.7,
     turn_steps=0.21,
-    latency=240,
+    latency=660,
     near_latency=4.3,
-    lone_step=1.1,
-    barrier=64,
+    lone_step=4.1,
+    cold_step=3.8,
+    barrier=24,
     start=18,
     register_vectors=16384,
-    base_registers=9.5,
-    memory_vectors=4096,
+    base_registers=3.2,
+    memory_vectors=3600,
     most_workgroups=16,
-    unevenness=0.7,
-    overlap=1.1,
+    unevenness=0.82,
+    overlap=1.2,
 )
-NARROW = dataclasses.replace(WIDE, cores=3, megahertz=1000, dispatch=10.0)
+"""An H100. A search chose these costs for the speed of the networks that they schedule, so they
+rank schedules better than they predict times."""
+
+NARROW = dataclasses.replace(
+    WIDE, cores=3, megahertz=1000, dispatch=10.0, step=0.25, load=2.0, latency=300, lone_step=1.8
+)
+"""A phone's GPU, which its arithmetic bounds. This is an estimate, and was not measured."""
 
 GPU = ComputeModel(
     load=16,

@@ -46,10 +46,11 @@ class Work(NamedTuple):
 
 def microseconds(chip: Chip, work: Work) -> float:
     """A core is bound by its arithmetic, its loads, its link to memory, or by waiting."""
-    issued = loaded = waited = 0.0
+    issued = loaded = waited = length = 0.0
     for threads, turns, multiplies, loads, near_loads, stores, scatter in work.phases:
         warps, accesses = ceil_div(threads, WARP), loads + near_loads + stores
         steps = multiplies + chip.access_steps * accesses + chip.turn_steps
+        length += steps
         issued += warps * turns * steps
         loaded += (
             warps
@@ -69,6 +70,7 @@ def microseconds(chip: Chip, work: Work) -> float:
         waited * max(queue / max(room, 1), 1),
     )
     cycles = sum(bound**chip.overlap for bound in bounds) ** (1 / chip.overlap)
+    cycles += length * chip.cold_step
     return float(chip.dispatch + cycles / chip.megahertz)
 
 

@@ -54,5 +54,7 @@ vec4 floats_from_bytes(vec4 a, vec4 b, vec4 c, vec4 d) {
     vec4 size = times_power_of_two(mantissa, clamp(biased - 127.0, -126.0, 127.0));
     // There is no literal for an infinity or a NaN, so arithmetic on the pixels makes them.
     vec4 special = choose(equal(fraction, vec4(0.0)), size * size, sqrt(-fraction));
-    return choose(equal(biased, vec4(255.0)), special, size) * (1.0 - 2.0 * is_negative);
+    size = choose(equal(biased, vec4(255.0)), special, size);
+    // NVIDIA multiplies out a factor of 1 - 2 * is_negative, which makes a NaN of an infinity.
+    return choose(equal(is_negative, vec4(1.0)), -size, size);
 }

@@ -163,9 +163,10 @@ def test_zeros_infinities_and_large_partial_sums_are_no_fault(gl_devices, profil
     check(gl_devices(profile), "linear", x, signs)
 
 
-def test_tensors_fold_and_split_under_a_small_texture_limit(gl_profile, gl_devices):
+@pytest.mark.parametrize("profile", glconv.PROFILES)
+def test_tensors_fold_and_split_under_a_small_texture_limit(profile, gl_devices):
     x = normal(2, 5, 62, 74)
-    device = gl_devices(gl_profile.derive(max_texture_size=64))
+    device = gl_devices(glconv.PROFILES[profile].derive(max_texture_size=64))
     model = glconv.compile(small_network, shapes=[x.shape], device=device)
     assert min(layer.result.layout.parts for layer in model.plan.layers[:2]) > 2
     assert_matches_reference(model, x)

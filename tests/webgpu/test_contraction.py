@@ -63,7 +63,7 @@ def test_partial_sums_that_overfill_workgroup_memory_take_several_rounds(device)
         Schedule((1, 1, 1, 0, 1), (1, 1, 1), 1, workgroup=(1, 64)),
         Schedule((1, 1, 1, 1, 1), (1, 1, 1), 1, True, (1, 64)),
     ],
-    ids=["WebGL's", "uneven unroll", "too many threads", "empty block", "literals in a loop"],
+    ids=["WebGL's", "uneven unroll", "too many threads", "empty block", "literals"],
 )
 def test_a_tuned_schedule_that_does_not_fit_is_ignored(device, schedule):
     shape, weight = (1, 22, 7, 9), normal(10, 22, 3, 3)
@@ -71,12 +71,11 @@ def test_a_tuned_schedule_that_does_not_fit_is_ignored(device, schedule):
     assert tuned.variant().plan.programs == plain.variant().plan.programs
 
 
-@pytest.mark.parametrize(("inputs", "kind"), [(3, "uniform"), (14, "literal")])
-def test_a_narrow_layer_on_a_large_image_loads_no_weights(device, inputs, kind):
-    shape, weight = (2, inputs, 150, 203), normal(13, inputs, 3, 3)
+def test_a_first_layer_reads_its_few_weights_from_uniforms(device):
+    shape, weight = (2, 3, 150, 203), normal(13, 3, 3, 3)
     weight[0, 0] = 0
     model = convolution(device, shape, weight, padding=1)
-    assert model.variant().plan.passes[0].description.endswith(f"{kind} weights")
+    assert model.variant().plan.passes[0].description.endswith("uniform weights")
     x = normal(*shape)
     x[0, 0, 5, 5] = np.nan
     report = model.compare(x)

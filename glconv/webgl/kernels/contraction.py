@@ -17,11 +17,11 @@ from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.kernels import cost, taps
 from glconv.lowering.kernels.accumulate import Sum, accumulate
 from glconv.lowering.kernels.contraction import Contraction, StoredWeights, sum_products
-from glconv.lowering.kernels.literals import LiteralWeights
 from glconv.lowering.kernels.splits import sum_in_splits
 from glconv.lowering.operands import Stored
 from glconv.lowering.uploads import known_values
 from glconv.shader import ZERO, Expr
+from glconv.webgl.kernels.literals import LiteralWeights
 
 
 def contract(

@@ -19,9 +19,7 @@ from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.kernels import taps
 from glconv.lowering.kernels.accumulate import Sum, accumulate
 from glconv.lowering.kernels.contraction import Contraction, StoredWeights, sum_products
-from glconv.lowering.kernels.literals import LiteralWeights
 from glconv.lowering.operands import Stored
-from glconv.lowering.uploads import known_values
 from glconv.shader import Expr, Index
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.compute import ComputeShader
@@ -38,12 +36,7 @@ def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> 
     problem = contraction_schedules.problem_of(contraction, builder.profile, inputs.layout.parts)
     costs = contraction_schedules.costs(problem, builder.model)
     schedule = builder.scheduler.choose(job, costs, partial(contraction_schedules.can_use, problem))
-    values = known_values(contraction.weight) if schedule.literal else None
-    weights = (
-        StoredWeights(builder, contraction)
-        if values is None
-        else LiteralWeights(values, contraction)
-    )
+    weights = StoredWeights(builder, contraction)
     share = ceil_div(contraction.slices, schedule.split)
     loops = cover((*taps.steps(contraction.window), share), schedule.unroll)
 
@@ -64,7 +57,7 @@ def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> 
     team = Team(grid.blocks, grid.sharers, math.prod(grid.block))
 
     def write(shader: ComputeShader) -> None:
-        if schedule.uniform and isinstance(weights, StoredWeights):
+        if schedule.uniform:
             shader.uniform_pieces.update(weights.stored.parts.ids)
         first, block, sharer = shader.own_share()
         room = Room(shader.workgroup_array("partial", "partial", team.memory(capacity)))

@@ -31,7 +31,7 @@ _MOST_SUMS = 16
 _SHARERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
 _THREADS = (64, 128, 256)
 _NEIGHBOURS = (4, 8, 16, 32, 64, 128, 256)
-_BODIES = (128, 256, 512, 1024)
+_BODIES = (64, 128, 256, 512, 1024)
 _LONGEST_UNROLL = 7
 # More uniforms than this miss a GPU's small cache for them, and are slower than a storage buffer.
 _CACHED_UNIFORM_BYTES = 4096
@@ -51,8 +51,6 @@ class Problem(NamedTuple):
     needs_chunks: bool
     """Whether the sum takes several passes, in which threads work alone."""
     fits_uniforms: bool
-    has_literals: bool
-    """Whether the weights are one known matrix, which a shader could hold in its text."""
     most_threads: int
     capacity: int
     """How many vectors fit in workgroup memory."""
@@ -90,9 +88,6 @@ def problem_of(contraction: Contraction, profile: WebGpuProfile, input_parts: in
         or is_too_deep
         or contraction.chunk is not None,
         fits_uniforms=is_small and contraction.has_constant_weights,
-        has_literals=contraction.has_constant_weights
-        and contraction.is_one_matrix
-        and math.prod(contraction.weight.shape) <= _LONGEST_BODY,
         most_threads=min(profile.workgroup_threads, 256, profile.workgroup_bytes // VECTOR_BYTES),
         capacity=profile.workgroup_bytes // VECTOR_BYTES,
     )
@@ -145,15 +140,6 @@ def _schedule(
     return Schedule(block, unroll, sharers, workgroup=(across, along), uniform=uniform)
 
 
-def _with_literals(problem: Problem) -> Schedule | None:
-    """One pixel a thread with no loop, so that each weight is an operand of one instruction."""
-    if not problem.has_literals or problem.needs_chunks:
-        return None
-    block = _block(problem, 1, problem.vectors[problem.axis])
-    unroll = (*problem.steps, problem.slices)
-    return Schedule(block, unroll, literal=True, workgroup=(1, problem.most_threads))
-
-
 def can_use(problem: Problem, schedule: Schedule) -> bool:
     """Whether `schedule` gives the right result within the profile's limits."""
     sizes = (*schedule.block, *schedule.unroll, *schedule.workgroup, schedule.split)
@@ -173,7 +159,7 @@ def can_use(problem: Problem, schedule: Schedule) -> bool:
         and body <= _LONGEST_BODY
         and math.prod(schedule.workgroup) * schedule.split <= problem.most_threads
         and (problem.fits_uniforms or not schedule.uniform)
-        and (not schedule.literal or schedule == _with_literals(problem))
+        and not schedule.literal
     )
 
 
@@ -188,11 +174,7 @@ def work_of(problem: Problem, schedule: Schedule) -> Work:
     share = ceil_div(problem.slices, schedule.split)
     turns = math.prod(cover((*taps.steps(window), share), schedule.unroll))
     near = weights if schedule.uniform else 0
-    if (
-        (schedule.uniform or schedule.literal)
-        and turns == 1
-        and outputs == problem.vectors[problem.axis]
-    ):
+    if schedule.uniform and turns == 1 and outputs == problem.vectors[problem.axis]:
         weights = near = 0  # they are operands, and need no loads
     masks = 4 * inputs * (math.prod(window.kernel) > 1)
     team = Team(grid.blocks, grid.sharers, math.prod(block))
@@ -245,11 +227,4 @@ def costs(problem: Problem, model: ComputeModel) -> dict[Schedule, Cost]:
     sharers = tuple(n for n in even if shares[n] <= most_slices) or (max(shares),)
     cost = partial(_cost, problem, model)
     ladders = (_ROWS, _SLICES, sharers, _THREADS, _NEIGHBOURS, _BODIES)
-    found = descend(ladders, _starts(problem, sharers, model), partial(_schedule, problem), cost)
-    # Such a program is long and serves one layer, which pays only if it fills a GPU several times.
-    pixels = math.prod(problem.vectors[axis] for axis in problem.shared)
-    is_long = model.specialises and not problem.fits_uniforms
-    is_worth_it = is_long and pixels > 2 * model.busy_threads
-    if is_worth_it and (literal := _with_literals(problem)) and (own := cost(literal)):
-        found[literal] = own
-    return found
+    return descend(ladders, _starts(problem, sharers, model), partial(_schedule, problem), cost)

@@ -1,4 +1,4 @@
-"""Weights that are written into a shader's text, which saves their loads."""
+"""Weights that are written into a shader's text, which saves their fetches."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def _weight(value: float) -> Expr:
 
 
 class LiteralWeights:
-    """Weights for a shader with no loops, whose threads all compute the same output channels."""
+    """Weights for a shader with no loops, whose fragments all compute the same output channels."""
 
     def __init__(self, values: Array, contraction: Contraction) -> None:
         self._axis = contraction.axis
