@@ -3,7 +3,7 @@ VENV ?= .venv
 PORT ?= 8000
 BIN := $(VENV)/bin
 
-.PHONY: demo blur faces upscale test lint runtime bench gl tools browser
+.PHONY: demo blur faces upscale test lint runtime bench bench-webgpu gl tools browser
 
 demo: gl
 	$(BIN)/python -m examples.classify
@@ -31,6 +31,10 @@ runtime: js/node_modules
 bench: gl browser
 	command -v npm >/dev/null || scripts/apt-install npm
 	$(BIN)/python -m benchmarks
+
+bench-webgpu: $(VENV)/installed tools
+	$(BIN)/pip install --quiet onnxruntime-ep-webgpu
+	$(BIN)/python -m benchmarks.webgpu
 
 gl: $(VENV)/installed
 	$(BIN)/python -c 'import glconv; glconv.Device(backend="egl")' 2>/dev/null \

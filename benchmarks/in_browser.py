@@ -16,7 +16,7 @@ def compare(settings):
         model = network.compile(glconv.Device(index=settings.index))
         with tempfile.TemporaryDirectory() as scratch:
             bundle, report = Path(scratch, "bundle"), Path(scratch, "peers.json")
-            model.export(bundle)
+            model.export(bundle, profiles=["webgl2"])
             ours = time_bundle(bundle, {"x": network.x})
             run_peers("networks", network.name, "--json", report)
             results = json.loads(report.read_text())["results"]

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import glconv
+from glconv.shader.expressions import vec4
+from glconv.webgl.kernels import winograd
 from tests.support import assert_plain_call_matches_reference, normal
 
 
@@ -74,3 +76,19 @@ def test_one_huge_input_does_not_swamp_its_neighbours(gl_devices, profile, spike
     model = compiled(gl_devices(profile), x, weight, padding=1, activation="relu6")
     assert is_winograd(model)
     assert_plain_call_matches_reference(model, x)
+
+
+@pytest.mark.parametrize(("brightness", "is_summed_again"), [(1, False), (1e6, True)])
+def test_edge_filters_on_an_ordinary_image_take_the_fast_path(
+    device, monkeypatch, brightness, is_summed_again
+):
+    def mark(shader, x, filters, window, texels, sums):
+        for total in sums:
+            shader.assign(total, vec4(12345.0))
+
+    monkeypatch.setattr(winograd, "_recompute", mark)
+    ramp = np.broadcast_to(np.linspace(0.5, 0.51, 46, dtype=np.float32), (1, 33, 40, 46))
+    weight = normal(37, 33, 3, 1) / 10 * np.float32([1, -2, 1])
+    model = compiled(device, ramp, weight)
+    assert is_winograd(model)
+    assert (model(ramp * brightness) > 12_000).any() == is_summed_again

@@ -39,6 +39,7 @@ from glconv.shader.comparing import any_not_finite
 from glconv.shader.expressions import (
     ZEROS,
     Name,
+    any_lane,
     builtin,
     cast,
     dot,
@@ -63,6 +64,10 @@ def _evaluation(terms: int) -> Array:
 _TO_POINTS = np.linalg.inv(_evaluation(len(_POINTS))).T.round(12)
 _TO_OUTPUTS = _evaluation(_TILE).T
 _TERM_SIZES = np.abs(_TO_OUTPUTS).max(axis=0).tolist()
+
+# Edge filters cancel all over a smooth image. Rounding errs by about 2^-22 of a term, which up to
+# this size no activation function can tell from a direct sum's error.
+_HARMLESS_TERM = 64.0
 
 
 def _tiles(window: Window, shape: Shape) -> int:
@@ -116,7 +121,7 @@ def _mix(shader: KernelShader, matrix: Array, row: Index, values: Sequence[Expr]
 def has_cancelled(code: Code, total: Expr, size: Expr) -> Expr:
     """Whether `total` is what rounding left of terms up to `size`. In one lane it may be chance."""
     lost, used = cast(Type.VEC4, abs(total) * 256.0 < size), cast(Type.VEC4, size > 0.0)
-    return dot(lost - 0.7 * used, vec4(1.0)) > 0.0
+    return (dot(lost - 0.7 * used, vec4(1.0)) > 0.0) & any_lane(size > _HARMLESS_TERM)
 
 
 def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Stored:
