@@ -84,8 +84,10 @@ from glconv.errors import (
     Error,
     LimitError,
     MissingExtraError,
+    ModelError,
     PrecisionError,
     ShaderError,
+    UnsupportedError,
 )
 from glconv.schedule.tuning import Tuning
 from glconv.target.layout import Layout
@@ -109,6 +111,7 @@ __all__ = [
     "LimitError",
     "MissingExtraError",
     "Model",
+    "ModelError",
     "Plan",
     "PrecisionError",
     "Profile",
@@ -116,6 +119,7 @@ __all__ = [
     "ShaderError",
     "Tensor",
     "Tuning",
+    "UnsupportedError",
     "WebGpuProfile",
     "abs",
     "adaptive_avg_pool2d",
