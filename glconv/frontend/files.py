@@ -18,7 +18,7 @@ _HEAD_BYTES = 4096
 _TEXT_MARKS = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"
 """Byte order marks and blank space, in UTF-8 and UTF-16."""
 
-_NO_MODEL = "no ONNX model, nor a TFLite or TensorFlow.js one"
+_A_MODEL = "an ONNX, TFLite or TensorFlow.js model"
 _CHECKPOINT = "a PyTorch checkpoint: export the network with torch.onnx.export"
 _SAVED_MODEL = (
     "a TensorFlow SavedModel: convert it with tf.lite.TFLiteConverter.from_saved_model, "
@@ -54,7 +54,7 @@ class FileContents:
         )
 
     def other_kind(self, kind: str) -> ModelError:
-        return ModelError(f"{self.name} is {_NO_MODEL}, but {kind}")
+        return ModelError(f"{self.name} is not {_A_MODEL}, but {kind}")
 
 
 def read_file(source: FileSource | FileContents) -> FileContents:
@@ -84,7 +84,7 @@ def format_of(file: FileContents) -> Format:
         return "tfjs"
     # ONNX has no signature, but its writers start with the field that holds its version.
     if not head.startswith(b"\x08") and file.path and file.path.suffix.lower() != ".onnx":
-        raise file.damaged(f"its first bytes are those of {_NO_MODEL}")
+        raise file.damaged(f"it does not start like {_A_MODEL}")
     return "onnx"
 
 

@@ -129,6 +129,11 @@ class Operators:
                 raise ArgumentTypeError("an index may hold only one list or tensor of positions")
         return self._call("subscript", self, tuple(items), positions)
 
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise ArgumentTypeError(
+            "a tensor never changes: make a new one with glconv.where or glconv.concat"
+        )
+
     def __len__(self) -> int:
         if not self.shape:
             raise ArgumentTypeError("a scalar tensor has no length")

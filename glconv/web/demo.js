@@ -282,11 +282,12 @@ async function selfCheck(model, { sample, profiles }) {
   for (const { name, shape } of inputs) addRow("facts", "Input", `${name} [${shape}]`);
   const worst = outputs.map(({ name, shape }, i) => {
     const entry = sample.outputs?.[i];
-    const { step, count } = entry ?? { step: 1, count: sizeOf(shape) };
+    const { first, step, count } = entry ?? { first: 0, step: 1, count: sizeOf(shape) };
     const scales = entry?.scale === null ? take(count) : void 0;
     const expected = take(count);
     const scale = entry?.scale ?? expected.reduce((most, x) => Math.max(most, finiteSize(x)), 0);
-    const { data, shape: found } = results[name];
+    const { data: whole, shape: found } = results[name];
+    const data = whole.subarray(first);
     const errors = Array.from(
       { length: Math.max(count, Math.ceil(data.length / step)) },
       (_, n) => errorOf(data[n * step], expected[n], scales?.[n] ?? scale, entry?.negligible[profile] ?? 0)

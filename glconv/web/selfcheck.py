@@ -37,8 +37,9 @@ _LEAST_MARGIN, _WIDE_MARGIN = 1.5, 3
 
 @dataclass(frozen=True)
 class Expected:
-    """Every `step`th value of one output."""
+    """Every `step`th value of one output, from `first` on."""
 
+    first: int
     step: int
     values: Array
     scale: Array
@@ -50,19 +51,20 @@ class Expected:
         step = max(ceil_div(array.size, room), 1)
         while array.size and math.gcd(step, array.size) > 1:  # so that it meets every channel
             step += 1
+        # A nearly empty mask has few values that tell it from a blank one. Its peak is one.
+        first = int(np.abs(array).argmax()) % step if step > 1 else 0
         if scale.size > 1:
-            scale = np.broadcast_to(scale, array.shape).flat[::step]
+            scale = np.broadcast_to(scale, array.shape).flat[first::step]
         with np.errstate(over="ignore"):
-            return cls(
-                step, array.flat[::step].astype("<f4"), scale.ravel().astype("<f4"), is_share
-            )
+            values = array.flat[first::step].astype("<f4")
+            return cls(first, step, values, scale.ravel().astype("<f4"), is_share)
 
     def negligible(self, profile: Profile) -> float:
         return FLUSHED if self.is_share and profile.rounds_results else 0
 
     def errors(self, output: Array, profile: Profile) -> Array:
         """The relative error of each value. One that only one side has counts as 1."""
-        actual = output.flat[:: self.step]
+        actual = output.flat[self.first :: self.step]
         both = min(actual.size, self.values.size)
         scale = np.broadcast_to(self.scale, self.values.shape)[:both]
         errors = np.ones(max(actual.size, self.values.size))
@@ -177,6 +179,7 @@ class SelfCheck:
             arrays += [own.scale] * (own.scale.size != 1) + [own.values]
             outputs.append(
                 {
+                    "first": own.first,
                     "step": own.step,
                     "count": own.values.size,
                     "scale": own.scale.item() if own.scale.size == 1 else None,

@@ -18,8 +18,9 @@ export interface SelfCheck {
   profiles: { name: string }[];
 }
 
-/** The file holds every `step`th value of an output. The lists have an entry for each profile. */
+/** The file holds every `step`th value, from `first` on. The lists have an entry for each profile. */
 interface StoredOutput {
+  first: number;
   step: number;
   count: number;
   /** Null if the file holds a scale for each value. */
@@ -96,11 +97,12 @@ export async function selfCheck(model: Model, { sample, profiles }: SelfCheck) {
 
   const worst = outputs.map(({ name, shape }, i) => {
     const entry = sample.outputs?.[i];
-    const { step, count } = entry ?? { step: 1, count: sizeOf(shape) };
+    const { first, step, count } = entry ?? { first: 0, step: 1, count: sizeOf(shape) };
     const scales = entry?.scale === null ? take(count) : undefined;
     const expected = take(count);
     const scale = entry?.scale ?? expected.reduce((most, x) => Math.max(most, finiteSize(x)), 0);
-    const { data, shape: found } = results[name];
+    const { data: whole, shape: found } = results[name];
+    const data = whole.subarray(first);
     const errors = Array.from({ length: Math.max(count, Math.ceil(data.length / step)) }, (_, n) =>
       errorOf(data[n * step], expected[n], scales?.[n] ?? scale, entry?.negligible[profile] ?? 0),
     );

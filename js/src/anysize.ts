@@ -128,7 +128,9 @@ export function anySizeMembers(backend: Backend, variant: Variant, rules: AnySiz
       for (const port of variant.inputs) feeds[port.name] = tileOf(port, inputs[port.name], tile);
       feeds[rules.input] = rules.formulas.map((formula) => at(formula, tile.size));
       const to = Object.fromEntries(wanted.map(([{ name }, to]) => [name, to]));
-      const running = run(backend, [variant], feeds as typeof inputs, { ...options, to });
+      // A photo may be the last run, so no later one could report its overflow.
+      const settings = { ...options, to, waits: true };
+      const running = run(backend, [variant], feeds as typeof inputs, settings);
       // The device's canvas holds the tile only until the page is next drawn.
       const picture = shown && paint(shown, tile);
       const outputs = (await running) as Record<string, ArrayOutput>;

@@ -35,7 +35,7 @@ export interface Job {
   feedTensor(port: Input, storage: Storage): void;
   feedImage(port: Input, picture: Picture): void;
   compute(): void;
-  /** Has a later run throw if this one overflows, with no readback, where the device can tell. */
+  /** If this run overflows, has a later one throw, or throws itself where that takes a readback. */
   watchOverflow?(): void;
   toArray(port: Output): Promise<Float32Array>;
   toTensor(port: Output): Storage;

@@ -9,12 +9,15 @@ import { destinations, takeOutput } from "./outputs.ts";
 import { chooseVariant } from "./sizes.ts";
 import { checkOverflow, readStatus } from "./status.ts";
 
+/** With `waits`, even a run that reads nothing back waits to learn whether it overflowed. */
+type Options = RunOptions & { waits?: boolean };
+
 /** Nothing waits before the last pass is issued, so calls may overlap. */
 export async function run(
   backend: Backend,
   variants: Variant[],
   inputs: Record<string, Feed>,
-  options: RunOptions = {},
+  options: Options = {},
 ): Promise<Record<string, unknown>> {
   const feeds = readFeeds(variants[0], inputs);
   const variant = chooseVariant(variants, feeds);
@@ -39,11 +42,11 @@ async function issue(
   variant: Variant,
   feeds: KnownFeed[],
   wanted: [Output, Destination][],
-  options: RunOptions,
+  options: Options,
 ) {
   for (const [i, port] of variant.inputs.entries()) feedInput(backend, job, port, feeds[i]);
   job.compute();
-  const readsBack = !!variant.status || wanted.some(([, to]) => to === "array");
+  const readsBack = options.waits || !!variant.status || wanted.some(([, to]) => to === "array");
   const checks = [checkOverflow(job, variant, readsBack), readStatus(job, variant.status)] as const;
   const trims = Promise.all(checks).then(([, found]) => found);
   return Promise.all(

@@ -20,7 +20,7 @@ export function failOverflow(run: string): never {
   );
 }
 
-/** A run that reads nothing back must not wait for the device, so it is only watched. */
+/** A run that reads nothing back should not wait for the device, so it is only watched. */
 export async function checkOverflow(job: Job, { overflow }: Variant, readsBack: boolean) {
   if (!readsBack) job.watchOverflow?.();
   else if (overflow && (await job.toArray(overflow.port))[0]) failOverflow("the run");

@@ -62,7 +62,7 @@ OTHER_FILES = {
     "saved_model.pb": (b"\x08\x01\x12\x09\n\x07\x22\x05serve", "SavedModel.*from_saved_model"),
     "frozen.pb": (b"\n\x10\n\x01x\x12\x0bPlaceholder", "frozen TensorFlow graph"),
     "package.json": (b'{"name": "mine"}', "no modelTopology"),
-    "shard1.bin": (normal(30).tobytes(), "those of no ONNX model, nor a TFLite"),
+    "shard1.bin": (normal(30).tobytes(), "does not start like an ONNX, TFLite"),
     "net.tflite": (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
     "model.json": (b"<!DOCTYPE html>", "HTML"),
 }

@@ -1,5 +1,7 @@
 """The ops that surround a network, against NumPy, Pillow and onnxruntime."""
 
+import operator
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -171,6 +173,7 @@ def test_torch_habits(device):
 @pytest.mark.parametrize(
     ("call", "words"),
     [
+        (lambda x: operator.setitem(x, 0, 1), "a tensor never changes"),
         (lambda x: x[x > 0], "a mask cannot be an index"),
         (lambda x: x[(x > 0)[:, 0, 0, 0]], "a mask cannot be an index"),
         (lambda x: x[[True, False]], "a mask cannot be an index"),

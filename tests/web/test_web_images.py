@@ -96,7 +96,7 @@ def test_an_image_goes_to_the_canvas_or_a_texture_with_no_readback(site, profile
         const { gl } = model, counts = watch(gl), feeds = { x: imageOf(pixels, width) };
         await model.run(feeds, { to: "canvas", range: [-2, 2] });
         const drawn = pixelsOf(canvas), { output } = await model.run(feeds, { to: "texture" });
-        const calls = Object.keys(counts), held = new Uint8Array(4 * output.width * output.height);
+        const calls = { ...counts }, held = new Uint8Array(4 * output.width * output.height);
         gl.bindFramebuffer(gl.FRAMEBUFFER, gl.createFramebuffer());
         gl.framebufferTexture2D(
             gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, output.data, 0);
@@ -107,7 +107,8 @@ def test_an_image_goes_to_the_canvas_or_a_texture_with_no_readback(site, profile
         width=WIDTH,
     )
     values = expected(as_input(pixels))
-    assert "drawArrays" in found["calls"] and "readPixels" not in found["calls"]
+    flags = 2 if profile.name == "webgl1-mobile" else 0  # each run reads whether it overflowed
+    assert "drawArrays" in found["calls"] and found["calls"].get("readPixels", 0) == flags
     assert np.abs(found["drawn"] - as_bytes(values, -2, 2)).max() < 1.5
     assert np.abs(found["held"] - as_bytes(values)).max() < 1.5
 

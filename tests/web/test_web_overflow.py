@@ -44,9 +44,9 @@ def test_an_overflow_on_a_canvas_fails_a_later_run_with_no_readback(site, tmp_pa
     messages = site.run(
         """const model = await load("net"), messages = [];
         model.gl.readPixels = () => { throw new Error("a readback"); };
-        for (const frame of [x, x, spike, ...Array(60).fill(x)]) {
+        for (const frame of [x, x, spike, ...Array(13).fill(x)]) {
             await model.run({ x: frame }, { to: "canvas" }).catch((e) => messages.push(e.message));
-            await new Promise((done) => setTimeout(done, messages.length ? 0 : 50));
+            await new Promise((done) => setTimeout(done, messages.length ? 0 : 300));
         }
         return messages;""",
         spike=SPIKE,
@@ -54,9 +54,43 @@ def test_an_overflow_on_a_canvas_fails_a_later_run_with_no_readback(site, tmp_pa
     assert len(messages) == 1 and "an earlier run" in messages[0]
 
 
+@pytest.mark.parametrize("to", ["canvas", "texture", "tensor"])
+def test_on_webgl1_an_overflow_fails_its_own_run_wherever_it_goes(site, tmp_path, to):
+    site.export(glconv.compile(NETWORKS["compared"], shapes=[SHAPE], device=PHONES[1]), tmp_path)
+    before, message, after = site.run(
+        """const model = await load("net");
+        const attempt = (x) => model.run({ x }, { to }).then(() => "", (error) => error.message);
+        return Promise.all([x, spike, x].map(attempt));""",
+        spike=SPIKE,
+        to=to,
+    )
+    assert "overflowed half floats" in message and not before and not after
+
+
+def test_an_overflow_is_noticed_however_far_the_device_is_behind(site, tmp_path):
+    site.export(glconv.compile(NETWORKS["compared"], shapes=[SHAPE], device=PHONES[0]), tmp_path)
+    messages = site.run(
+        """const model = await load("net");
+        const attempt = (x) => model.run({ x }, { to: "canvas" }).then(() => "", (e) => e.message);
+        return Promise.all([...Array(20).fill(x), spike].map(attempt));""",
+        spike=SPIKE,
+    )
+    assert "overflowed half floats" in messages.pop() and not any(messages)
+
+
 @pytest.mark.parametrize("phone", PHONES)
-def test_a_tensor_that_overflowed_cannot_be_read(site, tmp_path, phone):
-    site.export(glconv.compile(NETWORKS["scaled back"], shapes=[SHAPE], device=phone), tmp_path)
+def test_an_overflow_fails_a_photo_of_any_size_on_its_way_to_the_canvas(site, tmp_path, phone):
+    model = glconv.compile(NETWORKS["scaled back"], device=phone)
+    site.export(model, tmp_path, max_size=SHAPE[2:], sample=X)
+    script = """const model = await load("net");
+        return refusal(model.run({ x: { data: x, shape } }, { to: "canvas" }));"""
+    assert "overflowed half floats" in site.run(script, x=SPIKE, shape=SHAPE)
+    assert site.run(script, shape=SHAPE) == "no refusal"
+
+
+def test_a_tensor_that_overflowed_cannot_be_read(site, tmp_path):
+    model = glconv.compile(NETWORKS["scaled back"], shapes=[SHAPE], device=PHONES[0])
+    site.export(model, tmp_path)
     script = """const { output } = await (await load("net")).run({ x }, { to: "tensor" });
         return output.read().then(() => "", (error) => error.message);"""
     assert "overflowed" in site.run(script, x=SPIKE) and not site.run(script)

@@ -40,6 +40,14 @@ def test_zero_scores_beside_large_boxes_fail(site, tmp_path, name):
     assert_tells_apart(site, tmp_path, right, wrong)
 
 
+@pytest.mark.parametrize("column", [7, 8])
+def test_a_blank_output_fails_where_one_pixel_of_a_large_mask_is_set(site, tmp_path, column):
+    x = np.zeros((1, 1, 240, 250), np.float32)
+    x[0, 0, 100, column] = 1
+    right, wrong = (glconv.compile(f, device="webgl2") for f in (lambda x: x * 2, lambda x: x * 0))
+    assert_tells_apart(site, tmp_path, right, wrong, sample=x)
+
+
 @pytest.mark.parametrize(
     ("kind", "shape"), [("uint8", "1,3,6,8"), ("int8", "2,3,6,8"), ("int64", "2,3,6,8")]
 )

@@ -36,7 +36,8 @@ def test_a_state_goes_round_with_no_readback_and_flat_memory(site, tmp_path, pro
         start=start,
     )
     assert found["names"] == ["picture", "next"] and tuple(found["shape"]) == STATE
-    assert not {"readPixels", "maps"} & found["late"].keys()
+    flags = 6 if profile.name == "webgl1-mobile" else 0  # each run reads whether it overflowed
+    assert found["late"].get("readPixels", 0) == flags and "maps" not in found["late"]
     creation = "createBuffer" if profile.name == "webgpu" else "createTexture"
     assert found["early"][creation] == found["late"][creation]
     assert_close(found["values"], (start.ravel() - 2) / 64 + 2, profile.tolerance)

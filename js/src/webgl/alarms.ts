@@ -3,7 +3,7 @@
 import { failOverflow } from "../status.ts";
 import type { GL } from "./context.ts";
 
-/** If the device falls further behind than this many runs, the next ones go unwatched. */
+/** If the device falls further behind than this many runs, the next ones cannot be watched. */
 const MOST_PENDING = 16;
 
 export class Alarms {
@@ -14,15 +14,16 @@ export class Alarms {
     this.#gl = gl;
   }
 
-  /** `draw` must draw a pixel if, and only if, the run overflowed. */
-  watch(draw: () => void): void {
-    if (this.#pending.length >= MOST_PENDING) return;
+  /** `draw` must draw a pixel if, and only if, the run overflowed. False if there is no room. */
+  watch(draw: () => void): boolean {
+    if (this.#pending.length >= MOST_PENDING) return false;
     const gl = this.#gl;
     const query = gl.createQuery();
     gl.beginQuery(gl.ANY_SAMPLES_PASSED, query);
     draw();
     gl.endQuery(gl.ANY_SAMPLES_PASSED);
     this.#pending.push(query);
+    return true;
   }
 
   /** Throws if a run that has finished since the last call overflowed. */

@@ -68,8 +68,14 @@ export class WebGLJob implements Job {
   }
 
   watchOverflow(): void {
-    const alarm = this.#variant.overflow?.alarm;
-    if (alarm?.length) this.#resources.alarms.watch(() => this.#resources.draw(alarm));
+    const resources = this.#resources;
+    if (!this.#variant.overflow) return;
+    const { alarm, port } = this.#variant.overflow;
+    if (alarm.length && resources.alarms.watch(() => resources.draw(alarm))) return;
+    // This blocks, as the browser may clear the canvas while a promise waits.
+    resources.draw(port.array.passes);
+    const flag = port.array.textures.map((id) => resources.texture(id));
+    if (this.#transfers.readNow(port.array, flag)[0]) failOverflow("the run");
   }
 
   toArray({ array }: Output): Promise<Float32Array> {
