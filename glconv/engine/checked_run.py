@@ -18,7 +18,6 @@ from glconv.engine.runner import Runner
 from glconv.engine.spill import Spill, spill
 from glconv.engine.tensors import Argument, run_plan
 from glconv.errors import PrecisionError
-from glconv.target.plan import Port
 from glconv.target.runtime import Held
 
 # NumPy copies a layer twice to unpack it. Past this many values, that is worth compiling a shader.
@@ -82,16 +81,15 @@ def _record(
     device, plan = loaded.device, loaded.plan
     ends = {layer.passes[-1]: layer.result for layer in plan.layers if layer.passes}
 
-    def read(port: Port, textures: Held) -> Array:
-        leases = tuple(textures[n] for n in port.storage)
-        if math.prod(port.shape) > _UNPACKED_ON_DEVICE:
-            return transfer.download(device, leases, port.layout).reshape(port.shape)
-        texels = transfer.read_texels(device, leases, port.layout)
-        return port.layout.unpack(texels).reshape(port.shape)
-
     def keep_layer(number: int, textures: Held) -> None:
-        if port := ends.get(number):
-            layers.keep(port.name, read(port, textures))
+        if not (port := ends.get(number)):
+            return
+        leases, layout = tuple(textures[n] for n in port.storage), port.layout
+        if math.prod(port.shape) > _UNPACKED_ON_DEVICE:
+            leases, layout = transfer.in_plain_layout(device, leases, layout)
+        # Half floats double in size when they are unpacked, so that waits for the run's end.
+        texels = transfer.read_texels(device, leases, layout)
+        layers.keep(port.name, texels, lambda texels: layout.unpack(texels).reshape(port.shape))
 
     problem = None
     try:

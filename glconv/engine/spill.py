@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO
 
@@ -14,20 +14,23 @@ from glconv.errors import LimitError
 
 _IN_MEMORY = 2**20
 
+Unpack = Callable[[Array], Array]
+
 
 class Spill(Mapping[str, Array]):
     """Arrays by name. Small ones stay in memory, and a large one is read anew at each look-up."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._entries: dict[str, Array | int] = {}
+        self._entries: dict[str, Array | tuple[int, Unpack]] = {}
 
-    def keep(self, name: str, array: Array) -> None:
+    def keep(self, name: str, array: Array, unpack: Unpack = np.asarray) -> None:
+        """A look-up gives `unpack(array)`, which for a large array is not made until then."""
         if array.nbytes <= _IN_MEMORY:
-            self._entries[name] = array
+            self._entries[name] = unpack(array)
             return
         try:
-            self._entries[name] = self._file.seek(0, 2)
+            self._entries[name] = self._file.seek(0, 2), unpack
             np.save(self._file, array)
         except OSError as error:
             raise LimitError(
@@ -36,10 +39,11 @@ class Spill(Mapping[str, Array]):
             ) from error
 
     def __getitem__(self, name: str) -> Array:
-        if not isinstance(entry := self._entries[name], int):
+        if not isinstance(entry := self._entries[name], tuple):
             return entry
-        self._file.seek(entry)
-        return np.asarray(np.load(self._file))
+        start, unpack = entry
+        self._file.seek(start)
+        return unpack(np.load(self._file))
 
     def __contains__(self, name: object) -> bool:
         return name in self._entries

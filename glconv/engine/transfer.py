@@ -49,6 +49,12 @@ def upload(device: Device, values: Array, layout: Layout) -> Leases:
     return device.runtime.write(values, layout)
 
 
+def in_plain_layout(device: Device, leases: Leases, layout: Layout) -> tuple[Leases, Layout]:
+    """A tensor in the layout that is quickest to unpack, with its values stored as before."""
+    plain = _plain(device, layout) or layout
+    return convert(device, leases, layout, plain), plain
+
+
 def read_texels(device: Device, leases: Sequence[Lease[Any]], layout: Layout) -> Array:
     """The contents of a tensor's storage, even where the profile's device could not read them."""
     if not leases:

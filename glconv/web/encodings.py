@@ -24,7 +24,22 @@ def _as_bfloat16(values: Array) -> Array | None:
     return None if halves[::2].any() else halves[1::2]
 
 
+def _as_nibbles(least: int) -> Callable[[Array], Array | None]:
+    """Two values a byte, the first in the low bits, each counted from `least`."""
+
+    def encode(values: Array) -> Array | None:
+        counts = np.rint(values).clip(least, least + 15)
+        if not (counts == values).all():
+            return None
+        pairs = np.pad(counts - least, (0, values.size % 2)).astype("u1")
+        return np.asarray(pairs[::2] + 16 * pairs[1::2], "u1")
+
+    return encode
+
+
 _ENCODERS = {
+    "int4": _as_nibbles(-8),
+    "uint4": _as_nibbles(0),
     "int8": _as("i1"),
     "uint8": _as("u1"),
     "float16": _as("<f2"),

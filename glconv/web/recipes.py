@@ -68,19 +68,23 @@ class Recipes:
         return self._numbers[key]
 
     def _stored(self, array: Array) -> int:
-        kind, values = narrowest(array)
-        saved = (values.size - np.count_nonzero(values)) * values.itemsize - values.size / 8
-        if saved > max(_LEAST_SAVING * values.nbytes, _FEWEST_SAVED):
-            is_kept = np.asarray(array).ravel() != 0
-            bits, kept = np.packbits(is_kept, bitorder="little"), np.asarray(array).ravel()[is_kept]
-            parts = {"mask": self._dense("uint8", bits), "values": self._dense(*narrowest(kept))}
+        values = np.asarray(array).ravel()
+        kind, encoded = narrowest(values)
+        is_kept = values != 0
+        saved = np.count_nonzero(~is_kept) * encoded.nbytes / max(values.size, 1) - values.size / 8
+        if saved > max(_LEAST_SAVING * encoded.nbytes, _FEWEST_SAVED):
+            bits, kept = np.packbits(is_kept, bitorder="little"), values[is_kept]
+            parts = {
+                "mask": self._dense(bits.size, "uint8", bits),
+                "values": self._dense(kept.size, *narrowest(kept)),
+            }
             return self._number({"size": values.size, **parts}, parts.values())
-        return self._dense(kind, values)
+        return self._dense(values.size, kind, encoded)
 
-    def _dense(self, kind: str, values: Array) -> int:
-        contents = values.tobytes()
+    def _dense(self, size: int, kind: str, encoded: Array) -> int:
+        contents = encoded.tobytes()
         digest = hashlib.sha256(contents).hexdigest()
-        number = self._number({"size": values.size, "type": kind}, (), digest)
+        number = self._number({"size": size, "type": kind}, (), digest)
         self.contents.setdefault(number, contents)
         return number
 

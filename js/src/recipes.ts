@@ -2,7 +2,7 @@
 
 /** Each gives `size` values. A number in one is the position of another in the manifest's list. */
 export type Recipe = { size: number } & (
-  | { type: keyof typeof VIEWS; file: number; offset: number }
+  | { type: keyof typeof VIEWS | "int4" | "uint4"; file: number; offset: number }
   | { mask: number; values: number }
   | { terms: Term[] }
 );
@@ -34,8 +34,12 @@ export function valuesOf(recipes: Recipe[], id: number, files: ArrayBuffer[]): F
   const recipe = recipes[id];
   const source = (other: number) => valuesOf(recipes, other, files);
   if ("type" in recipe) {
-    const stored = new VIEWS[recipe.type](files[recipe.file], recipe.offset, recipe.size);
-    return widened(stored, recipe.type);
+    const { type, file, offset, size } = recipe;
+    if (type !== "int4" && type !== "uint4") {
+      return widened(new VIEWS[type](files[file], offset, size), type);
+    }
+    const [pairs, least] = [new Uint8Array(files[file], offset), type === "int4" ? -8 : 0];
+    return new Float32Array(size).map((_, i) => least + ((pairs[i >> 1] >> (4 * (i & 1))) & 15));
   }
   const result = new Float32Array(recipe.size);
   if ("mask" in recipe) {

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import glconv
-from glconv.engine import memory_bound
+from glconv.engine import checked_run, memory_bound
 from glconv.engine.compare import compare_layers, difference
 from glconv.graph.build import apply
 from glconv.reference import bands, interpreter
@@ -167,6 +167,30 @@ def test_compare_holds_only_a_few_tensors_at_a_time(device, monkeypatch):
     finally:
         tracemalloc.stop()
     assert most < 6 * x.nbytes
+
+
+@pytest.mark.parametrize("phone", ["webgl2-mobile", "webgl1-mobile"])
+def test_large_layers_stay_half_floats_while_the_run_holds_its_textures(phone, monkeypatch):
+    peaks = []
+
+    def note_peak(*arguments, **options):
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        return compare_layers(*arguments, **options)
+
+    def network(x):
+        wide = glconv.conv2d(x, normal(64, 1, 1, 1), activation="relu")
+        return glconv.conv2d(wide, normal(1, 64, 1, 1))
+
+    monkeypatch.setattr(checked_run, "_UNPACKED_ON_DEVICE", 2**20)
+    monkeypatch.setattr(checked_run, "compare_layers", note_peak)
+    x = normal(1, 1, 250, 260)
+    model = glconv.compile(network, shapes=[x.shape], device=phone)
+    tracemalloc.start()
+    try:
+        assert model.compare(x).ok
+    finally:
+        tracemalloc.stop()
+    assert peaks[0] < 1.25 * 64 * x.nbytes  # the halves, and the copy that np.save writes
 
 
 def test_an_image_that_runs_in_tiles_is_compared_in_them(monkeypatch):

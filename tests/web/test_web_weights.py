@@ -27,6 +27,12 @@ SOURCES = {
     "float16": ("w = Cast <to = 1> (h)", {"h": W.astype(np.float16)}, 2),
     "bfloat16": ("w = Cast <to = 1> (h)", {"h": W.astype(BFLOAT)}, 2),
     "int8": ("w = DequantizeLinear <axis = 0> (q, k)", {"q": Q, "k": SCALES}, 1),
+    "int4": ("w = DequantizeLinear <axis = 0> (q, k)", {"q": Q // 16, "k": SCALES * 16}, 0.5),
+    "uint4": (
+        "w = DequantizeLinear(q, k, z)",
+        {"q": (Q // 16 + 8).astype(np.uint8), "k": np.float32(0.03), "z": np.uint8(8)},
+        0.5,
+    ),
     "uint8, transposed": (
         "t = DequantizeLinear(q, k, z)  w = Transpose <perm = [3, 2, 1, 0]> (t)",
         {"q": Q.T.view(np.uint8) + 128, "k": np.float32(0.002), "z": np.uint8(128)},
@@ -101,6 +107,13 @@ def test_anchors_and_indices_are_never_rounded(tmp_path):
     anchors = np.arange(5000) * 0.37
     model = glconv.compile(lambda x: (x + anchors) * np.arange(5000), shapes=[(5000,)])
     assert model.export(tmp_path, weights="int8").weight_error == 0
+
+
+def test_an_odd_number_of_four_bit_values_is_decoded(site, tmp_path):
+    values = np.arange(4001) % 16 - 8
+    model = glconv.compile(lambda x: x * values, shapes=[(1,)])
+    assert weight_bytes(site.export(model, tmp_path, sample=np.ones(1))) == 2004
+    np.testing.assert_array_equal(in_page(site, np.ones(1)), values)
 
 
 def test_every_half_float_is_decoded(site, tmp_path):

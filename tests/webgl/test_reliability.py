@@ -8,7 +8,7 @@ import pytest
 
 import glconv
 from glconv.testing import assert_matches_reference
-from glconv.webgl.runtime import programs, textures
+from glconv.webgl.runtime import executor, programs, textures
 from tests.support import assert_close, check, normal
 from tests.webgl.test_profiles import small_network
 
@@ -226,3 +226,17 @@ def test_a_torch_tensor_of_bfloat16_is_widened_first(device):
             return Parameter(self.array, is_attached=False)
 
     np.testing.assert_array_equal(glconv.relu(Brain(X), device=device), np.maximum(X, 0))
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("is_gpu", [False, True])
+def test_software_gets_a_large_plan_one_draw_at_a_time(monkeypatch, is_large, is_gpu):
+    """Otherwise llvmpipe keeps the run's memory, which `compare` needs for its reference."""
+    monkeypatch.setattr(executor, "_MOST_QUEUED_BYTES", 0 if is_large else 2**30)
+    monkeypatch.setattr(executor, "is_gpu", lambda _: is_gpu)
+    waits = []
+    with glconv.Device("webgl2") as device:
+        model = glconv.compile(lambda x: glconv.softmax(x @ x), device=device)
+        monkeypatch.setattr(device.runtime.gl, "finish", lambda: waits.append(1))
+        model(np.ones((5, 5)))
+        assert len(waits) == (len(model.plan.passes) if is_large and not is_gpu else 0)

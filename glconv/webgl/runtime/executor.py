@@ -11,6 +11,7 @@ import moderngl
 import numpy as np
 
 from glconv.errors import LimitError
+from glconv.schedule.tuning import is_gpu
 from glconv.target.runtime import MAX_ITERATIONS, Observer
 from glconv.webgl.formats import FLOAT16, FLOAT32
 from glconv.webgl.plan import Draw, WebGlPlan
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 
 # A GPU starts only at a flush. Early ones let it work while the rest is being issued.
 _FLUSH_AFTER = frozenset({1, 5, 13, 29, 61, 125})
+# llvmpipe keeps the textures of draws that were queued together, long after they are deleted. So a
+# software renderer gets the draws of a plan whose tensors take more than this one at a time.
+_MOST_QUEUED_BYTES = 192 * 2**20
 
 
 class _Step(NamedTuple):
@@ -47,6 +51,8 @@ class Executor:
         numbered = [item for item in enumerate(plan.storage) if item[0] not in fed]
         self._scratch = {n: spec_of(texture) for n, texture in numbered if texture.data is None}
         self._has_halves = any(plan.storage[p.target].format == FLOAT16 for p in plan.passes)
+        is_large = sum(x.nbytes for x in plan.storage if x.data is None) > _MOST_QUEUED_BYTES
+        self._waits = is_large and not is_gpu(str(runtime.driver["renderer"]))
         with runtime.current:
             self._steps = [self._prepare(step) for step in plan.passes]
             self._constants = {
@@ -153,10 +159,14 @@ class Executor:
                 textures[source].storage.gl.use(unit)
             step.program.set_uniforms(step.uniforms)
             (step.render or step.program.render)()
-            if number in _FLUSH_AFTER and number < len(self._steps) - 1:
+            if self._waits:
+                gl.finish()
+            elif number in _FLUSH_AFTER and number < len(self._steps) - 1:
                 self.runtime.flush()
             if observer:
                 observer(number, textures)
+                if self._waits:
+                    gl.finish()
         check_errors(gl, "drawing")
         return [tuple([textures[n] for n in port.storage]) for port in self.plan.written]
 
