@@ -51,10 +51,15 @@ function copy(source: Part, target: Part, shape: number[], axis = 0, from = 0, t
 }
 
 /** The width and height at which a feed runs. */
-function sizeFor({ name, axes = [] }: Port, feed: KnownFeed): number[] {
+function sizeFor({ name, shape: room, axes = [] }: Port, feed: KnownFeed): number[] {
   const { shape } = feed;
-  if (shape) return axes.map((axis) => shape[axis]);
-  if (feed.kind !== "image") fail(`${name} has no fixed size: pass { data, shape }`);
+  if (shape) {
+    const open = (sizes: readonly number[]) =>
+      `${sizes.map((size, axis) => (axes.includes(axis) ? "?" : size))}`;
+    if (open(shape) !== open(room)) fail(`the shape of ${name} is [${open(room)}], not [${shape}]`);
+    return axes.map((axis) => shape[axis]);
+  }
+  if (feed.kind !== "image") fail(`${name} has no fixed size: pass { data, shape } or an image`);
   return feed.settings.crop?.slice(2).map(Math.round) ?? sizeOf(name, feed.settings);
 }
 
@@ -110,7 +115,7 @@ export function anySizeMembers(backend: Backend, variant: Variant, rules: AnySiz
 
   async function runTiles(inputs: Record<string, Feed>, options: RunOptions = {}) {
     const first = variant.inputs.find((port) => port.formulas) as Input;
-    const tiles = tilesOf(sizeFor(first, classify(first.name, inputs[first.name])), rules);
+    const tiles = tilesOf(sizeFor(first, classify(first.name, inputs?.[first.name])), rules);
     const results: Record<string, unknown> = {};
     const wanted = destinations(variant, options).filter(
       ([, to]) => options.to !== "canvas" || to === "canvas",

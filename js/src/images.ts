@@ -43,6 +43,11 @@ export function withPicture(
   if (!image.size && (feed.fit || fill || bgr)) {
     fail(`${name} takes no fit, fill or bgr in a bundle of format version 1. Export it again`);
   }
+  const hasFill = fill !== undefined && fill !== null;
+  if (lanes(std).includes(0)) fail(`the std of ${name} must hold no zero`);
+  if (hasFill && lanes(fill).some((value) => value < 0 || value > 1)) {
+    fail(`the fill of ${name} is a colour from 0 to 1, not ${fill}`);
+  }
   const known = sizeOf(name, feed);
   const input = image.size ?? known;
   let [source, size] = withOwnPixels(feed.data, known);
@@ -84,9 +89,7 @@ export function withPicture(
     [x.start, y.start, x.length, y.length],
     lanes(mean),
     lanes(std),
-    fill === undefined || fill === null
-      ? [0, 0, 0, 0]
-      : [...lanes(fill).slice(0, 3), (fill as number[])[3] ?? 1],
+    hasFill ? [...lanes(fill).slice(0, 3), (fill as number[])[3] ?? 1] : [0, 0, 0, 0],
     [x.shownStart, y.shownStart, x.shownEnd, y.shownEnd],
     [+!!image.isWhole, 0, 0, 0],
   ].flat();
@@ -126,5 +129,9 @@ function windowOf({ start, length }: Span, reduction: number, side: number): num
 
 /** One number for all the channels, or one for each, as the four of a vector. */
 function lanes(value: number | readonly number[]): number[] {
-  return [0, 1, 2, 3].map((i) => (typeof value === "number" ? value : (value[i] ?? value[0])));
+  const values = typeof value === "number" ? [value] : value;
+  if (![1, 3, 4].includes(values.length)) {
+    fail(`mean, std and fill are 1, 3 or 4 numbers, not [${values}]`);
+  }
+  return [0, 1, 2, 3].map((i) => values[i] ?? values[0]);
 }

@@ -10,8 +10,11 @@ import { DeviceTensor } from "./tensor.ts";
 /** The outputs that a run gives, each with its destination. */
 export function destinations(
   { outputs }: Variant,
-  { to = "array", output }: RunOptions,
+  { to = "array", output, range }: RunOptions,
 ): [Output, Destination][] {
+  if (range && !(range.length === 2 && range.every(Number.isFinite) && range[0] !== range[1])) {
+    fail(`range is two different numbers, for black and white, not [${range}]`);
+  }
   const isWanted = (name: string) => (output ?? name) === name;
   if (typeof to === "string") {
     const ports = outputs.filter((port) => isWanted(port.name) && canGo(port, to));

@@ -194,3 +194,11 @@ def test_mistakes_at_export_are_named(tmp_path, shapes, options, cause):
     with pytest.raises(glconv.Error, match=cause):
         glconv.compile(lambda x: -x, shapes=shapes).export(tmp_path, **{"max_size": 16, **options})
     assert not [*tmp_path.iterdir()]
+
+
+@pytest.mark.parametrize("shape", [[9, 9], [1, 3, 9, 9], [2, 9, 9, 3]])
+def test_an_image_is_not_resized_to_a_shape_that_the_model_cannot_take(site, upscaler, shape):
+    site.add(upscaler.folder, "net")
+    script = """const model = await load("net");
+        return refusal(model.run({ x: { data: new ImageData(3, 2), shape } }));"""
+    assert "the shape of x is [1,?,?,3]" in site.run(script, shape=shape)

@@ -158,3 +158,19 @@ def test_what_is_no_image_is_refused(site, tmp_path):
     causes = ["not 0 and 0", "not loaded", "not undefined", "not 70000 and 1", "HTMLCanvasElement"]
     for message, cause in zip(found, [*causes, "no vector that can go to", "paper"], strict=True):
         assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "message"),
+    [
+        ({"std": [1, 0, 1]}, {}, "the std of x must hold no zero"),
+        ({"mean": [1, 2]}, {}, "1, 3 or 4 numbers, not [1,2]"),
+        ({"fill": 114}, {}, "a colour from 0 to 1, not 114"),
+        ({}, {"to": "canvas", "range": [255]}, "range is two different numbers"),
+        ({}, {"to": "canvas", "range": [1, 1]}, "range is two different numbers"),
+    ],
+)
+def test_settings_that_would_give_wrong_numbers_are_refused(site, settings, options, message):
+    script = """const model = await load("net"), data = new ImageData(3, 2);
+        return refusal(model.run({ x: { data, ...settings } }, options));"""
+    assert message in site.run(script, settings=settings, options=options)
