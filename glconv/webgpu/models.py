@@ -116,11 +116,16 @@ GPU = ComputeModel(
     specialises=True,
 )
 
+# Lavapipe loads lane by lane, compiles long shaders slowly, and gains nothing from a barrier.
+_PROCESSOR = dataclasses.replace(
+    NARROW, latency=0, near_latency=0, load=30, line_share=0, cold_step=500, barrier=1e9
+)
+
 SOFTWARE = dataclasses.replace(
     GPU,
     load=30,
     idle_threads=200,
     busy_threads=1024,
-    chips=((dataclasses.replace(NARROW, latency=0, near_latency=0, barrier=2000, load=10), 1.0),),
+    chips=((_PROCESSOR, 1.0),),
     specialises=False,
 )

@@ -40,8 +40,9 @@ def test_chunks_blend_where_that_is_exact_and_ping_pong_elsewhere(profile):
     assert "relu_of" in plan.passes[-1].source
 
 
-def test_a_patch_matrix_too_large_for_a_texture_goes_in_bands(gl_profile, gl_devices):
-    device = gl_devices(gl_profile.derive(max_texture_size=128))
+@pytest.mark.parametrize("profile", glconv.PROFILES)
+def test_a_patch_matrix_too_large_for_a_texture_goes_in_bands(profile, gl_devices):
+    device = gl_devices(glconv.PROFILES[profile].derive(max_texture_size=128))
     x, weight, bias = normal(1, 6, 40, 45), normal(5, 6, 5, 5), normal(5)
     model = glconv.compile(
         lambda x: glconv.conv2d(x, weight, bias, algorithm="im2col", activation="relu"),
@@ -53,12 +54,13 @@ def test_a_patch_matrix_too_large_for_a_texture_goes_in_bands(gl_profile, gl_dev
     assert len({step.target for step in bands}) == 1
 
 
+@pytest.mark.parametrize("profile", glconv.PROFILES)
 @pytest.mark.parametrize("algorithm", ["packed2x2", "unpacked"])
 @settings(max_examples=10)
 @given(case=convolutions(depthwise=True, max_kernel=5))
-def test_packed_depthwise(gl_device, algorithm, case):
-    x, weight, options = case
-    check(gl_device, "conv2d", x, weight, normal(len(weight)), algorithm=algorithm, **options)
+def test_packed_depthwise(gl_devices, profile, algorithm, case):
+    (x, weight, options), device = case, gl_devices(profile)
+    check(device, "conv2d", x, weight, normal(len(weight)), algorithm=algorithm, **options)
 
 
 @pytest.mark.parametrize("kernel", [(9, 9), (3, 27)])

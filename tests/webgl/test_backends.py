@@ -61,9 +61,10 @@ def test_the_native_back_end_with_x11_standing_in_for_macos_and_windows():
     assert run_python(code, ["xvfb-run", "-a"]).strip() == "native [0, 255, 0] GL_NO_ERROR"
 
 
-def test_the_desktop_dialect(gl_profile, pytestconfig):
+@pytest.mark.parametrize("profile", glconv.PROFILES)
+def test_the_desktop_dialect(profile, pytestconfig):
     with glconv.Device(
-        gl_profile, desktop_glsl=True, index=pytestconfig.getoption("gl_index")
+        profile, desktop_glsl=True, index=pytestconfig.getoption("gl_index")
     ) as device:
         assert_matches_reference(glconv.compile(small_network, device=device), normal(2, 5, 8, 10))
         broken = glconv.kernel("return nothing;")
