@@ -1,4 +1,4 @@
-"""Turns convolutions, and networks of them, into WebGL fragment shaders that run headless."""
+"""Turns convolutions, and networks of them, into WebGL and WebGPU shaders that run headless."""
 
 from glconv import display as display  # importing it tells Jupyter how to show glconv's objects
 from glconv import reference, testing
