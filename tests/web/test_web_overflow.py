@@ -54,6 +54,19 @@ def test_an_overflow_on_a_canvas_fails_a_later_run_with_no_readback(site, tmp_pa
     assert len(messages) == 1 and "an earlier run" in messages[0]
 
 
+def test_an_overflow_in_the_last_run_is_an_uncaught_error(site, tmp_path):
+    site.export(glconv.compile(NETWORKS["compared"], shapes=[SHAPE], device=PHONES[0]), tmp_path)
+    message = site.run(
+        """await (await load("net")).run({ x }, { to: "canvas" });
+        return new Promise((done) => {
+            addEventListener("error", (event) => { event.preventDefault(); done(event.message); });
+            setTimeout(done, 30_000, "no error");
+        });""",
+        x=SPIKE,
+    )
+    assert "overflowed half floats" in message
+
+
 @pytest.mark.parametrize("to", ["canvas", "texture", "tensor"])
 def test_on_webgl1_an_overflow_fails_its_own_run_wherever_it_goes(site, tmp_path, to):
     site.export(glconv.compile(NETWORKS["compared"], shapes=[SHAPE], device=PHONES[1]), tmp_path)

@@ -5,10 +5,12 @@ import type { GL } from "./context.ts";
 
 /** If the device falls further behind than this many runs, the next ones cannot be watched. */
 const MOST_PENDING = 16;
+const IDLE_MILLISECONDS = 1000;
 
 export class Alarms {
   readonly #gl: GL;
   readonly #pending: WebGLQuery[] = [];
+  #timer?: ReturnType<typeof setTimeout>;
 
   constructor(gl: GL) {
     this.#gl = gl;
@@ -23,7 +25,18 @@ export class Alarms {
     draw();
     gl.endQuery(gl.ANY_SAMPLES_PASSED);
     this.#pending.push(query);
+    this.#checkWhenIdle();
     return true;
+  }
+
+  /** The last run has no later one to reject, so its overflow becomes an uncaught error. */
+  #checkWhenIdle(): void {
+    clearTimeout(this.#timer);
+    if (!this.#pending.length) return;
+    this.#timer = setTimeout(() => {
+      this.#checkWhenIdle();
+      this.check();
+    }, IDLE_MILLISECONDS);
   }
 
   /** Throws if a run that has finished since the last call overflowed. */
