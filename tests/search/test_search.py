@@ -72,10 +72,10 @@ def in_use(plan):
 
 def test_timing_gives_each_layer_its_own_draws(gl_device, monkeypatch):
     model = glconv.compile(network, shapes=[X.shape], device=gl_device)
-    drawn = [layer for layer in model.plan.layers if layer.passes]
     ticks = iter(range(10**6))
     monkeypatch.setattr(timing, "perf_counter", lambda: next(ticks))
     found = search.time_model(model, X, runs=2)
+    drawn = [layer for layer in model.plan.layers if layer.passes]
     assert [(x.name, x.draws, x.seconds) for x in found.layers] == [
         (layer.name, len(layer.passes), len(layer.passes)) for layer in drawn
     ]
