@@ -16,7 +16,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glconv.arrays import Array, Shape
-from glconv.boxes import ceil_div, format_shape, on_axis
+from glconv.boxes import ceil_div, divisors, format_shape, on_axis
 from glconv.graph import Value, build
 from glconv.graph.nodes import Window
 from glconv.graph.origins import computed
@@ -127,7 +127,7 @@ def has_cancelled(code: Code, total: Expr, size: Expr) -> Expr:
 def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Stored:
     """(batch, point, channels, rows, tiles)."""
     shape = (x.shape[0], len(_POINTS), *x.shape[1:3], tiles)
-    block = on_axis(5, 1, len(_POINTS) if builder.max_block >= len(_POINTS) else 1)
+    block = on_axis(5, 1, max(n for n in divisors(len(_POINTS)) if n <= builder.max_block))
     layout = builder.layout(shape, on_axis(5, 2, 4), block=block, order=(0, 3, 4, 1, 2))
 
     def body(shader: KernelShader, texels: Sequence[Coordinates]) -> list[Expr]:
