@@ -21,7 +21,7 @@ def is_winograd(model):
     return any(step.description.startswith("winograd") for step in model.plan.passes)
 
 
-@pytest.mark.parametrize("profile", ["webgl2", "webgl1"])
+@pytest.mark.parametrize("profile", ["webgl2", "webgl2-mobile-f32", "webgl1"])
 @pytest.mark.parametrize(
     ("x", "weight", "options"),
     [
@@ -38,7 +38,7 @@ def test_it_is_as_accurate_as_needed(gl_devices, profile, x, weight, options):
     assert_plain_call_matches_reference(model, x, tolerance=2e-5)
 
 
-@pytest.mark.parametrize("profile", ["webgl2", "webgl1"])
+@pytest.mark.parametrize("profile", ["webgl2", "webgl2-mobile-f32", "webgl1"])
 def test_nans_and_infinities_stay_where_direct_sums_put_them(gl_devices, profile):
     x = normal(1, 33, 40, 46)
     x[0, 5, 3, 7], x[0, 32, 20, 0], x[0, 0, 39, 45] = np.nan, np.inf, -np.inf
@@ -68,7 +68,7 @@ def test_it_keeps_to_its_share_of_memory():
     assert model.plan.texture_bytes < 1.25 * sum(weight.nbytes for weight in weights)
 
 
-@pytest.mark.parametrize("profile", ["webgl2", "webgl1"])
+@pytest.mark.parametrize("profile", ["webgl2", "webgl2-mobile-f32", "webgl1"])
 @pytest.mark.parametrize("spike", [1e3, 1e4, 1e6, 1e30])
 def test_one_huge_input_does_not_swamp_its_neighbours(gl_devices, profile, spike):
     x, weight = normal(1, 33, 40, 46), normal(37, 33, 3, 3) / 17
