@@ -79,8 +79,9 @@ def _row(settings, work, traces):
             stack.enter_context(glconv.Device(profile, index=settings.index))
             for profile in ("webgl2", "webgl2", "webgl1")
         )
+        gl = theirs.runtime.gl
         with theirs.current:
-            issue = replay.build(theirs.gl, trace, replay.make_textures(theirs.gl, trace))
+            issue = replay.build(gl, trace, replay.make_textures(gl, trace))
         model, run, first_ms = _ours(work, webgl2)
         runs = {
             "peer": (issue, theirs),

@@ -121,7 +121,8 @@ export class Resources {
       if (pass.blend) gl.enable(gl.BLEND);
       else gl.disable(gl.BLEND);
       gl.drawArrays(gl.TRIANGLES, 0, 3);
-      if (pass.flush) gl.flush();
+      // After a trial, the driver then compiles while the next pass's weights are unpacked here.
+      if (pass.flush || isTrial) gl.flush();
     }
   }
 
