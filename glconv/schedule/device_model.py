@@ -37,4 +37,4 @@ class DeviceModel:
     program_price: float
     """One program less to compile is worth this share of every run."""
     least_program_price: float
-    """It is worth at least this cost."""
+    """However small a plan is, saving one program is worth at least this cost."""

@@ -63,7 +63,7 @@ class Tuning:
         object.__setattr__(self, "schedules", named)
 
     def on_driver(self, renderer: str) -> Tuning:
-        """With what was left to the driver settled."""
+        """The same tuning, with `gpu` settled by the driver's name if it was left open."""
         if self.gpu is not None:
             return self
         return Tuning(self.schedules, self.renderer, is_gpu(renderer))
