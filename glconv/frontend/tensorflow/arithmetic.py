@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from glconv.frontend.builders import integers
+from glconv.frontend.builders.functions import UNARY
 from glconv.frontend.builders.trigonometry import arctan2
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.activations import add_bias
@@ -26,19 +27,7 @@ def _other_side(x: Value) -> Value:
 
 
 _NAMED = {
-    "Abs": "abs",
-    "Ceil": "ceil",
-    "Cos": "cos",
-    "Erf": "erf",
-    "Exp": "exp",
-    "Expm1": "expm1",
-    "Floor": "floor",
-    "Log": "log",
-    "Neg": "negative",
-    "Round": "rint",
-    "Sign": "sign",
-    "Sin": "sin",
-    "Sqrt": "sqrt",
+    **UNARY,
     "Add": "add",
     "AddV2": "add",
     "Maximum": "maximum",

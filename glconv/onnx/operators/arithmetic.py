@@ -5,27 +5,13 @@ from __future__ import annotations
 import functools
 
 from glconv.frontend.builders import integers
+from glconv.frontend.builders.functions import UNARY
 from glconv.frontend.builders.integers import wrap
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
 from glconv.ops.powers import raised
 
-_UNARY = {
-    "Abs": "abs",
-    "Ceil": "ceil",
-    "Cos": "cos",
-    "Erf": "erf",
-    "Exp": "exp",
-    "Expm1": "expm1",
-    "Floor": "floor",
-    "Log": "log",
-    "Neg": "negative",
-    "Round": "rint",
-    "Sign": "sign",
-    "Sin": "sin",
-    "Sqrt": "sqrt",
-}
 _BINARY = {"Add": "add", "Sub": "subtract", "Mul": "multiply"}
 _VARIADIC = {"Max": "maximum", "Min": "minimum", "Sum": "add", "Mean": "add"}
 
@@ -37,9 +23,9 @@ def aligned(call: Call, a: Value, b: Value) -> Value:
     return build.reshape(b, b.shape + (1,) * (a.ndim - call.axis(a.shape) - b.ndim))
 
 
-@operator(*_UNARY)
+@operator(*UNARY)
 def unary(call: Call, x: Value) -> Value:
-    return wrap(apply(_UNARY[call.operator], x), call.dtype)
+    return wrap(apply(UNARY[call.operator], x), call.dtype)
 
 
 @operator("Reciprocal")
