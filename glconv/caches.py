@@ -18,8 +18,8 @@ class LruCache(Generic[T]):
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:
-            if (item := self._items.pop(key, None)) is not None:
-                self._items[key] = item
+            if key in self._items:
+                item = self._items[key] = self._items.pop(key)
                 return item
         item = make()  # outside the lock, as it may be slow and may take others
         with self._lock:

@@ -68,7 +68,7 @@ class Runner:
         self._sizes: Sizes | None = None
         """The sizes of the latest run. Before the first, they are the sizes that were given."""
         self._overriding: LruCache[Self] = LruCache(CACHED_SIZES)
-        self._tilings: LruCache[list[Tiling | None]] = LruCache(CACHED_SIZES)
+        self._tilings: LruCache[Tiling | None] = LruCache(CACHED_SIZES)
         self._latest: Variant | None = None
         self._latest_plain: Variant | None = None
         if not any(info.is_static or info.fixed_shape is None for info in self._inputs):
@@ -100,6 +100,11 @@ class Runner:
         sizes = tiling.tile if tiling else self.sizes
         return self.variants.get(sizes, self.profile, for_gpu=for_gpu).plan
 
+    @property
+    def _declared_shapes(self) -> dict[str, Any]:
+        """The `shapes` that give another model the same inputs as this one."""
+        return {info.name: info.shape for info in self._inputs if info.shape is not None}
+
     def get_inputs(self) -> list[TensorInfo]:
         return list(self._inputs)
 
@@ -114,8 +119,7 @@ class Runner:
             return self
         if not (names := tuple(x.name for x in network.overridable if x.name in feed)):
             return self
-        shapes = {info.name: info.shape for info in self._inputs if info.shape is not None}
-        device, tuning = self._device, self.tuning
+        shapes, device, tuning = self._declared_shapes, self._device, self.tuning
         return self._overriding.get(
             names,
             lambda: type(self)(
@@ -137,8 +141,7 @@ class Runner:
 
     def to(self, device: DeviceLike, *, tuning: TuningLike = None) -> Self:
         """The same network, sizes and samples, compiled for another device or tuning."""
-        shapes = {info.name: info.shape for info in self._inputs if info.shape is not None}
-        tuning = self.tuning if tuning is None else tuning
+        shapes, tuning = self._declared_shapes, self.tuning if tuning is None else tuning
         return type(self)(
             self.network, shapes=shapes, device=device, samples=self.samples, tuning=tuning
         )
@@ -175,10 +178,10 @@ class Runner:
         """The tiles in which a plain call runs arrays of these sizes, if it does not run whole."""
         where = device or self._device
 
-        def find() -> list[Tiling | None]:  # in a list, as a cache takes None for a missing entry
-            return [tiling_for(self.network, sizes, lambda x: self._plain_variant(x, where).plan)]
+        def find() -> Tiling | None:
+            return tiling_for(self.network, sizes, lambda x: self._plain_variant(x, where).plan)
 
-        return self._tilings.get(sizes.key, find)[0]
+        return self._tilings.get(sizes.key, find)
 
     def sizes_from(self, shapes: Any, static: Mapping[str, Array] | None = None) -> Sizes:
         """Fills in the open sizes. `static` has the values of the inputs that shape the graph."""
@@ -211,9 +214,8 @@ class Runner:
         return loaded, [feeds[port.name] for port in variant.plan.inputs]
 
     def _run(self, feeds: Feeds) -> dict[str, Any]:
-        sizes, kinds = self.variants.sizes_of(feeds), {*map(type, feeds.values())}
-        if Value in kinds:
-            graph = self.variants.graph(sizes)
+        if Value in map(type, feeds.values()):
+            graph = self.variants.graph(self.variants.sizes_of(feeds))
             return inline(self.network, graph, feeds, self.variants.wide_in_samples)
         if not (tiling := self.tiling_of(feeds)):
             return self._run_whole(feeds)
