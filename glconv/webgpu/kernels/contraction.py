@@ -16,7 +16,6 @@ from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import Coordinates, box_from
 from glconv.lowering.elementwise import Epilogue
 from glconv.lowering.kernel_shader import KernelShader
-from glconv.lowering.kernels import taps
 from glconv.lowering.kernels.accumulate import Sum, accumulate
 from glconv.lowering.kernels.contraction import Contraction, StoredWeights, sum_products
 from glconv.lowering.operands import Stored
@@ -38,7 +37,7 @@ def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> 
     schedule = builder.scheduler.choose(job, costs, partial(contraction_schedules.can_use, problem))
     weights = StoredWeights(builder, contraction)
     share = ceil_div(contraction.slices, schedule.split)
-    loops = cover((*taps.steps(contraction.window), share), schedule.unroll)
+    loops = cover((*problem.steps, share), schedule.unroll)
 
     if problem.needs_chunks:
 

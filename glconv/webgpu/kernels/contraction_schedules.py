@@ -107,7 +107,7 @@ def _block(problem: Problem, rows: int, slices: int) -> Shape:
 
 
 def _unroll(problem: Problem, block: Shape, share: int, body: int) -> Shape:
-    """Write out the window's rows, then slices, then its columns, within `body` multiplications."""
+    """Write out the window's rows, then its columns, then slices, within `body` multiplications."""
     steps, room = problem.steps, body // (4 * min(problem.depth, 4) * math.prod(block))
     longest = [ceil_div(n, ceil_div(n, _LONGEST_UNROLL)) for n in steps]
     sizes = [1] * len(steps)
@@ -172,7 +172,7 @@ def work_of(problem: Problem, schedule: Schedule) -> Work:
     own = (rows * slices, outputs * slices * columns, rows * outputs * slices * 4 * columns)
     inputs, weights, multiplies = map(math.prod, zip(own, *counts, strict=True))
     share = ceil_div(problem.slices, schedule.split)
-    turns = math.prod(cover((*taps.steps(window), share), schedule.unroll))
+    turns = math.prod(cover((*problem.steps, share), schedule.unroll))
     near = weights if schedule.uniform else 0
     if schedule.uniform and turns == 1 and outputs == problem.vectors[problem.axis]:
         weights = near = 0  # they are operands, and need no loads
@@ -183,7 +183,7 @@ def work_of(problem: Problem, schedule: Schedule) -> Work:
     pixels = along * math.prod(block) // outputs
     reach = math.prod(window.stride) if math.prod(window.kernel) > 1 else 1
     distinct = (
-        across * outputs * problem.depth * math.prod(taps.steps(window))
+        across * outputs * problem.depth * math.prod(problem.steps)
         + pixels * problem.slices * reach
         + pixels * across * outputs
     )
