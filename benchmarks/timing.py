@@ -28,19 +28,27 @@ def wake(device):
             device.finish()
 
 
+def median_ms(run, seconds):
+    times, end = [], perf_counter() + seconds
+    while len(times) < 5 or perf_counter() < end:
+        start = perf_counter()
+        run()
+        times.append(perf_counter() - start)
+    return median(times) * 1e3
+
+
 def time_ms(run, device, seconds=0.5):
     """The median time of `run` and a `finish`, with the context held, as in a replay."""
+
+    def run_to_the_end():
+        run()
+        device.finish()
+
     with device.current:
         run()
         wake(device)
         device.finish()
-        times, end = [], perf_counter() + seconds
-        while len(times) < 5 or perf_counter() < end:
-            start = perf_counter()
-            run()
-            device.finish()
-            times.append(perf_counter() - start)
-    return median(times) * 1e3
+        return median_ms(run_to_the_end, seconds)
 
 
 def _peak_shader(chains, unroll):

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 
 import numpy as np
@@ -25,6 +24,7 @@ from benchmarks.against_peers import needed_bytes
 from benchmarks.peers import webgpu_peers
 from benchmarks.peers.tflite_writer import to_tflite
 from benchmarks.peers.webgpu_peers import QUEUED_RUNS
+from benchmarks.timing import median_ms
 
 FIGURES = {"queued": "queued_ms", "arrays": "round_trip_ms", "first": "first_ms"}
 
@@ -43,15 +43,6 @@ def ours(path, x, want):
 
 
 ENGINES = {"glconv": ours, **webgpu_peers.CONFIGURATIONS}
-
-
-def median_ms(run, seconds):
-    times, end = [], perf_counter() + seconds
-    while len(times) < 3 or perf_counter() < end:
-        start = perf_counter()
-        run()
-        times.append(perf_counter() - start)
-    return median(times) * 1e3
 
 
 def measure(engine, path, seconds):
