@@ -10,19 +10,27 @@ from statistics import geometric_mean
 
 import glconv
 from benchmarks import against_peers, features
+from benchmarks.peers.scripts import cache_folder
 from benchmarks.timing import peak_gflops
+
+
+def _in_browser():
+    """Only these sections need Playwright."""
+    return import_module("benchmarks.in_browser")
+
 
 SECTIONS = {
     **{
         group: partial(against_peers.compare, group=group)
-        for group in ("layers", "other_layers", "networks")
+        for group in ("layers", "drawn_layers", "networks")
     },
     **{
         name: getattr(features, name)
         for name in ("algorithms", "reuse", "gradients", "profiles", "ops", "overhead")
     },
-    # Playwright is needed for this one alone.
-    "browser": lambda settings: import_module("benchmarks.in_browser").compare(settings),
+    "browser": lambda settings: _in_browser().classifiers(settings),
+    "pages": lambda settings: _in_browser().pages(settings, "webgl2", "webgl"),
+    "pages_webgpu": lambda settings: _in_browser().pages(settings, "webgpu", "webgpu"),
 }
 
 
@@ -43,13 +51,13 @@ def markdown(rows):
 
 
 def main():
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--only", action="append", default=[], help="part of a workload's name")
+    parser.add_argument("--seed", type=int, default=0, help="for the shapes of drawn layers")
     parser.add_argument("--index", type=int, default=0, help="the EGL device")
     parser.add_argument("--seconds", type=float, default=0.6, help="sampling time for each figure")
-    parser.add_argument("--traces", type=Path, default=cache / "glconv-peers" / "traces")
+    parser.add_argument("--traces", type=Path, default=cache_folder() / "traces")
     parser.add_argument("--json", type=Path, help="write the results here too")
     settings = parser.parse_args()
     if unknown := set(settings.sections) - set(SECTIONS):

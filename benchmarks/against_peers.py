@@ -5,32 +5,37 @@ import json
 import math
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from time import perf_counter
 
 import glconv
 from benchmarks.peers import replay
 from benchmarks.timing import race, wake
-from benchmarks.workloads import LAYER_FILES, Layer, checked, workloads
+from benchmarks.workloads import Layer, checked, workloads
 from glconv.graph import nodes
 
 
-def run_peers(group, name, *options):
+def run_peers(work, *options):
     """Run the peers on one workload, in a browser."""
-    what = ["model", name] if group == "networks" else ["layers", "--only", name]
-    files = ["--layers", LAYER_FILES[group]] if group in LAYER_FILES else []
-    command = [sys.executable, "-m", "benchmarks.peers.peers", *what, *files, *options]
-    subprocess.run(command, check=True, stdout=sys.stderr)
+    with tempfile.TemporaryDirectory() as scratch:
+        what = ["model", work.name]
+        if isinstance(work, Layer):
+            what = ["layers", "--layers", specs := Path(scratch, "layers.json")]
+            specs.write_text(json.dumps([work.spec]))
+        command = [sys.executable, "-m", "benchmarks.peers.peers", *what, *options]
+        subprocess.run(command, check=True, stdout=sys.stderr)
 
 
-def _traces(settings, group, name):
+def _traces(settings, work):
     """Those of every configuration in which a peer is right. They are recorded once."""
-    done = settings.traces / f"{name}.recorded"
+    done = settings.traces / f"{work.name}.recorded"
     if not done.exists():
-        run_peers(group, name, "--record", settings.traces, "--seconds", "0")
+        run_peers(work, "--record", settings.traces, "--seconds", "0")
         done.touch()
-    paths = sorted(settings.traces.glob(f"{name}.*.json.gz"))
+    paths = sorted(settings.traces.glob(f"{work.name}.*.json.gz"))
     return [json.loads(gzip.decompress(path.read_bytes())) for path in paths]
 
 
@@ -103,5 +108,5 @@ def _row(settings, work, traces):
 
 
 def compare(settings, group):
-    for work in workloads(group, settings.only):
-        yield _row(settings, work, _traces(settings, group, work.name))
+    for work in workloads(group, settings):
+        yield _row(settings, work, _traces(settings, work))

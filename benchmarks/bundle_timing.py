@@ -1,4 +1,4 @@
-"""Times an exported bundle in headless Chromium, on llvmpipe and with shader caches off."""
+"""Times an exported bundle in headless Chromium, on a software driver with shader caches off."""
 
 from __future__ import annotations
 
@@ -10,34 +10,42 @@ from typing import Any
 
 import numpy as np
 
-from glconv.web.browser import chromium, serve
+from glconv.web.browser import WEBGPU_FLAGS, chromium, serve
 
 COLD_FLAGS = ("--disable-gpu-shader-disk-cache", "--disable-gpu-program-cache")
 COLD_ENVIRONMENT = {"MESA_SHADER_CACHE_DISABLE": "true"}
 
-_MEASURE = """async ({ files, inputs, seconds }) => {
-  const bytes = async (name) => (await fetch(name)).arrayBuffer();
+_OPEN_BUNDLE = """async (memory, feeds) => {
   const { load } = await import("./glconv.js");
+  return async () => {
+    const model = await load((name) => memory.get(name));
+    return () => model.run(feeds);
+  };
+}"""
+
+_MEASURE = """async ({ open, options, files, inputs, seconds }) => {
+  const bytes = async (name) => (await fetch(name)).arrayBuffer();
   const memory = new Map(), feeds = {};
   for (const name of files) memory.set(name, await bytes(name));
   for (const [i, [name, shape]] of inputs.entries()) {
     feeds[name] = { data: new Float32Array(await bytes(`input-${i}`)), shape };
   }
-  // The peers' clocks also start in a browser that has made a context before.
+  const load = await (0, eval)(open)(memory, feeds, options);
+  // Every engine's clock starts in a browser that has made a context before.
   const gl = document.createElement("canvas").getContext("webgl2");
   const info = gl.getExtension("WEBGL_debug_renderer_info");
   const renderer = gl.getParameter(info.UNMASKED_RENDERER_WEBGL);
 
   let start = performance.now();
-  const model = await load((name) => memory.get(name));
+  const run = await load();
   const loaded = performance.now() - start;
-  let outputs = await model.run(feeds);
+  let outputs = await run();
   const first = performance.now() - start;
 
   const times = [], end = performance.now() + seconds * 1000;
   while (times.length < 5 || performance.now() < end) {
     start = performance.now();
-    outputs = await model.run(feeds);
+    outputs = await run();
     times.push(performance.now() - start);
   }
   const shapes = [];
@@ -48,23 +56,33 @@ _MEASURE = """async ({ files, inputs, seconds }) => {
 }"""
 
 
-def time_bundle(
-    folder: str | os.PathLike[str], feeds: Mapping[str, Any], seconds: float = 1.5
+def time_in_page(
+    opener: str,
+    options: Mapping[str, Any],
+    files: Mapping[str, bytes],
+    feeds: Mapping[str, Any],
+    seconds: float,
+    is_webgpu: bool,
 ) -> dict[str, Any]:
-    """Time a bundle in a browser of its own.
+    """Time an engine in a browser of its own: WebGL on llvmpipe, or WebGPU on SwiftShader.
 
-    `first_ms` is from its bytes in memory to the first output, of which `load` takes `load_ms`.
+    `opener` is a JavaScript function of the files, the feeds and `options`. It gives a function
+    that loads the model, which in turn gives one that runs it.
+
+    `first_ms` is from bytes in memory to the first output, of which loading takes `load_ms`.
     `round_trip_ms` is the median from array to array, over at least five runs and `seconds`.
     `outputs` are those of the last run, by name.
     """
-    files = {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
     job = {
+        "open": opener,
+        "options": options,
         "files": list(files),
         "inputs": [[name, list(np.shape(x))] for name, x in feeds.items()],
         "seconds": seconds,
     }
-    files |= {f"input-{i}": np.asarray(x, "<f4").tobytes() for i, x in enumerate(feeds.values())}
-    with chromium(COLD_FLAGS, COLD_ENVIRONMENT) as browser, serve(files) as address:
+    inputs = {f"input-{i}": np.asarray(x, "<f4").tobytes() for i, x in enumerate(feeds.values())}
+    served, flags = {**files, **inputs}, (*COLD_FLAGS, *(WEBGPU_FLAGS if is_webgpu else ()))
+    with chromium(flags, COLD_ENVIRONMENT) as browser, serve(served) as address:
         page = browser.new_page()
         page.goto(address)
         result = page.evaluate(_MEASURE, job)
@@ -74,7 +92,17 @@ def time_bundle(
         "round_trip_ms": median(result["times"]),
         "renderer": result["renderer"],
         "outputs": {
-            name: np.frombuffer(files[f"output-{i}"], "<f4").reshape(shape)
+            name: np.frombuffer(served[f"output-{i}"], "<f4").reshape(shape)
             for i, (name, shape) in enumerate(result["shapes"])
         },
     }
+
+
+def time_bundle(
+    folder: str | os.PathLike[str],
+    feeds: Mapping[str, Any],
+    seconds: float = 1.5,
+    is_webgpu: bool = False,
+) -> dict[str, Any]:
+    files = {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+    return time_in_page(_OPEN_BUNDLE, {}, files, feeds, seconds, is_webgpu)

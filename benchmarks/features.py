@@ -21,7 +21,7 @@ def _entry(model, x):
 def algorithms(settings):
     """Milliseconds for every algorithm that can run a layer."""
     device = glconv.Device(index=settings.index)
-    for layer in workloads("layers", settings.only):
+    for layer in workloads("layers", settings):
         runs = {}
         for name in ALGORITHMS:
             with suppress(glconv.ArgumentError):
@@ -34,7 +34,9 @@ def algorithms(settings):
 def reuse(settings):
     """What `packed2x2` gains by writing out the filter and fetching each texel once."""
     device = glconv.Device(index=settings.index)
-    for layer in workloads("layers", ["dw"]):
+    for layer in workloads("layers", settings):
+        if layer.geometry["groups"] == 1:
+            continue
         reusing = layer.compile(device, algorithm="packed2x2")
         rolled = {
             job: min(ranked, key=lambda s: s.unroll)
@@ -54,7 +56,7 @@ def reuse(settings):
 def gradients(settings):
     """Each as a multiple of the forward pass, all as calls on resident tensors."""
     device = glconv.Device(index=settings.index)
-    for layer in workloads("layers", settings.only):
+    for layer in workloads("layers", settings):
         x, weight = (glconv.tensor(a, device=device) for a in (layer.x, layer.weight))
         dy = glconv.tensor(glconv.conv2d(x, weight, **layer.geometry).numpy(), device=device)
         calls = {
@@ -74,7 +76,7 @@ def gradients(settings):
 def profiles(settings):
     """Milliseconds on each profile, and the share of a half-float run that its checks take."""
     devices = {name: glconv.Device(name, index=settings.index) for name in glconv.PROFILES}
-    for work in (*workloads("layers", settings.only), *workloads("networks", settings.only)):
+    for work in (*workloads("layers", settings), *workloads("networks", settings)):
         runs = {}
         for name, device in devices.items():
             model = work.compile(device)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-GROUPS = {"layers": "Benchmark layers", "other_layers": "Other layers", "networks": "Networks"}
+GROUPS = {"layers": "Benchmark layers", "drawn_layers": "Drawn layers", "networks": "Networks"}
 
 
 def plot(reports):

@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 import glconv
+from benchmarks.drawn_layers import drawn_layers
 from benchmarks.peers import graphs
+from examples.web_zoo import sample_feeds
 
-LAYER_FILES = {
-    "layers": Path(__file__).with_name("layers.json"),
-    "other_layers": Path(__file__).with_name("other_layers.json"),
-}
+PAGE_NETWORKS = ("upscaler", "movenet", "facemesh", "matting")
 
 
 def normal(*shape):
@@ -23,6 +22,7 @@ class Layer:
     """A convolution with bias and ReLU, as the peers run it."""
 
     def __init__(self, spec):
+        self.spec = spec
         self.name = spec["name"]
         self.x = normal(*spec["input"])
         self.weight = normal(*spec["weight"]) / np.float32(math.prod(spec["weight"][1:]) ** 0.5)
@@ -57,15 +57,22 @@ class Network:
         return glconv.compile(self._proto, device=device)
 
 
-def workloads(group, only=()):
-    """The members of "layers", "other_layers" or "networks" whose names contain one of `only`."""
+def is_chosen(name, settings):
+    return not settings.only or any(part in name for part in settings.only)
+
+
+def workloads(group, settings):
+    """The chosen members of "layers", "drawn_layers" or "networks"."""
     if group == "networks":
-        makers = {name: (Network, name) for name in graphs.MODELS}
-    else:
-        makers = {s["name"]: (Layer, s) for s in json.loads(LAYER_FILES[group].read_text())}
-    for name, (make, source) in makers.items():
-        if not only or any(part in name for part in only):
-            yield make(source)
+        return (Network(name) for name in graphs.MODELS if is_chosen(name, settings))
+    listed = json.loads(Path(__file__).with_name("layers.json").read_text())
+    specs = listed if group == "layers" else drawn_layers(settings.seed)
+    return (Layer(spec) for spec in specs if is_chosen(spec["name"], settings))
+
+
+def page_feeds(name):
+    """A portrait. The upscaler takes any size, and gets a patch such as pages give it."""
+    return sample_feeds(name, (96, 128) if name == "upscaler" else None)
 
 
 def checked(model, x):
