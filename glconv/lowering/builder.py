@@ -137,12 +137,10 @@ class Builder(ABC):
         block: Shape | None = None,
         job: Job | None = None,
         adds: bool = False,
-        is_general: bool = False,
     ) -> None:
         """Fill `target`, with a thread for each `block` that its layout was made for.
 
-        `description` becomes a comment, so it must hold no user's text. `is_general` is as a
-        shader takes it.
+        `description` becomes a comment, so it must hold no user's text.
         """
 
     @abstractmethod
@@ -166,6 +164,10 @@ class Builder(ABC):
         order: Sequence[int] | None = None,
     ) -> Layout:
         return self.profile.layout(shape, lanes, block=block, order=order, is_wide=self.is_wide)
+
+    def table_layout(self, shape: Sequence[int], lanes: Sequence[int]) -> Layout:
+        """A layout for a constant that is read value by value, as a bias is."""
+        return self.profile.layout(shape, lanes)
 
     def layout_like(self, guide: Layout | None, shape: Shape) -> Layout:
         """A layout for `shape` with the lanes and order of `guide`, if that has the same rank."""

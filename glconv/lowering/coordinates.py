@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from glconv.arrays import Shape
@@ -16,6 +16,7 @@ from glconv.target.layout import Layout
 Coordinates = tuple[Index, ...]
 Points = tuple[Coordinates, ...]
 """The coordinates of four values, one for each lane of a vector."""
+Division = Callable[[Index, int], tuple[Index, Index]]
 
 
 @cache
@@ -40,10 +41,10 @@ def expand(box: Coordinates, extents: Shape, order: Shape) -> list[Coordinates]:
 
 
 def split(
-    shader: Shader, coordinates: Coordinates, extents: Shape, order: Shape
+    divide: Division, coordinates: Coordinates, extents: Shape, order: Shape
 ) -> tuple[Coordinates, Index]:
     """The inverse of `expand`: which box holds `coordinates`, and their position in it."""
-    pairs = [shader.divide(c, extent) for c, extent in zip(coordinates, extents, strict=True)]
+    pairs = [divide(c, extent) for c, extent in zip(coordinates, extents, strict=True)]
     position = ZERO
     for axis in order:
         if extents[axis] > 1:
@@ -59,7 +60,7 @@ def points_of(layout: Layout, vector: Coordinates) -> Points:
 
 def split_lanes(shader: Shader, layout: Layout, point: Coordinates) -> tuple[Coordinates, Index]:
     """The vector and the lane that hold a value."""
-    return split(shader, point, layout.lanes, layout.order)
+    return split(shader.divide, point, layout.lanes, layout.order)
 
 
 def locate_cell(shader: Shader, layout: Layout, cell: Coordinates) -> tuple[Index, Index]:
@@ -78,7 +79,6 @@ def inside(shader: Shader, coordinates: Sequence[Index], extents: Sequence[int])
     return shader.all(
         shader.within(coordinate, 0, extent)
         for coordinate, extent in zip(coordinates, extents, strict=True)
-        if shader.is_general or coordinate.low < 0 or coordinate.high >= extent
     )
 
 
@@ -98,7 +98,15 @@ def gather_lanes(shader: Shader, sources: Sequence[tuple[Expr, Index]]) -> Expr:
 def zero_spare_lanes(shader: Shader, layout: Layout, vector: Coordinates, value: Expr) -> Expr:
     """`value` as it is stored: with zeros wherever its vector reaches past the tensor."""
     points = expand(vector, layout.lanes, layout.order)
-    filled = [inside(shader, point, layout.shape) for point in points]
+    axes = range(len(vector))
+    partial = [a for a in axes if layout.shape[a] % layout.lanes[a]]
+    # On the other axes, a vector lies all inside or all outside. A thread's own one lies inside.
+    whole = [a for a in axes if a not in partial and (layout.block[a] > 1 or not shader.keeps_form)]
+    exists = shader.all(shader.within(vector[a], 0, layout.vectors[a]) for a in whole)
+    filled = [
+        shader.all([exists, *(shader.within(point[a], None, layout.shape[a]) for a in partial)])
+        for point in points
+    ]
     return shader.select_lanes(filled + [False] * (4 - len(filled)), value, ZEROS)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 
@@ -14,6 +15,7 @@ from glconv.lowering.coordinates import (
 )
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand, Stored
+from glconv.lowering.uploads import known_values
 from glconv.shader import (
     ZERO,
     Expr,
@@ -25,6 +27,9 @@ from glconv.shader import (
 from glconv.shader.expressions import (
     builtin,
     cast,
+    number,
+    shortcut,
+    vec4,
     where,
 )
 from glconv.target.layout import Layout
@@ -121,7 +126,32 @@ class Epilogue:
 
     def apply(self, shader: KernelShader, layout: Layout, vector: Coordinates, value: Expr) -> Expr:
         shader.memo[self._slot] = value
-        return self._result.reshape(layout.shape).read(shader, points_of(layout, vector))
+        points = points_of(layout, vector)
+        if not shader.keeps_form:
+            return self._result.reshape(layout.shape).read(shader, points)
+        # Layers with no activation, a ReLU or a ReLU6 all get the form of the last.
+        inner, is_rectified, high = _without_limits(self._result)
+        value = inner.reshape(layout.shape).read(shader, points)
+        bounds = (comparing.RELU_THRESHOLD, 0.0) if is_rectified else (-math.inf, 0.0)
+        raised = comparing.raised_to(value, *(vec4(number(bound)) for bound in bounds))
+        raised = shortcut(raised, comparing.relu_of(value), is_rectified)
+        value = shader.let("value", shortcut(raised, value, not is_rectified))
+        lowered = comparing.min_of(value, vec4(number(high)))
+        return shader.let("value", shortcut(lowered, value, high == math.inf))
+
+
+def _without_limits(result: Operand) -> tuple[Operand, bool, float]:
+    """`result` as `min(relu(inner), high)`: that `inner`, whether it has the ReLU, and `high`."""
+
+    def applies(function: str) -> bool:
+        is_same = isinstance(result, Computed) and result.function == function
+        return is_same and result.sources[0].shape == result.shape
+
+    high = math.inf
+    if applies("minimum") and (values := known_values(result.sources[1])) is not None:
+        if values.size == 1:
+            result, high = result.sources[0], values.astype("float32").item()
+    return (result.sources[0], True, high) if applies("relu") else (result, False, high)
 
 
 def materialize(builder: Builder, operand: Operand, label: str) -> Stored:

@@ -49,6 +49,7 @@ class Constant(Upload):
     def __init__(self, builder: Builder, value: Value) -> None:
         assert isinstance(value.op, nodes.Constant)
         super().__init__(builder, value.shape)
+        self.new_layout = builder.table_layout
         self.value = value
         self.array = value.op.array
 

@@ -6,6 +6,9 @@ from glconv.shader.code import Code
 from glconv.shader.expressions import Expr, Type, any_lane, where
 from glconv.shader.library import function
 
+RELU_THRESHOLD = 1.2e-38
+"""A test against exactly zero would be compiled to max(), which swallows a NaN."""
+
 
 def is_nan(x: Expr) -> Expr:
     """Each renderer spells this in a way that survives fast math."""
@@ -20,8 +23,13 @@ def keep_nan(code: Code, x: Expr, result: Expr) -> Expr:
 
 @function()
 def relu_of(code: Code, x: Expr) -> Expr:
-    """A test against exactly zero would be compiled to max(), which swallows a NaN."""
-    return where(x < 1.2e-38, 0.0, x)
+    return where(x < RELU_THRESHOLD, 0.0, x)
+
+
+@function()
+def raised_to(code: Code, x: Expr, threshold: Expr, least: Expr) -> Expr:
+    """`relu_of`, with numbers that can also make it do nothing."""
+    return where(x < threshold, least, x)
 
 
 @function()

@@ -218,6 +218,15 @@ def late_index(key: Hashable) -> Expr:
     return _open(Type.INDEX, Number(0, False, late_key=key))
 
 
+def shortcut(general: Expr, special: Expr, applies: bool) -> Expr:
+    """`general`, which equals the cheaper `special` wherever that `applies`.
+
+    `link` takes `special` if it applies to all the passes that share the program. So a shader that
+    could do with less work still has the form of those that cannot.
+    """
+    return Expr("shortcut", general.type, (whole_number(int(applies)), special, general))
+
+
 def vector(type: Type, *lanes: Operand) -> Expr:
     """A vector of these lanes. A single scalar fills all of them."""
     return Expr("construct", type, tuple([x if isinstance(x, Expr) else literal(x) for x in lanes]))
@@ -228,6 +237,7 @@ def vec4(*lanes: Operand) -> Expr:
 
 
 ZEROS = vec4(0.0)
+TRUE, FALSE = literal(True, Type.BOOL), literal(False, Type.BOOL)
 
 
 def splat(value: float) -> Expr:

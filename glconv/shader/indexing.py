@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import ClassVar
 
 from glconv.shader.code import Code
-from glconv.shader.expressions import Expr, Name, Type, cast, total_of, whole_number
+from glconv.shader.expressions import FALSE, TRUE, Expr, Name, Type, cast, shortcut, total_of, whole_number
 from glconv.shader.index import ZERO, Index, InexactIndex, Variable
 
 Condition = bool | Expr
@@ -19,17 +19,29 @@ Condition = bool | Expr
 Stems = tuple[str, str]
 
 
+def _without_multiples(index: Index, divisor: int) -> tuple[Index, Index]:
+    """The quotient of the terms that `divisor` divides, and the other terms."""
+    multiples = tuple((v, f // divisor) for v, f in index.terms if f % divisor == 0)
+    others = tuple((v, f) for v, f in index.terms if f % divisor)
+    return Index(index.offset // divisor, multiples), Index(index.offset % divisor, others)
+
+
+def _settled(test: Expr, always_holds: bool, never_holds: bool) -> Expr:
+    return shortcut(shortcut(test, FALSE, never_holds), TRUE, always_holds)
+
+
 class Indexing(Code, ABC):
     """Code that computes with `Index` values. A target says how its shaders divide them."""
 
     largest_index: ClassVar[int]
     """The target's shaders count exactly up to this."""
 
-    def __init__(self, is_general: bool = False) -> None:
+    keeps_form: ClassVar[bool] = False
+    """Whether what the sizes at hand make needless is left to `link`, as a `shortcut`. More layers
+    then share a program, and some of them do a little needless work."""
+
+    def __init__(self) -> None:
         super().__init__()
-        self.is_general = is_general
-        """Whether to do without shortcuts for particular sizes. A cheap pass is then a little
-        slower, and more layers share its program."""
         self._variables: dict[Expr, Index] = {}
 
     @abstractmethod
@@ -59,7 +71,10 @@ class Indexing(Code, ABC):
         for _, terms in groupby(index.terms, key=lambda term: term[0].rank[0]):
             if parts:
                 parts = [self.let("base", total_of(parts))]
-            parts += [v.name if f == 1 else v.name * whole_number(f) for v, f in terms]
+            parts += [
+                v.name if f == 1 and not self.keeps_form else v.name * whole_number(f)
+                for v, f in terms
+            ]
         return total_of([*parts, whole_number(index.offset)])
 
     def _from_lows(self, index: Index) -> Index:
@@ -94,10 +109,22 @@ class Indexing(Code, ABC):
             found = self.memo[key] = self._simplify_division(index, divisor, stems)
         return found
 
+    def divide_in_form(
+        self, index: Index, divisor: int, stems: Stems = ("whole", "rest")
+    ) -> tuple[Index, Index]:
+        """As `divide`, but small sizes give the same code as large ones."""
+        whole, rest = _without_multiples(index, divisor)
+        if self._varies_with_size(rest) and rest.low // divisor == rest.high // divisor:
+            quotient, remainder = self.divide_plainly(rest, divisor, stems)
+            return whole + quotient, remainder
+        return self.divide(index, divisor, stems)
+
+    def _varies_with_size(self, index: Index) -> bool:
+        """Whether it depends on more than loops, whose bounds come from the kernel."""
+        return self.keeps_form and bool(index.terms) and index.terms[0][0].rank[0] == 0
+
     def _simplify_division(self, index: Index, divisor: int, stems: Stems) -> tuple[Index, Index]:
-        multiples = tuple((v, f // divisor) for v, f in index.terms if f % divisor == 0)
-        whole = Index(index.offset // divisor, multiples)
-        rest = Index(index.offset % divisor, tuple((v, f) for v, f in index.terms if f % divisor))
+        whole, rest = _without_multiples(index, divisor)
         if (carry := rest.low // divisor) == rest.high // divisor:
             return whole + carry, rest - carry * divisor
         if (common := math.gcd(divisor, *(f for _, f in rest.terms))) > 1:
@@ -117,10 +144,16 @@ class Indexing(Code, ABC):
             return Index(index.offset // divisor), Index(index.offset % divisor)
         if (found := self.memo.get(key := ("plainly", index, divisor, purpose))) is None:
             dividend = self.name(index, "at", purpose)
-            whole = self.let(stems[0], self._quotient(dividend, index, divisor))
+            value = self._quotient(dividend, index, divisor)
+            low, high, rests = index.low // divisor, index.high // divisor, (0, divisor - 1)
+            if self.keeps_form:
+                value = shortcut(value, whole_number(low), low == high)
+            if low == high:
+                rests = index.low % divisor, index.high % divisor
+            whole = self.let(stems[0], value)
             rest = self.let(stems[1], dividend - whole * whole_number(divisor))
-            quotient = self.named_index(whole, index.low // divisor, index.high // divisor)
-            found = self.memo[key] = quotient, self.named_index(rest, 0, divisor - 1)
+            found = self.named_index(whole, low, high), self.named_index(rest, *rests)
+            self.memo[key] = found
         return found
 
     def _divide_long(self, index: Index, divisor: int, stems: Stems) -> tuple[Index, Index]:
@@ -162,12 +195,13 @@ class Indexing(Code, ABC):
 
     def within(self, index: Index, start: int | None, stop: int | None) -> Condition:
         """Whether `start <= index < stop`. None leaves a side open."""
-        is_forced = self.is_general and not index.is_constant and None not in (start, stop)
+        if None not in (start, stop) and self._varies_with_size(index):
+            return self._within_in_form(index, start or 0, stop or 0)
         start = index.low if start is None else start
         stop = index.high + 1 if stop is None else stop
         if index.high < start or index.low >= stop:
             return False
-        checks_start, checks_stop = is_forced or index.low < start, is_forced or index.high >= stop
+        checks_start, checks_stop = index.low < start, index.high >= stop
         if not (checks_start or checks_stop):
             return True
         # The offset and any common factor move to the bounds, so that neighbours share one sum.
@@ -178,7 +212,15 @@ class Indexing(Code, ABC):
             test = (side >= first) & (side < end)
         else:
             test = side >= first if checks_start else side < end
-        return self.let("inside", test, purpose=index if is_forced else None)
+        return self.let("inside", test)
+
+    def _within_in_form(self, index: Index, start: int, stop: int) -> Expr:
+        if (found := self.memo.get(key := ("within", index, start, stop))) is None:
+            side = self.name(index)
+            after = _settled(side >= whole_number(start), index.low >= start, index.high < start)
+            before = _settled(side < whole_number(stop), index.high < stop, index.low >= stop)
+            found = self.memo[key] = self.let("inside", after & before)
+        return found
 
     def all(self, conditions: Iterable[Condition]) -> Condition:
         distinct = dict.fromkeys(conditions)

@@ -173,6 +173,8 @@ class Renderer(ABC):
             left = own + (own == COMPARISON or (own == LOGIC and args[0].op != op))
             return f"{self.text(args[0], left)} {sign} {self.text(args[1], own + 1)}", own
         match op:
+            case "literal" if expr.type is Type.BOOL:
+                return str(expr.detail).lower(), WORD
             case "literal":
                 text = self._literal(expr.detail, expr.type)
                 return text, UNARY if text.startswith("-") else WORD

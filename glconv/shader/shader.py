@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from glconv.shader.expressions import Expr, Name, Type, literal, vec4, where, whole_number
@@ -14,9 +14,9 @@ from glconv.shader.template import Template, template_of
 class Shader(Indexing):
     """Collects code. `finish` gives a template, and `link` turns templates into programs."""
 
-    def __init__(self, is_general: bool = False, has_constant_loops: bool = False) -> None:
+    def __init__(self, has_constant_loops: bool = False) -> None:
         """With `has_constant_loops`, the bounds of loops are literals, as WebGL1 demands."""
-        super().__init__(is_general)
+        super().__init__()
         self._has_constant_loops = has_constant_loops
         self._resources: dict[Hashable, Name] = {}
 
@@ -27,15 +27,21 @@ class Shader(Indexing):
         return self._resources[key]
 
     @contextmanager
-    def loops(self, stems: Sequence[str], spans: Sequence[range]) -> Iterator[list[Index]]:
-        """Nested loops, outermost first. A span of one value needs none."""
+    def loops(
+        self, stems: Sequence[str], spans: Sequence[range], sized: Collection[str] = ()
+    ) -> Iterator[list[Index]]:
+        """Nested loops, outermost first. A span of one value needs none.
+
+        `sized` names the loops whose length follows the layer's sizes, and not its kernel.
+        """
+        is_literal = self._has_constant_loops
+        kept = sized if self.keeps_form and not is_literal else ()
         with ExitStack() as stack:
             counters = []
             for stem, span in zip(stems, spans, strict=True):
-                if (trips := len(span)) == 1:
+                if (trips := len(span)) == 1 and stem not in kept:
                     counters.append(Index(span.start))
                     continue
-                is_literal = self._has_constant_loops
                 bound = literal(trips, Type.INDEX) if is_literal else whole_number(trips)
                 counter = stack.enter_context(self.loop(stem, bound, trips))
                 counters.append(self.named_index(counter, 0, trips - 1) + span.start)

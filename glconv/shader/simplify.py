@@ -11,6 +11,7 @@ from glconv.shader.statements import Statement
 from glconv.shader.template import Template, drop_dead_code
 
 _FOLDS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul}
+_INLINED = (Type.INDEX, Type.BOOL)
 
 
 def _is(expr: Expr, value: float) -> bool:
@@ -39,6 +40,10 @@ def _simplified(expr: Expr) -> Expr:
         return args[0]
     if op in _FOLDS and expr.type is Type.INDEX:
         return _index_arithmetic(op, *args) or expr
+    if op == "and" and expr.type is Type.BOOL:
+        return next((b if a.detail else a for a, b in (args, args[::-1]) if a.op == "literal"), expr)
+    if op == "select" and args[0].op == "literal":
+        return args[1] if args[0].detail else args[2]
     if op == "cast" and args[0].op == "cast" and args[0].args[0].type is Type.INDEX:
         return cast(expr.type, args[0].args[0])
     if op == "swizzle" and expr.type is Type.FLOAT and args[0].op == "construct":
@@ -61,6 +66,8 @@ class _Replay:
         if not expr.args:
             return self._renamed.get(expr, expr)
         args = tuple([self.expression(arg) for arg in expr.args])
+        if expr.op == "shortcut":
+            return args[1] if _is(args[0], 1) else args[2]
         return _simplified(Expr(expr.op, expr.type, args, expr.detail))
 
     def statements(self, statements: list[Statement]) -> None:
@@ -77,7 +84,7 @@ class _Replay:
     def _naming(self, statement: Statement, name: Name, value: Expr) -> None:
         code, renamed = self.code, self._renamed
         if statement.kind == "let":
-            is_word = value.op in ("literal", "parameter") and value.type is Type.INDEX
+            is_word = value.op in ("literal", "parameter") and value.type in _INLINED
             renamed[name] = value if is_word else code.let(name.stem, value)
         elif statement.kind == "declare":
             renamed[name] = code.declare(name.stem, value)
@@ -85,6 +92,9 @@ class _Replay:
             variable = renamed[name]
             assert isinstance(variable, Name)
             code.assign(variable, value)
+        elif _is(value, 1):
+            renamed[name] = literal(0, Type.INDEX)
+            self.statements(statement.body)
         else:
             with code.loop(name.stem, value, statement.trips) as renamed[name]:
                 self.statements(statement.body)

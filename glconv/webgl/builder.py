@@ -56,8 +56,13 @@ class WebGlBuilder(Builder):
             shape, lanes, format, size, block=block, order=order, is_stacked=True
         )
 
-    def new_shader(self, is_general: bool = False) -> FragmentShader:
-        return FragmentShader(self.profile.dialect, self.model.prefers_texel_fetch, is_general)
+    def table_layout(self, shape: Sequence[int], lanes: Sequence[int]) -> Layout:
+        """Nothing draws it, so plain rows serve, and their addresses need no uniforms."""
+        profile = self.profile
+        return TextureLayout.of(shape, lanes, profile.storage, profile.max_texture_size, strip=1)
+
+    def new_shader(self) -> FragmentShader:
+        return FragmentShader(self.profile.dialect, self.model.prefers_texel_fetch)
 
     def launch(
         self,
@@ -68,12 +73,11 @@ class WebGlBuilder(Builder):
         block: Shape | None = None,
         job: Job | None = None,
         adds: bool = False,
-        is_general: bool = False,
     ) -> None:
         layout = in_textures(target.layout)
 
         def generate(region: SheetRegion) -> FragmentShader:
-            shader = self.new_shader(is_general)
+            shader = self.new_shader()
             texels = shader.own_texels(region)
             for texel, value in zip(texels, body(shader, texels), strict=True):
                 shader.write_texel(layout, texel, value)
@@ -141,7 +145,8 @@ def _late_numbers(
 ) -> dict[Hashable, float]:
     """The pixels that a draw covers, and the size of a pixel in each texture that it reads."""
     late: dict[Hashable, float] = dict(zip(BOX_KEYS, map(float, box), strict=True))
-    for piece in launch.inputs:
-        texture = allocation.storage[allocation.place_of[piece]]
-        late[piece, "across"], late[piece, "down"] = 1 / texture.width, 1 / texture.height
+    for sampler, piece in launch.template.resources.items():
+        if isinstance(piece, int):
+            texture = allocation.storage[allocation.place_of[piece]]
+            late[sampler, "across"], late[sampler, "down"] = 1 / texture.width, 1 / texture.height
     return late

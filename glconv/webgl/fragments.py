@@ -50,10 +50,14 @@ class FragmentShader(KernelShader):
 
     language: ClassVar = "glsl"
     largest_index: ClassVar = EXACT
+    keeps_form: ClassVar = True
 
-    def __init__(self, dialect: Dialect, texel_fetch: bool = False, is_general: bool = False):
+    reads_any_block = False
+    """Whether its loads have the same code for all lengths of a block, at a little more cost."""
+
+    def __init__(self, dialect: Dialect, texel_fetch: bool = False):
         """With `texel_fetch`, array textures are read by texelFetch."""
-        super().__init__(is_general, dialect.constant_loops)
+        super().__init__(dialect.constant_loops)
         self._dialect = dialect
         self._texel_fetch = texel_fetch
         self._outputs = 0
@@ -78,15 +82,17 @@ class FragmentShader(KernelShader):
 
     def load(self, layout: Layout, parts: Sequence[int], vector: Coordinates, stem: str) -> Expr:
         layout = in_textures(layout)
-        if self.is_general and 1 < layout.layers == layout.block[-1]:
+        if self.reads_any_block and 1 < layout.layers == layout.block[-1]:
             last, slice = self.divide_plainly(vector[-1], layout.layers, ("cell", "slice"))
             cell = (*vector[:-1], last)
         else:
-            cell, slice = coordinates.split(self, vector, layout.block, layout.block_order)
+            cell, slice = coordinates.split(
+                self.divide_in_form, vector, layout.block, layout.block_order
+            )
         part, position = coordinates.locate_cell(self, layout, cell)
         if layout.is_stacked:
             position = position * layout.stack + slice
-        position, row = self.divide(position, layout.strip, ("pair", "level"))
+        position, row = self.divide_in_form(position, layout.strip, ("pair", "level"))
         # A stack does not cross the end of a strip, so its texels share this arithmetic.
         run = math.gcd(max(layout.stack // layout.strip, 1), layout.columns)
         position, step = self.divide(position, run)
@@ -125,7 +131,7 @@ class FragmentShader(KernelShader):
             )
             return Expr("fetch_array", type, (sampler, at, self.name(slice, "slice")))
         if (scale := self.memo.get(key := ("scale", piece, margin))) is None:
-            size = _vec2(late_number((piece, "across")), late_number((piece, "down")))
+            size = _vec2(late_number((sampler, "across")), late_number((sampler, "down")))
             texel = self.let(f"{stem}_texel", size)
             origin = self.let(f"{stem}_origin", _vec2(number(margin + 0.5), 0.5) * texel)
             scale = self.memo[key] = texel, origin
@@ -171,12 +177,10 @@ class FragmentShader(KernelShader):
         local = [ZERO] * len(names)
         for place, axis in list(enumerate(layout.order))[::-1]:
             extent, stems = layout.part_cells[axis], ("outer", names[axis])
-            if math.prod(layout.in_order(layout.part_cells)[:place]) == 1:
+            if math.prod(layout.in_order(layout.shape)[:place]) == 1:
                 local[place] = position
                 break
-            # A block that spans its axis keeps the coordinate, so wider images share its code.
-            divide = self.divide_plainly if layout.block[axis] > 1 else self.divide
-            position, local[place] = divide(position, extent, stems)
+            position, local[place] = self.divide_plainly(position, extent, stems)
         spans = layout.part_spans(region.part)
         cell = tuple(local[p] + spans[axis].start for axis, p in enumerate(inverse(layout.order)))
         if not layout.is_stacked:

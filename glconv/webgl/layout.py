@@ -112,7 +112,8 @@ class TextureLayout(Layout):
     @cached_property
     def columns(self) -> int:
         """How many columns the sheet uses: so few that its last strip is nearly full."""
-        if self.strip == 1:
+        # Weights are seldom drawn, and with whole rows their addresses need fewer uniforms.
+        if self.strip == 1 or self.is_stacked:
             return self.width
         needed = ceil_div(math.prod(self.part_cells) * self.stack, self._rows(self.width))
         return min(needed + -needed % max(8, self.stack // self.strip), self.width)
@@ -126,7 +127,7 @@ class TextureLayout(Layout):
     def height(self) -> int:
         rows = self._rows(self.columns)
         # llvmpipe compiles a program again for a texture whose height is a power of two.
-        while rows > 2 and rows.bit_count() == 1 and rows + self.strip <= self.max_size:
+        while rows.bit_count() == 1 and rows + self.strip <= self.max_size:
             rows += self.strip
         return rows
 

@@ -60,7 +60,6 @@ class WebGpuBuilder(Builder):
         block: Shape | None = None,
         job: Job | None = None,
         adds: bool = False,
-        is_general: bool = False,
     ) -> None:
         layout = target.layout
         grid = Grid(block or layout.block, (Run(layout.order, _THREADS),))
@@ -70,7 +69,7 @@ class WebGpuBuilder(Builder):
             for vector, value in zip(vectors, body(shader, vectors), strict=True):
                 shader.store(vector, value)
 
-        self.dispatch(target, description, grid, write, job, is_general)
+        self.dispatch(target, description, grid, write, job)
 
     def dispatch(
         self,
@@ -79,13 +78,12 @@ class WebGpuBuilder(Builder):
         grid: Grid,
         write: Callable[[ComputeShader], None],
         job: Job | None = None,
-        is_general: bool = False,
     ) -> None:
         """Fill `target` with a shader whose whole body comes from `write`."""
         layout = in_buffers(target.layout)
 
         def generate(region: BoxRegion) -> ComputeShader:
-            write(shader := ComputeShader(region, is_general))
+            write(shader := ComputeShader(region))
             return shader
 
         regions = [

@@ -55,8 +55,8 @@ class ComputeShader(KernelShader):
     language: ClassVar = "wgsl"
     largest_index: ClassVar = 2**31 - 1
 
-    def __init__(self, region: BoxRegion, is_general: bool = False) -> None:
-        super().__init__(is_general)
+    def __init__(self, region: BoxRegion) -> None:
+        super().__init__()
         self.region = region
         self.uniform_pieces: set[int] = set()
         """The constants that are bound as uniform buffers."""

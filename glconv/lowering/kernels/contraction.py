@@ -143,7 +143,7 @@ def sum_products(
     first, (*taps_a_turn, slices_a_turn) = contraction.rank - window.rank, unroll
     sums = [shader.declare("sum", ZEROS) for _ in vectors]
     positions = [vector[first:] for vector in vectors]
-    with shader.loops([*taps.loop_names(window), "slice"], spans) as (*counters, turn):
+    with shader.loops([*taps.loop_names(window), "slice"], spans, ["slice"]) as (*counters, turn):
         products = [
             (tap, first_slice + turn * slices_a_turn + extra)
             for tap in taps.taps(shader, window, x_shape[first:], positions, counters, taps_a_turn)

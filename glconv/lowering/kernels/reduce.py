@@ -69,7 +69,7 @@ def _stage(x: Operand, reading: Layout, axes: list[int], steps: Shape, combine: 
     ) -> list[Expr]:
         neutral = splat(IDENTITY[combine])
         total = shader.declare("total", neutral)
-        with shader.loops(["step"] * len(axes), spans) as counters:
+        with shader.loops(["step"] * len(axes), spans, ["step"]) as counters:
             vector = list(vectors[0])
             for axis, step, counter in zip(axes, steps, counters, strict=True):
                 vector[axis] = vector[axis] * step + counter

@@ -47,6 +47,7 @@ from glconv.shader.expressions import (
     vec4,
 )
 from glconv.shader.library import function
+from glconv.webgl.fragments import FragmentShader
 from glconv.webgl.kernels.contraction import contract
 from glconv.webgl.models import FragmentModel
 
@@ -124,6 +125,12 @@ def has_cancelled(code: Code, total: Expr, size: Expr) -> Expr:
     return (dot(lost - 0.7 * used, vec4(1.0)) > 0.0) & any_lane(size > _HARMLESS_TERM)
 
 
+def _read_any_block(shader: KernelShader) -> None:
+    """The transforms are cheap, so all layers may as well share their programs."""
+    assert isinstance(shader, FragmentShader)
+    shader.reads_any_block = True
+
+
 def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Stored:
     """(batch, point, channels, rows, tiles)."""
     shape = (x.shape[0], len(_POINTS), *x.shape[1:3], tiles)
@@ -131,6 +138,7 @@ def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Store
     layout = builder.layout(shape, on_axis(5, 2, 4), block=block, order=(0, 3, 4, 1, 2))
 
     def body(shader: KernelShader, texels: Sequence[Coordinates]) -> list[Expr]:
+        _read_any_block(shader)
         batch, _, slice, row, tile = texels[0]
         run_number, phase = shader.divide(tile, dilation := window.dilation[1])
         start = run_number * (_TILE * dilation) + phase - window.before[1]
@@ -139,7 +147,7 @@ def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Store
         return [_mix(shader, _TO_POINTS, texel[1], run) for texel in texels]
 
     points = builder.allocate(layout)
-    builder.launch(points, f"winograd-in {format_shape(x.shape)}", body, is_general=True)
+    builder.launch(points, f"winograd-in {format_shape(x.shape)}", body)
     return points
 
 
@@ -210,6 +218,7 @@ def winograd(
     layout = builder.layout(shape, lanes, block=block)
 
     def body(shader: KernelShader, texels: Sequence[Coordinates]) -> list[Expr]:
+        _read_any_block(shader)
         batch, slice, row, _ = texels[0]
         sums, doubts = [], []
         for texel in texels:
@@ -230,5 +239,5 @@ def winograd(
         return [epilogue.apply(shader, layout, t, v) for t, v in zip(texels, sums, strict=True)]
 
     result = builder.allocate(layout)
-    builder.launch(result, f"winograd-out {format_shape(shape)}", body, is_general=True)
+    builder.launch(result, f"winograd-out {format_shape(shape)}", body)
     return result
