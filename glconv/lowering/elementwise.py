@@ -148,9 +148,9 @@ def _without_limits(result: Operand) -> tuple[Operand, bool, float]:
         return is_same and result.sources[0].shape == result.shape
 
     high = math.inf
-    if applies("minimum") and (values := known_values(result.sources[1])) is not None:
-        if values.size == 1:
-            result, high = result.sources[0], values.astype("float32").item()
+    values = known_values(result.sources[1]) if applies("minimum") else None
+    if values is not None and values.size == 1:
+        result, high = result.sources[0], values.astype("float32").item()
     return (result.sources[0], True, high) if applies("relu") else (result, False, high)
 
 

@@ -24,10 +24,14 @@ class DeviceModel:
     """The vectors that a turn can hold. Each one more slows its arithmetic by a hundredth."""
     idle_threads: int
     """Filling and draining the device takes as long as this many threads do."""
+    least_threads: int = 0
+    """Fewer threads take as long as this many, as each one waits for its loads."""
     busy_threads: int
     """With this many threads the device is busy, and sharing a sum among more repays nothing."""
     few_vectors: int
     """Reducing this many vectors in one pass costs less than a second pass would."""
+    few_steps: int = 64
+    """And so does reducing this many into each result."""
     blocks_rows: bool = True
     """Whether one thread may take neighbours in a row, and not leave them to its neighbours."""
     empty_program: float

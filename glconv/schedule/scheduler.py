@@ -25,6 +25,7 @@ class _Request(NamedTuple):
     number: int
     job: Job
     costs: Mapping[Schedule, Cost]
+    is_enclosed: bool
 
     def program(self, schedule: Schedule) -> Hashable:
         """A key that is equal for schedules that probably give the same shader."""
@@ -34,7 +35,7 @@ class _Request(NamedTuple):
 
     def with_block(self, pixels: Shape) -> _Request:
         """The request with only the schedules that block its pixels so, if it has any."""
-        if not any(_pixels(s) == pixels for s in self.costs):
+        if self.is_enclosed or not any(_pixels(s) == pixels for s in self.costs):
             return self
         kept = {s: cost for s, cost in self.costs.items() if _pixels(s) == pixels or s.literal}
         return self._replace(costs=kept)
@@ -53,14 +54,17 @@ class Scheduler:
         job: Job,
         costs: Mapping[Schedule, Cost],
         can_use: Callable[[Schedule], bool] | None = None,
+        is_enclosed: bool = False,
     ) -> Schedule:
         """A schedule for `job`, from among those that have `costs`.
 
         If those are only some of the right ones, `can_use` judges the schedules that are preferred.
+        A job `is_enclosed` if passes of its own layer come before and after it, so that its block
+        does not concern other layers.
         """
         can_use = can_use or costs.__contains__
         offered = {s: cost for s, cost in costs.items() if math.isfinite(cost.programs)}
-        self._jobs.append(_Request(len(self._jobs), job, offered))
+        self._jobs.append(_Request(len(self._jobs), job, offered, is_enclosed))
         if job not in self.rankings:
             wanted = (preference.get(str(job)) for preference in self._preferences)
             first = [schedule for schedule in wanted if schedule is not None and can_use(schedule)]
@@ -79,7 +83,8 @@ class Scheduler:
         total = sum(job.costs[s].run for job, s in zip(jobs, fastest, strict=True))
         price = max(self._model.program_price * total, self._model.least_program_price)
         # A shader also depends on the block of its input, so one block for all can be worth more.
-        popular = [_pixels(s) for s in fastest if math.prod(_pixels(s)) > 1 and jobs[1:]]
+        blocks = (_pixels(s) for job, s in zip(jobs, fastest, strict=True) if not job.is_enclosed)
+        popular = [block for block in blocks if math.prod(block) > 1 and jobs[1:]]
         options = [
             jobs,
             *([j.with_block(b) for j in jobs] for b, _ in Counter(popular).most_common(3)),
@@ -87,10 +92,11 @@ class Scheduler:
 
         def bill(schedules: list[Schedule]) -> float:
             programs: dict[Hashable, float] = {}
-            run, before = 0.0, _pixels(Schedule((), ()))
+            run, before = 0.0, None
             for job, schedule in zip(jobs, schedules, strict=True):
-                programs[job.program(schedule), before] = job.costs[schedule].programs
-                run, before = run + job.costs[schedule].run, _pixels(schedule)
+                cost, key = job.costs[schedule], job.program(schedule)
+                programs[key, None if job.is_enclosed else before] = cost.programs
+                run, before = run + cost.run, None if job.is_enclosed else _cell(schedule)
             return run + price * sum(programs.values())
 
         best = min((_share(option, price) for option in options), key=bill)
@@ -99,6 +105,11 @@ class Scheduler:
 
 def _pixels(schedule: Schedule) -> Shape:
     return schedule.block[-2:]
+
+
+def _cell(schedule: Schedule) -> tuple[Shape, int]:
+    """What the shader of the next layer depends on."""
+    return _pixels(schedule), math.prod(schedule.block)
 
 
 def _share(jobs: Sequence[_Request], price: float) -> list[Schedule]:

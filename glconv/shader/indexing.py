@@ -10,7 +10,17 @@ from itertools import groupby
 from typing import ClassVar
 
 from glconv.shader.code import Code
-from glconv.shader.expressions import FALSE, TRUE, Expr, Name, Type, cast, shortcut, total_of, whole_number
+from glconv.shader.expressions import (
+    FALSE,
+    TRUE,
+    Expr,
+    Name,
+    Type,
+    cast,
+    shortcut,
+    total_of,
+    whole_number,
+)
 from glconv.shader.index import ZERO, Index, InexactIndex, Variable
 
 Condition = bool | Expr

@@ -41,7 +41,9 @@ def _simplified(expr: Expr) -> Expr:
     if op in _FOLDS and expr.type is Type.INDEX:
         return _index_arithmetic(op, *args) or expr
     if op == "and" and expr.type is Type.BOOL:
-        return next((b if a.detail else a for a, b in (args, args[::-1]) if a.op == "literal"), expr)
+        for known, other in args, args[::-1]:
+            if known.op == "literal":
+                return other if known.detail else known
     if op == "select" and args[0].op == "literal":
         return args[1] if args[0].detail else args[2]
     if op == "cast" and args[0].op == "cast" and args[0].args[0].type is Type.INDEX:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from glconv.arrays import Shape
-from glconv.boxes import ceil_div, on_axis
+from glconv.boxes import on_axis
 from glconv.lowering.allocate import Allocation
 from glconv.lowering.builder import Builder, Launch
 from glconv.lowering.kernel_shader import Body
@@ -48,8 +48,7 @@ class WebGlBuilder(Builder):
         time share a line of a GPU's cache. In `order`, `axis` must come before `run_axis`.
         """
         block = [1] * len(shape)
-        for at, length in (axis, ceil_div(shape[axis], 4)), (run_axis, shape[run_axis]):
-            block[at] = 1 << (min(length, 4) - 1).bit_length()
+        block[axis], block[run_axis] = 4, 1 << (min(shape[run_axis], 4) - 1).bit_length()
         lanes, format = on_axis(len(shape), axis, 4), self.profile.storage
         size = self.profile.max_texture_size
         return TextureLayout.of(

@@ -31,6 +31,7 @@ SOFTWARE = FragmentModel(
     idle_threads=200,
     busy_threads=1024,
     few_vectors=4096,
+    few_steps=256,
     empty_program=1400,
     longest_body=3 * 1400,  # no program takes over four times as long to compile as an empty one
     program_price=0.012,
@@ -42,5 +43,12 @@ SOFTWARE = FragmentModel(
 )
 """Measured on llvmpipe."""
 
-GPU = dataclasses.replace(SOFTWARE, prefers_texel_fetch=True, winograd_channels=48)
-"""Checked on NVIDIA's GPUs, where texelFetch has twice the rate of textureLod."""
+GPU = dataclasses.replace(
+    SOFTWARE,
+    launch=8_000_000,  # about 8 microseconds
+    least_threads=1750,
+    busy_threads=2048,
+    prefers_texel_fetch=True,  # it has twice the rate of textureLod
+    winograd_channels=48,
+)
+"""Measured on NVIDIA's H100 and H200, which shade on four cores and so are like a small GPU."""

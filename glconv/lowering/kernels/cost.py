@@ -35,14 +35,15 @@ def estimate(
 ) -> Cost:
     """The cost of a pass in which each output takes `turns`, and of adding up its splits."""
     size, split, body = math.prod(schedule.block), schedule.split, turn.cost(model)
-    threads = math.prod(cover(vectors, schedule.block)) * split + model.idle_threads
+    threads = math.prod(cover(vectors, schedule.block)) * split
+    threads = max(threads, model.least_threads) + model.idle_threads
     turns = ceil_div(turns, split)
     spills = turn.multiplies * max(0, turn.fetches - model.registers) / 100 * (turns > 1)
     carrying = model.carry * (size + 1) * (turns > 1)
     each = turns * (body + spills + carrying) + size * model.store + model.thread
     adding = split * Turn(1, 4).cost(model) + model.store + model.thread
     second_pass = math.prod(vectors) * adding + model.launch
-    # Readers of an unblocked result cannot share a program with readers of a blocked one.
+    # A split needs programs to add it up, and so do the readers of an unblocked result.
     programs = 1 + 3 * (split > 1) + (size == 1) + body / model.empty_program
     return Cost(threads * each + second_pass * (split > 1), programs)
 

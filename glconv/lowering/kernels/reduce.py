@@ -41,9 +41,8 @@ def reduce(
 
     vectors = math.prod(reading.vectors)
     model = builder.model
-    limit = (
-        _STEPS[1] if vectors <= model.few_vectors else max(_STEPS[0], vectors // model.busy_threads)
-    )
+    is_quick = vectors <= model.few_vectors or math.prod(extents) <= model.few_steps
+    limit = _STEPS[1] if is_quick else max(_STEPS[0], vectors // model.busy_threads)
     steps = largest_box(extents, min(limit, _STEPS[1]))
     remaining = dict(zip(axes, cover(extents, steps), strict=True))
     stage = tuple(remaining.get(axis, extent) for axis, extent in enumerate(shape))

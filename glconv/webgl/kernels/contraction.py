@@ -25,12 +25,15 @@ from glconv.webgl.kernels.literals import LiteralWeights
 
 
 def contract(
-    builder: Builder, contraction: Contraction, epilogue: Epilogue, groups_first: bool = False
+    builder: Builder, contraction: Contraction, epilogue: Epilogue, is_enclosed: bool = False
 ) -> Stored:
-    """With `groups_first`, all outputs of one matrix are drawn before those of the next."""
+    """`is_enclosed` says that only a pass of the same layer reads the result.
+
+    All outputs of one matrix are then drawn before those of the next.
+    """
     x, lanes, axis, window = contraction.x, contraction.lanes, contraction.axis, contraction.window
     groups, shared, job = contraction.groups, contraction.shared, contraction.job
-    order = (*(groups + shared if groups_first else shared + groups), axis)
+    order = (*(groups + shared if is_enclosed else shared + groups), axis)
     inputs = builder.store(x, builder.layout(x.shape, lanes, order=order), "x")
     is_short = math.prod(contraction.weight.shape) <= builder.model.longest_body
     values = known_values(contraction.weight) if contraction.is_one_matrix and is_short else None
@@ -44,7 +47,7 @@ def contract(
         mixing=cost.Mixing(axis, contraction.slices, contraction.chunk is None, values is not None),
     )
     costs = cost.sliding_costs(sliding, builder.model, builder.max_block)
-    schedule = builder.scheduler.choose(job, costs)
+    schedule = builder.scheduler.choose(job, costs, is_enclosed=is_enclosed)
     share = contraction.slices // schedule.split
     weights = (
         LiteralWeights(values, contraction)

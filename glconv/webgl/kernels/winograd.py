@@ -212,7 +212,7 @@ def winograd(
     columns = Window((rows, 1), window.stride, (window.dilation[0], 1), (window.before[0], 0))
     points = _to_points(builder, inputs, window, tiles)
     product = Contraction("winograd-product", points, filters, summed, 2, columns)
-    products = contract(builder, product, Epilogue(summed), groups_first=True)
+    products = contract(builder, product, Epilogue(summed), is_enclosed=True)
     uploaded = StoredWeights(builder, product)
     block = on_axis(4, 3, span if builder.max_block >= span else 1)
     layout = builder.layout(shape, lanes, block=block)
