@@ -29,6 +29,10 @@ if TYPE_CHECKING:
     from glconv.lowering.target import Target
 
 
+REPACK = "repack"
+"""It begins the description of a pass that only changes the layout of a layer's input."""
+
+
 class TooManyInputs(LimitError):
     """One thread would read more textures or buffers than the profile can bind."""
 
@@ -197,7 +201,7 @@ class Builder(ABC):
             found = operand.place(layout) or found
         if found is None:
             precision = self.profile.layout((), (), is_wide=operand.is_wide)
-            found = self.copy(operand, layout.with_precision_of(precision), "repack")
+            found = self.copy(operand, layout.with_precision_of(precision), REPACK)
             operand.copies.append(found)
         found.parts.is_used = True
         return Stored(found.layout, found.parts, role)
@@ -245,8 +249,11 @@ class Builder(ABC):
             if self._should_split(launch):
                 pending += [(piece, half) for half in region.halves()[::-1]]
             else:
-                self.launches.append(launch)
-            check_passes(len(self.launches))
+                self.add(launch)
+
+    def add(self, launch: Launch) -> None:
+        self.launches.append(launch)
+        check_passes(len(self.launches))
 
     def _should_split(self, launch: Launch) -> bool:
         inputs = launch.inputs

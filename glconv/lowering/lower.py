@@ -21,6 +21,7 @@ from glconv.lowering.kernels.filter_gradient import filter_gradient
 from glconv.lowering.kernels.reduce import reduce
 from glconv.lowering.kernels.suppress import suppress
 from glconv.lowering.operands import Operand, Stored
+from glconv.lowering.repeats import Repeats
 from glconv.lowering.target import ConvolutionKernel, Fusion
 from glconv.lowering.uploads import Constant, Feed
 from glconv.shader import InexactIndex
@@ -59,6 +60,8 @@ class Lowering:
         self._wide = wide
         feeds = {x: Feed(builder, x.shape, layouts.get(x.name)) for x in graph.inputs}
         self._operands: dict[Value, Operand] = dict(feeds)
+        self._results: dict[Value, Stored] = {}
+        self._repeats = Repeats(self._operands, self._results)
         self.layers: list[Layer] = []
         groups = fuse(graph, max_operands=(builder.profile.max_inputs + 3) // 2)
         chains = [[group] for group in groups]
@@ -80,7 +83,8 @@ class Lowering:
         value, launches = members[0], self._builder.launches
         name, first = value.name or value.op.label, len(launches)
         with exact_indices(name):
-            result = compute(self._builder.for_layer(name, is_wide or value.name in self._wide))
+            builder = self._builder.for_layer(name, is_wide or value.name in self._wide)
+            result = self._results[value] = self._repeats.compute(value, compute, builder)
         self._operands[value] = result.reshape(value.shape)
         operations = tuple(member.op.label for member in reversed(members))
         port = Port(name, value.shape, result.layout, result.parts.ids)

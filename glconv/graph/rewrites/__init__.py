@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from glconv.arrays import Shape
 from glconv.graph.graph import Graph
 from glconv.graph.rewrites.fold_affine import fold_affine
+from glconv.graph.rewrites.fold_crops import fold_crops
 from glconv.graph.rewrites.fold_pads import fold_pads
 from glconv.graph.rewrites.share_subexpressions import share_subexpressions
 from glconv.graph.rewrites.sink_transposes import sink_transposes
@@ -22,5 +23,5 @@ def simplify(
     of each value that is now computed with its axes in another order.
     """
     graph, axes = sink_transposes(fold_constants(graph))
-    graph = fold_pads(fold_affine(fold_constants(graph)))
+    graph = fold_affine(fold_crops(fold_pads(fold_constants(graph))))
     return share_subexpressions(graph, wide), axes
