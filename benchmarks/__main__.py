@@ -26,7 +26,7 @@ SECTIONS = {
     },
     **{
         name: getattr(features, name)
-        for name in ("algorithms", "reuse", "gradients", "profiles", "ops", "overhead")
+        for name in ("algorithms", "calls", "reuse", "gradients", "profiles", "ops", "overhead")
     },
     "browser": lambda settings: _in_browser().classifiers(settings),
     "pages": lambda settings: _in_browser().pages(settings, "webgl2", "webgl"),

@@ -31,6 +31,25 @@ def algorithms(settings):
         yield {"name": layer.name, **row, "auto_over_fastest": row["auto"] / fastest}
 
 
+def calls(settings):
+    """A layer as an op and from array to array, each over the compiled layer on a Tensor."""
+    device = glconv.Device(index=settings.index)
+    for layer in workloads("layers", settings):
+        model = layer.compile(device)
+        operands = [glconv.tensor(a, device=device) for a in (layer.x, layer.weight, layer.bias)]
+        op = partial(glconv.conv2d, *operands, activation="relu", **layer.geometry)
+        runs = {
+            "compiled_ms": _entry(model, layer.x),
+            "op": (op, device),
+            "array_to_array": (partial(model, layer.x), device),
+        }
+        times = race(runs, settings.seconds / 2)
+        compiled = times.pop("compiled_ms")
+        yield {"name": layer.name, "compiled_ms": compiled} | {
+            name: time / compiled for name, time in times.items()
+        }
+
+
 def reuse(settings):
     """What `packed2x2` gains by writing out the filter and fetching each texel once."""
     device = glconv.Device(index=settings.index)

@@ -176,6 +176,13 @@ class Layout(Displayable, ABC):
         in_order = long_axes == sorted(long_axes) and math.prod(self.block) == 1
         return in_order and all(self.lanes[axis] == 4 for axis in long_axes[-1:])
 
+    @cached_property
+    def is_in_order(self) -> bool:
+        """Whether the packed tensor starts with all its values in row-major order, with no gaps."""
+        long_axes = [extent for extent in self.shape if extent > 1]
+        has_no_gaps = len(long_axes) < 2 or long_axes[-1] % 4 == 0
+        return self.is_row_major and self.parts == 1 and has_no_gaps
+
     def transposed(self, permutation: Sequence[int]) -> Self:
         """The same memory, seen as `tensor.transpose(permutation)`."""
         shape, lanes, block = (

@@ -21,7 +21,7 @@ def position_runs(layout: Layout) -> list[Run]:
     """Where each value, in row-major order, lies among the floats of the packed tensor."""
     if not math.prod(layout.shape):
         return []
-    if is_in_order(layout):
+    if layout.is_in_order:
         return [(1, 0, 0), (math.prod(layout.shape) - 1, 1, 1)]
     # Unpacking only moves bits, so it can move each lane's own number.
     numbers = np.arange(math.prod(layout.packed_shape), dtype=np.int32).reshape(layout.packed_shape)
@@ -32,13 +32,6 @@ def position_runs(layout: Layout) -> list[Run]:
         runs.append(_longest_run(positions, done, distances[distances <= done]))
         done += runs[-1][0]
     return runs
-
-
-def is_in_order(layout: Layout) -> bool:
-    """Whether the packed tensor starts with all its values in row-major order, with no gaps."""
-    long_axes = [extent for extent in layout.shape if extent > 1]
-    has_no_gaps = len(long_axes) < 2 or long_axes[-1] % 4 == 0
-    return layout.is_row_major and layout.parts == 1 and has_no_gaps
 
 
 def _likely_periods(shape: Shape) -> Array:

@@ -12,7 +12,6 @@ from glconv.target.layout import Layout
 from glconv.target.plan import Port
 from glconv.target.profile import Profile
 from glconv.web import images
-from glconv.web.positions import is_in_order
 from glconv.web.writer import Json, Tables, Writer, packing_entry, port_entry
 from glconv.webgpu.layout import VECTOR_BYTES
 from glconv.webgpu.plan import Binding, Buffer, Dispatch, WebGpuPlan
@@ -128,4 +127,4 @@ class WebGpuWriter(Writer):
 
 
 def _are_alike(a: Layout, b: Layout) -> bool:
-    return is_in_order(a) and is_in_order(b) and a.packed_shape == b.packed_shape
+    return a.is_in_order and b.is_in_order and a.packed_shape == b.packed_shape

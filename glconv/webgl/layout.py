@@ -182,6 +182,18 @@ class TextureLayout(Layout):
         strips[...] = in_line.view(strips.dtype).reshape(strips.shape)
         return texture
 
+    def pack_in_bands(self, values: Array) -> list[list[Array]]:
+        """What `pack` gives, with each part in bands of rows. Values in order are not copied."""
+        whole = values.size // (4 * self.width)
+        is_plain = self.is_in_order and values.size == math.prod(self.shape)
+        if not is_plain or not 0 < whole < self.height:
+            return [[part] for part in self.pack(values)]
+        flat = np.ascontiguousarray(values, self.format.dtype).reshape(-1)
+        first, rest = np.split(flat, [whole * self.width * 4])
+        last = np.zeros((self.height - whole) * self.width * 4, flat.dtype)
+        last[: rest.size] = rest
+        return [[band.reshape(1, -1, self.width, 4) for band in (first, last)]]
+
     @property
     def packing(self) -> list[Move]:
         rows = self.parts * self.layers * self.height

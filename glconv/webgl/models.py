@@ -13,7 +13,8 @@ class FragmentModel(DeviceModel):
     prefers_texel_fetch: bool
     """Whether array textures are read faster by texelFetch than by textureLod."""
     winograd_channels: int
-    """With fewer channels, the two extra passes of Winograd's algorithm cost what it saves."""
+    """With fewer channels, the two extra passes of Winograd's algorithm cost what it saves on
+    a filter three wide."""
     winograd_multiplies: int
     """The same holds for a layer with fewer multiply-adds."""
     winograd_saving: float

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import weakref
 from collections.abc import Sequence
+from ctypes import c_int, c_uint
 from typing import Any
 
 import moderngl
@@ -19,10 +20,13 @@ from glconv.target.runtime import Leases, Runtime
 from glconv.webgl.emulation import check_plan
 from glconv.webgl.layout import in_textures
 from glconv.webgl.plan import WebGlPlan
+from glconv.webgl.regions import Box
 from glconv.webgl.runtime import contexts
 from glconv.webgl.runtime.executor import Executor
 from glconv.webgl.runtime.programs import Programs
-from glconv.webgl.runtime.textures import Lease, TexturePool
+from glconv.webgl.runtime.textures import GL_FRAMEBUFFER, Lease, TexturePool
+
+_GL_SCISSOR_TEST = 0x0C11
 
 
 class GlRuntime(Runtime):
@@ -45,8 +49,23 @@ class GlRuntime(Runtime):
             self.pool = TexturePool(context)
             self.programs = Programs(self.gl, desktop_glsl)
             self.flush = context.function("glFlush")
+            self._bind = context.function("glBindFramebuffer", c_uint, c_uint)
+            self._enable = context.function("glEnable", c_uint)
+            self._viewport = context.function("glViewport", *[c_int] * 4)
+            self._scissor = context.function("glScissor", *[c_int] * 4)
             self.samples = self.gl.query(samples=True)
             self.gl.blend_func = moderngl.ONE, moderngl.ONE
+
+    def aim(self, framebuffer: Any, region: Box) -> None:
+        """Send the next draw to a region of a framebuffer.
+
+        moderngl's way also sets each attachment's mask, and takes as long as all else in a draw.
+        """
+        x, y, width, height = region
+        self._bind(GL_FRAMEBUFFER, framebuffer.glo)
+        self._enable(_GL_SCISSOR_TEST)
+        self._scissor(x, y, width, height)
+        self._viewport(x, y, 2 * width, 2 * height)
 
     def load(self, plan: Plan) -> Executor:
         check_plan(plan, self.profile)
@@ -55,11 +74,11 @@ class GlRuntime(Runtime):
 
     def write(self, values: Array, layout: Layout) -> Leases:
         layout = in_textures(layout)
-        spec, packed = (*layout.texture_size, layout.format.name), layout.pack(values)
+        spec, parts = (*layout.texture_size, layout.format.name), layout.pack_in_bands(values)
         with self.current:
-            leases = tuple([self.pool.lease(spec) for _ in packed])
-            for lease, texels in zip(leases, packed, strict=True):
-                lease.storage.write(texels)
+            leases = tuple([self.pool.lease(spec) for _ in parts])
+            for lease, bands in zip(leases, parts, strict=True):
+                lease.storage.write(*bands)
             self.pool.trim()
         return leases
 
