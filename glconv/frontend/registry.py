@@ -80,6 +80,7 @@ class Call:
         self.operator = node.operator
         self.opset = node.opset
         self.output_count = len(node.outputs)
+        self.wants_first_output = any(node.outputs[:1])
         self.dtypes = dtypes
         """The types of the inputs that are given and not static."""
         self.dtype: np.dtype[Any] = dtypes[0] if dtypes else np.dtype("float32")

@@ -123,10 +123,12 @@ class Lowering:
         """Store the views that read tables, until the layer has bindings to spare."""
         sources = dict.fromkeys(x for member in group.members for x in member.inputs)
         views = [source for source in sources if source in group.operands]
+        needed = sum(self._operands[view].bindings for view in views)
         for view in views:
-            needed = sum(self._operands[source].bindings for source in views)
-            if needed >= self._builder.profile.max_inputs and self._operands[view].bindings > 1:
+            saving = self._operands[view].bindings - 1
+            if needed >= self._builder.profile.max_inputs and saving > 0:
                 self._store_view(view)
+                needed -= saving
 
     def _needs_width(self, group: Group) -> bool:
         """Statistics are few and often large, so they and what is made of them alone stay wide."""

@@ -64,6 +64,10 @@ class Index:
             return Index(self.offset + other, self.terms) if other else self
         if not other.terms:
             return self + other.offset
+        if not self.terms:
+            return other + self.offset
+        if self.terms[-1][0].rank < other.terms[0][0].rank:
+            return Index(self.offset + other.offset, self.terms + other.terms)
         factors = dict(self.terms)
         for variable, factor in other.terms:
             factors[variable] = factors.get(variable, 0) + factor
@@ -71,7 +75,7 @@ class Index:
         return Index(self.offset + other.offset, tuple(terms))
 
     def __mul__(self, factor: int) -> Index:
-        if factor == 1:
+        if factor == 1 or self is ZERO:
             return self
         terms = tuple((variable, own * factor) for variable, own in self.terms) if factor else ()
         return Index(self.offset * factor, terms)

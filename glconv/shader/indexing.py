@@ -123,7 +123,16 @@ class Indexing(Code, ABC):
         self, index: Index, divisor: int, stems: Stems = ("whole", "rest")
     ) -> tuple[Index, Index]:
         """As `divide`, but small sizes give the same code as large ones."""
+        if divisor == 1:
+            return index, ZERO
+        if (found := self.memo.get(key := ("in form", index, divisor))) is None:
+            found = self.memo[key] = self._divide_in_form(index, divisor, stems)
+        return found
+
+    def _divide_in_form(self, index: Index, divisor: int, stems: Stems) -> tuple[Index, Index]:
         whole, rest = _without_multiples(index, divisor)
+        if not rest.terms:
+            return whole, rest
         if self._varies_with_size(rest) and rest.low // divisor == rest.high // divisor:
             quotient, remainder = self.divide_plainly(rest, divisor, stems)
             return whole + quotient, remainder

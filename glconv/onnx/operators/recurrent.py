@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from glconv.errors import ArgumentError, UnsupportedError
+from glconv.errors import ArgumentError, LimitError, UnsupportedError
 from glconv.frontend.builders.products import swap_last
 from glconv.frontend.model_file import Node
 from glconv.graph import Value, build
 from glconv.graph.build import apply
+from glconv.graph.precision import upstream
+from glconv.limits import MAX_NODES
 from glconv.onnx.registry import Call, operator
 from glconv.ops.arguments import choice
 
@@ -61,6 +63,21 @@ def _stack(parts: Sequence[Value], axis: int) -> Value:
     return build.concat([build.reshape(part, shape) for part in parts], axis)
 
 
+def _nodes_of_step(call: Call, states: States, before: Collection[Value]) -> int:
+    made = upstream(states, lambda value: value not in before).difference(before)
+    # Stacking the steps' results takes a reshape of each.
+    return sum(bool(value.inputs) for value in made) + call.wants_first_output
+
+
+def _check_length(length: int, nodes_a_step: int) -> None:
+    if length * nodes_a_step > MAX_NODES:
+        raise LimitError(
+            f"a sequence of {length:,} steps is too long. Each step takes {nodes_a_step} of the "
+            f"{MAX_NODES:,} nodes that a graph may have, so at most {MAX_NODES // nodes_a_step:,} "
+            "fit: run it in pieces, and feed each the final states of the one before"
+        )
+
+
 @operator("LSTM", "GRU", static=["sequence_lens"], refuses=_is_unusual, note=_NOTE)
 def recurrent(
     call: Call,
@@ -91,7 +108,10 @@ def recurrent(
         states: States = [zeros if state is None else own(state, is_batch_first) for state in given]
         outputs = []
         for time in range(length)[::way]:
+            before = sums, *shared, *states
             states = step(call, build.gather(sums, is_batch_first, time), *shared, states)
+            if not outputs:
+                _check_length(length, len(ways) * _nodes_of_step(call, states, before))
             outputs.append(states[0])
         sequences.append(_stack(outputs[::way], is_batch_first))
         finals.append(states)
