@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import dataclasses
 import hashlib
+import math
 import weakref
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -44,9 +45,23 @@ class _Shared(Generic[S]):
 
 
 def _share(needs: dict[int, S], lives: dict[int, _Life]) -> list[_Shared[S]]:
-    """Largest first, each piece goes where it adds least."""
+    """Large pieces go first. Among those of nearly one size, the order of time may fit better."""
+    largest = max((needs[number].nbytes for number in lives), default=0)
+
+    def by_size_and_time(number: int) -> tuple[int, _Life]:
+        return round(math.log2(largest / needs[number].nbytes)), lives[number]
+
+    orders = sorted(lives, key=lambda n: -needs[n].nbytes), sorted(lives, key=by_size_and_time)
+    options = (_share_in_order(needs, lives, order) for order in orders)
+    return min(options, key=lambda shared: sum(x.storage.nbytes for x in shared))
+
+
+def _share_in_order(
+    needs: dict[int, S], lives: dict[int, _Life], order: list[int]
+) -> list[_Shared[S]]:
+    """Each piece goes where it adds least."""
     shared: list[_Shared[S]] = []
-    for number in sorted(lives, key=lambda n: -needs[n].nbytes):
+    for number in order:
         need = needs[number]
         best, best_storage, least = None, need, need.nbytes * _WORTH_GROWING
         for candidate in shared:

@@ -179,6 +179,10 @@ class Builder(ABC):
             return self.layout(shape, default_lanes(shape))
         return self.layout(shape, guide.lanes, order=guide.order)
 
+    def blocked(self, layout: Layout, guide: Layout | None) -> Layout:
+        """`layout` with the block in which it is best copied from a tensor laid out as `guide`."""
+        return layout
+
     def allocate(self, layout: Layout, role: str = "x", constant: Value | None = None) -> Stored:
         check_storage_bytes(layout.nbytes, f"a tensor of shape {layout.shape}")
         check_passes(layout.parts)
@@ -201,7 +205,8 @@ class Builder(ABC):
             found = operand.place(layout) or found
         if found is None:
             precision = self.profile.layout((), (), is_wide=operand.is_wide)
-            found = self.copy(operand, layout.with_precision_of(precision), REPACK)
+            wanted = layout if exactly else self.blocked(layout, operand.guide())
+            found = self.copy(operand, wanted.with_precision_of(precision), REPACK)
             operand.copies.append(found)
         found.parts.is_used = True
         return Stored(found.layout, found.parts, role)

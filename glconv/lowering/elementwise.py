@@ -157,4 +157,5 @@ def _without_limits(result: Operand) -> tuple[Operand, bool, float]:
 def materialize(builder: Builder, operand: Operand, label: str) -> Stored:
     """Store `operand` in the layout in which it is cheapest to read."""
     guide = operand.guide()
-    return builder.copy(operand, builder.layout_like(guide, (guide or operand).shape), label)
+    layout = builder.layout_like(guide, (guide or operand).shape)
+    return builder.copy(operand, builder.blocked(layout, guide), label)

@@ -64,7 +64,7 @@ class Repeats:
     def _describe(self, output: Value) -> tuple[Hashable, list[Source]] | None:
         """All that the layer's shaders can depend on, and its sources. None if it reads a feed."""
         numbers: dict[Value, int] = {}
-        facts: list[Hashable] = []
+        facts: list[object] = []
         sources: list[Source] = []
 
         def add(value: Value) -> int:
@@ -86,7 +86,7 @@ class Repeats:
         return None if has_feed else (tuple(facts), sources)
 
 
-def _facts_of(source: Source) -> Hashable:
+def _facts_of(source: Source) -> object:
     """A single number is written into the shader. Of other values, only the layout matters."""
     if isinstance(source, Constant) and source.array.size == 1:
         return repr(source.array.item()), source.stored and source.stored.layout

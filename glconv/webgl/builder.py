@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +24,9 @@ from glconv.webgl.models import FragmentModel
 from glconv.webgl.plan import Draw, Texture, WebGlPlan
 from glconv.webgl.profiles import WebGlProfile
 from glconv.webgl.regions import Box, SheetRegion, bounded_boxes
+
+# In vectors. A smaller tensor does not repay the longer shader.
+_LARGE_TENSOR = 2**17
 
 
 def texture_for(layout: Layout) -> Texture:
@@ -59,6 +63,19 @@ class WebGlBuilder(Builder):
         """Nothing draws it, so plain rows serve, and their addresses need no uniforms."""
         profile = self.profile
         return TextureLayout.of(shape, lanes, profile.storage, profile.max_texture_size, strip=1)
+
+    def blocked(self, layout: Layout, guide: Layout | None) -> Layout:
+        """A large tensor gets a block like a convolution's, so that the two can share a texture."""
+        if math.prod(layout.vectors) < _LARGE_TENSOR or layout.parts > 1:
+            return layout
+        if guide and guide.shape == layout.shape and guide.lanes == layout.lanes:
+            block = guide.block
+        else:
+            block = layout.block
+        if math.prod(block) == 1:
+            axes = [a for a in layout.order if layout.lanes[a] == 1 and layout.shape[a] >= 32]
+            block = on_axis(len(block), axes[-1], self.max_block) if axes else block
+        return layout.retiled(layout.shape, layout.lanes, block, layout.order)
 
     def new_shader(self) -> FragmentShader:
         return FragmentShader(self.profile.dialect, self.model.prefers_texel_fetch)

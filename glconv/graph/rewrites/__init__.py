@@ -9,6 +9,7 @@ from glconv.graph.graph import Graph
 from glconv.graph.rewrites.fold_affine import fold_affine
 from glconv.graph.rewrites.fold_crops import fold_crops
 from glconv.graph.rewrites.fold_pads import fold_pads
+from glconv.graph.rewrites.repeat_centring import repeat_centring
 from glconv.graph.rewrites.share_subexpressions import share_subexpressions
 from glconv.graph.rewrites.sink_transposes import sink_transposes
 
@@ -24,4 +25,4 @@ def simplify(
     """
     graph, axes = sink_transposes(fold_constants(graph))
     graph = fold_affine(fold_crops(fold_pads(fold_constants(graph))))
-    return share_subexpressions(graph, wide), axes
+    return repeat_centring(share_subexpressions(graph, wide)), axes

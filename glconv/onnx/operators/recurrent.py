@@ -106,7 +106,7 @@ def recurrent(
         shared = swap_last(own(recurrence, 0)), bias(1)
         given = (*initial, None, None)[: 2 if step is _lstm else 1]
         states: States = [zeros if state is None else own(state, is_batch_first) for state in given]
-        outputs = []
+        outputs: list[Value] = []
         for time in range(length)[::way]:
             before = sums, *shared, *states
             states = step(call, build.gather(sums, is_batch_first, time), *shared, states)
