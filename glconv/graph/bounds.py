@@ -95,6 +95,7 @@ _FUNCTIONS: dict[str, Callable[..., Bounds]] = {
     "maximum": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
     "minimum": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
     "relu": lambda x: (max(x[0], 0), max(x[1], 0)),
+    "tanh": lambda x: (-1, 1),
     "sign": _stepping(np.sign),
     "floor": _stepping(np.floor),
     "ceil": _stepping(np.ceil),

@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable, Sequence
 
 from glconv.arrays import Shape
+from glconv.graph import Value
+from glconv.graph.bounds import magnitude_of
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import (
     Coordinates,
@@ -116,13 +118,25 @@ class _Slot(Operand):
 class Epilogue:
     """Elementwise work that a kernel does on its result, before it writes it."""
 
-    def __init__(self, shape: Shape, attach: Callable[[Operand], Operand] = lambda y: y) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        attach: Callable[[Operand], Operand] = lambda y: y,
+        result: Value | None = None,
+    ) -> None:
+        """`result` is the graph's value for what it gives."""
+        self._value = result
         self.shape = shape
         """The shape of the result. The kernel may work in a reshape of it."""
         self.attach = attach
         self._slot = _Slot(shape)
         self._result = attach(self._slot)
         self.is_empty = self._result is self._slot
+
+    @property
+    def limit(self) -> float:
+        """The largest magnitude that it can give. It is finite if the activation saturates."""
+        return math.inf if self._value is None else magnitude_of(self._value)
 
     def apply(self, shader: KernelShader, layout: Layout, vector: Coordinates, value: Expr) -> Expr:
         shader.memo[self._slot] = value

@@ -148,7 +148,8 @@ class Lowering:
         return known[value]
 
     def _epilogue(self, group: Group, anchor: Value) -> Epilogue:
-        return Epilogue(anchor.shape, lambda y: self._expression(group.output, {anchor: y}))
+        output = group.output
+        return Epilogue(anchor.shape, lambda y: self._expression(output, {anchor: y}), output)
 
     def _compute_chain(self, fusion: Fusion, chain: Sequence[Group], builder: Builder) -> Stored:
         anchors = [group.anchor for group in chain if group.anchor is not None]

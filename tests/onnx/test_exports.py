@@ -197,6 +197,17 @@ def test_recurrent_layers_run_both_ways(layer, gates, gl_device):
     assert_agrees(model, {"x": normal(3, 2, 5)}, gl_device)
 
 
+@pytest.mark.parametrize(("layer", "gates", "most"), [("LSTM", 4, "2,631"), ("GRU", 3, "2,083")])
+def test_a_sequence_that_is_too_long_is_refused_by_its_length(layer, gates, most):
+    model = parse(
+        f"main (float[1000000,1,5] x) => (y) {{ y = {layer}<hidden_size = 6>(x, w, r) }}",
+        w=normal(1, gates * 6, 5),
+        r=normal(1, gates * 6, 6),
+    )
+    with pytest.raises(glconv.LimitError, match=f"1,000,000 steps is too long.* at most {most} "):
+        glconv.compile(model)
+
+
 def test_names_never_reach_a_shader(device):
     names = {
         "x": "x\n#error */ pwned",

@@ -31,8 +31,9 @@ def test_the_shipped_scripts_are_built_from_their_sources(tmp_path):
         assert (tmp_path / name).read_bytes() == (HERE / name).read_bytes(), "run `make runtime`"
 
 
-def test_a_bundle_of_format_version_1_still_runs(site):
-    site.add(Path(__file__).with_name("version1"), "old")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_bundle_of_each_format_version_still_runs(site, version):
+    site.add(Path(__file__).with_name(f"version{version}"), "old")
     x = np.arange(48, dtype=np.float32).reshape(1, 3, 4, 4) / 8 - 2
     weight = np.arange(12, dtype=np.float32).reshape(4, 3, 1, 1) / 4 - 1
     found = site.run(

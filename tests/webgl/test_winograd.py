@@ -4,7 +4,7 @@ import pytest
 import glconv
 from glconv.shader.expressions import vec4
 from glconv.webgl.kernels import winograd
-from tests.support import assert_plain_call_matches_reference, normal
+from tests.support import assert_close, assert_plain_call_matches_reference, check, normal
 
 
 def compiled(device, x, weight, **options):
@@ -29,6 +29,8 @@ def is_winograd(model):
         ((1, 50, 41, 43), (34, 50, 5, 3), {"padding": ((0, 3), (2, 0)), "dilation": (2, 1)}),
         ((3, 130, 15, 9), (129, 130, 3, 3), {"stride": (2, 1)}),
         ((1, 64, 30, 37), (64, 64, 3, 3), {"padding": "same", "dilation": 2}),
+        ((2, 19, 33, 30), (21, 19, 5, 5), {"padding": 2, "activation": "relu"}),
+        ((1, 30, 41, 43), (34, 30, 3, 5), {"padding": ((0, 3), (4, 0)), "dilation": (1, 2)}),
     ],
 )
 def test_it_is_as_accurate_as_needed(gl_devices, profile, x, weight, options):
@@ -39,13 +41,31 @@ def test_it_is_as_accurate_as_needed(gl_devices, profile, x, weight, options):
 
 
 @pytest.mark.parametrize("profile", ["webgl2", "webgl2-mobile-f32", "webgl1"])
-def test_nans_and_infinities_stay_where_direct_sums_put_them(gl_devices, profile):
+@pytest.mark.parametrize("size", [3, 5])
+def test_nans_and_infinities_stay_where_direct_sums_put_them(gl_devices, profile, size):
     x = normal(1, 33, 40, 46)
     x[0, 5, 3, 7], x[0, 32, 20, 0], x[0, 0, 39, 45] = np.nan, np.inf, -np.inf
-    model = compiled(gl_devices(profile), x, normal(35, 33, 3, 3), padding=1, activation="relu")
+    weight = normal(35, 33, size, size)
+    weight[3, 32, 1, 1] = 0  # times an infinity, this is a NaN
+    model = compiled(gl_devices(profile), x, weight, padding="same", activation="relu")
     assert is_winograd(model)
     assert_plain_call_matches_reference(model, x)
-    assert np.isnan(model(x)).sum() == 35 * 9
+    assert np.isnan(model(x)).sum() == 35 * size**2 + 1
+
+
+@pytest.mark.parametrize("profile", ["webgl2", "webgl2-mobile-f32", "webgl1"])
+@pytest.mark.parametrize("size", [3, 5])
+def test_a_filter_may_come_at_run_time_and_hold_anything(gl_devices, profile, size):
+    x, weight = normal(2, 49, 21, 23), normal(52, 49, size, size)
+    model = glconv.compile(
+        lambda x, weight: glconv.conv2d(x, weight, padding=1),
+        shapes=[x.shape, weight.shape],
+        device=gl_devices(profile),
+    )
+    assert is_winograd(model)
+    check(model.device, "conv2d", x, weight, padding=1)
+    weight[0, 0, 0, 0], weight[5, 48, 1, 2], weight[51, 3, 2, 1] = np.nan, np.inf, 1e30
+    assert model.compare(x, weight).ok
 
 
 def test_it_is_not_used_on_half_floats_or_when_direct_is_asked_for():
@@ -75,6 +95,31 @@ def test_one_huge_input_does_not_swamp_its_neighbours(gl_devices, profile, spike
     x[0, 3, 20, 20] = x[0, 32, 9, 6] = spike
     model = compiled(gl_devices(profile), x, weight, padding=1, activation="relu6")
     assert is_winograd(model)
+    assert_plain_call_matches_reference(model, x)
+
+
+@pytest.mark.parametrize("profile", ["webgl2", "webgl2-mobile-f32", "webgl1"])
+@pytest.mark.parametrize("spike", [1e3, 1e4, 1e6, 1e30])
+def test_nor_does_it_under_a_filter_five_wide(gl_devices, profile, spike):
+    x, weight = normal(1, 33, 40, 46), normal(37, 33, 5, 5) / 30
+    model = compiled(gl_devices(profile), x, weight, padding=2)
+    assert is_winograd(model)
+    expected = glconv.reference.conv2d(x, weight, normal(37), padding=2)
+    x[0, 3, 20, 20] = x[0, 32, 9, 7] = spike
+    is_apart = np.ones((40, 46), bool)
+    is_apart[18:23, 18:23] = is_apart[7:12, 5:10] = False
+    assert_close(model(x)[..., is_apart], expected[..., is_apart])
+
+
+@pytest.mark.parametrize("size", [3, 5])
+@pytest.mark.parametrize(("activation", "product"), [("relu6", 3), ("tanh", 0.5), ("sigmoid", 1)])
+def test_a_tiny_weight_on_a_huge_input_is_right_under_a_saturating_activation(
+    gl_devices, size, activation, product
+):
+    x, weight = normal(1, 33, 40, 46), normal(37, 33, size, size) / (6 * size)
+    x[0, 3, 20, 20], weight[9, 3, 1, 1] = 1e6, product * 1e-6
+    model = compiled(gl_devices("webgl1"), x, weight, padding="same", activation=activation)
+    assert is_winograd(model) == (size == 3)
     assert_plain_call_matches_reference(model, x)
 
 

@@ -15,6 +15,6 @@ from glconv.webgl.kernels import winograd
 
 
 def auto(builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Epilogue) -> Stored:
-    if winograd.is_worthwhile(builder, op.window, x, weight, epilogue.shape):
+    if winograd.is_worthwhile(builder, op.window, x, weight, epilogue):
         return winograd.winograd(builder, op.window, x, weight, epilogue)
     return matmul.pointwise_or_direct(builder, op, x, weight, epilogue)

@@ -31,7 +31,17 @@ from glconv.lowering.uploads import Constant, is_constant, known_constant, known
 from glconv.shader import ZERO, Expr, Index, Type
 from glconv.shader.code import Code
 from glconv.shader.comparing import any_not_finite
-from glconv.shader.expressions import ZEROS, Name, any_lane, builtin, cast, dot, total_of, vec4
+from glconv.shader.expressions import (
+    ZEROS,
+    Name,
+    any_lane,
+    builtin,
+    cast,
+    dot,
+    number,
+    total_of,
+    vec4,
+)
 from glconv.shader.library import function
 from glconv.webgl.fragments import FragmentShader
 from glconv.webgl.kernels.contraction import contract
@@ -66,10 +76,10 @@ def _can_transform(weight: Operand, shape: Shape) -> bool:
 
 
 def is_worthwhile(
-    builder: Builder, window: Window, x: Operand, weight: Operand, shape: Shape
+    builder: Builder, window: Window, x: Operand, weight: Operand, epilogue: Epilogue
 ) -> bool:
     """Whether this algorithm can run the layer, pays, and has the memory, which it then takes."""
-    groups, outputs, inputs, *kernel = weight.shape
+    (groups, outputs, inputs, *kernel), shape = weight.shape, epilogue.shape
     is_plain = kernel[-1] in TRANSFORMS and window.stride[-1] == 1 and window.dilation[-1] <= 2
     if not is_plain or window.transposed or window.rank != 2 or groups > 1:
         return False
@@ -83,20 +93,25 @@ def is_worthwhile(
         or math.prod(shape) * terms < model.winograd_multiplies
         or saving < model.winograd_saving
         or kernel[0] < 3
+        or (kernel[-1] > 3 and epilogue.limit < math.inf)  # it would show eight points' rounding
         or terms > MAX_TERMS
         or not _can_transform(weight, shape)
     ):
         return False
-    added = points - (0 if _keeps_filter(weight) else kernel[-1])
+    added = points - (0 if _keeps_filter(weight, epilogue) else kernel[-1])
     scratch = 4 * (math.prod(x.shape) + math.prod(shape)) * points // TILE
     return builder.allowance.take(
         4 * math.prod(weight.shape[:-1]) * added, scratch + 4 * math.prod(x.shape)
     )
 
 
-def _keeps_filter(weight: Operand) -> bool:
-    """Whether a direct sum needs the filter itself, as its points do not give it back exactly."""
-    return weight.shape[-1] != 3 or not is_constant(weight)
+def _keeps_filter(weight: Operand, epilogue: Epilogue) -> bool:
+    """Whether a direct sum reads the filter itself, which takes memory.
+
+    The points of a known filter give back three taps, up to a rounding that shows only if the
+    activation saturates.
+    """
+    return weight.shape[-1] != 3 or not is_constant(weight) or epilogue.limit < math.inf
 
 
 def _kept_taps(weight: Operand) -> Taps:
@@ -119,10 +134,15 @@ def _recovered_taps(filters: StoredWeights) -> Taps:
 
 
 @function()
-def has_cancelled(code: Code, total: Expr, size: Expr) -> Expr:
-    """Whether `total` is what rounding left of terms up to `size`. In one lane it may be chance."""
+def has_cancelled(code: Code, total: Expr, size: Expr, limit: Expr) -> Expr:
+    """Whether `total` is what rounding left of terms up to `size`.
+
+    In one lane that may be chance. It matters there only if the layer's results stay within a
+    `limit` that is small beside the terms.
+    """
     lost, used = cast(Type.VEC4, abs(total) * 256.0 < size), cast(Type.VEC4, size > 0.0)
-    return (dot(lost - 0.7 * used, vec4(1.0)) > 0.0) & any_lane(size > _HARMLESS_TERM)
+    is_all_lost = (dot(lost - 0.7 * used, vec4(1.0)) > 0.0) & any_lane(size > _HARMLESS_TERM)
+    return is_all_lost | any_lane(builtin("max", abs(total), limit) * 256.0 < size)
 
 
 def _read_any_block(shader: KernelShader) -> None:
@@ -197,11 +217,12 @@ def winograd(
     points = _to_points(builder, inputs, window, tiles)
     product = Contraction("winograd-product", points, filters, summed, 2, columns)
     products = contract(builder, product, Epilogue(summed), is_enclosed=True)
-    if _keeps_filter(weight):
+    if _keeps_filter(weight, epilogue):
         filter = _kept_taps(weight)
     else:
         filter = _recovered_taps(StoredWeights(builder, product))
     term_sizes = np.abs(transform.to_outputs).max(axis=0).tolist()
+    limit = vec4(number(min(epilogue.limit, 1e30)))
     block = on_axis(4, 3, span if builder.max_block >= span else 1)
     layout = builder.layout(shape, lanes, block=block)
 
@@ -218,7 +239,8 @@ def winograd(
             sums.append(shader.declare("sum", mix(shader, transform.to_outputs, place, run)))
             terms = [c * abs(point) for c, point in zip(term_sizes, run, strict=True)]
             size = shader.let("size", functools.reduce(functools.partial(builtin, "max"), terms))
-            is_pixel, doubt = shader.within(texel[3], 0, shape[3]), has_cancelled(sums[-1], size)
+            is_pixel = shader.within(texel[3], 0, shape[3])
+            doubt = has_cancelled(sums[-1], size, limit)
             if is_pixel is not False:
                 doubts.append(doubt if is_pixel is True else is_pixel & doubt)
         is_doubtful = functools.reduce(Expr.__or__, doubts, any_not_finite(total_of(sums)))

@@ -1,0 +1,18 @@
+import pytest
+
+import glconv
+from tests.support import normal
+
+X = normal(2, 5, 7) + 3
+
+
+def norm(x):
+    centred = x - glconv.mean(x, -1, True)
+    return centred / glconv.sqrt(glconv.mean(centred * centred, -1, True) + 1e-5), centred
+
+
+@pytest.mark.parametrize(("outputs", "layers"), [(1, 3), (2, 4)])
+def test_the_centred_input_is_stored_only_if_it_is_an_output(gl_device, outputs, layers):
+    model = glconv.compile(lambda x: norm(x)[:outputs], device=gl_device)
+    assert model.compare(X).ok
+    assert len(model.plan.layers) == layers
