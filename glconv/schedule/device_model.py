@@ -24,10 +24,10 @@ class DeviceModel:
     """The vectors that a turn can hold. Each one more slows its arithmetic by a hundredth."""
     idle_threads: int
     """Filling and draining the device takes as long as this many threads do."""
-    least_threads: int = 0
-    """Fewer threads take as long as this many, as each one waits for its loads."""
     busy_threads: int
     """With this many threads the device is busy, and sharing a sum among more repays nothing."""
+    waiting: float = 0
+    """Each thread short of that many costs this share of one, as the others wait for loads."""
     few_vectors: int
     """Reducing this many vectors in one pass costs less than a second pass would."""
     few_steps: int = 64

@@ -235,7 +235,7 @@ class Indexing(Code, ABC):
 
     def _within_in_form(self, index: Index, start: int, stop: int) -> Expr:
         if (found := self.memo.get(key := ("within", index, start, stop))) is None:
-            side = self.name(index)
+            side = self.let("at", self.sum(index))
             after = _settled(side >= whole_number(start), index.low >= start, index.high < start)
             before = _settled(side < whole_number(stop), index.high < stop, index.low >= stop)
             found = self.memo[key] = self.let("inside", after & before)

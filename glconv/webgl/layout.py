@@ -186,13 +186,13 @@ class TextureLayout(Layout):
         """What `pack` gives, with each part in bands of rows. Values in order are not copied."""
         whole = values.size // (4 * self.width)
         is_plain = self.is_in_order and values.size == math.prod(self.shape)
-        if not is_plain or not 0 < whole < self.height:
+        if not is_plain or not whole:
             return [[part] for part in self.pack(values)]
         flat = np.ascontiguousarray(values, self.format.dtype).reshape(-1)
         first, rest = np.split(flat, [whole * self.width * 4])
         last = np.zeros((self.height - whole) * self.width * 4, flat.dtype)
         last[: rest.size] = rest
-        return [[band.reshape(1, -1, self.width, 4) for band in (first, last)]]
+        return [[band.reshape(1, -1, self.width, 4) for band in (first, last) if band.size]]
 
     @property
     def packing(self) -> list[Move]:

@@ -47,8 +47,10 @@ SOFTWARE = FragmentModel(
 GPU = dataclasses.replace(
     SOFTWARE,
     launch=8_000_000,  # about 8 microseconds
-    least_threads=1750,
-    busy_threads=2048,
+    busy_threads=1750,
+    # On those GPUs it is 1. Less gives most of their gain, and wastes less work on smaller devices.
+    waiting=0.3,
+    least_program_price=5_000_000,
     prefers_texel_fetch=True,  # it has twice the rate of textureLod
     winograd_channels=48,
 )

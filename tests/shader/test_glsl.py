@@ -77,9 +77,25 @@ def test_what_is_known_while_generating_costs_no_code():
     block = shader.named_index(Name(Type.INDEX, "block"), 0, 6)
     assert shader.divide(block * 8 + 11, 4) == (block * 2 + 2, Index(3))
     assert shader.divide(block + 14, 7) == (Index(2), block)
-    assert shader.within(block * 8 + 7, 0, 56) is True
-    assert shader.within(block - 7, 0, 56) is False
+    assert shader.within(block * 8 + 7, None, 56) is True
+    assert shader.within(block - 7, 0, None) is False
     assert shader.main == []
+
+
+@pytest.mark.parametrize(
+    ("starts", "tests"),
+    [([0], []), ([-9], []), ([0, 48], []), ([0, -1], [">="]), ([0, 50], ["<"]), ([0, -9], [">="])],
+)
+def test_a_check_of_bounds_stays_only_if_a_pass_that_shares_the_program_needs_it(starts, tests):
+    def checking(start):
+        shader = FragmentShader(DIALECTS["es300"])
+        place = shader.index("place", shader.pixel()[0], 0, 7) + start
+        shader.write(shader.select(shader.within(place, 0, 56), ZEROS + 1.0, ZEROS))
+        return shader.finish()
+
+    programs = link("es300", [*map(checking, starts)], [""] * len(starts), 16)
+    (source,) = {program.source for program in programs}
+    assert re.findall(">=|<", source) == tests
 
 
 def test_an_index_that_a_float_cannot_hold_is_never_written():

@@ -35,8 +35,8 @@ def estimate(
 ) -> Cost:
     """The cost of a pass in which each output takes `turns`, and of adding up its splits."""
     size, split, body = math.prod(schedule.block), schedule.split, turn.cost(model)
-    threads = math.prod(cover(vectors, schedule.block)) * split
-    threads = max(threads, model.least_threads) + model.idle_threads
+    threads: float = math.prod(cover(vectors, schedule.block)) * split
+    threads += model.idle_threads + model.waiting * max(0, model.busy_threads - threads)
     turns = ceil_div(turns, split)
     spills = turn.multiplies * max(0, turn.fetches - model.registers) / 100 * (turns > 1)
     carrying = model.carry * (size + 1) * (turns > 1)
