@@ -141,10 +141,12 @@ class Builder(ABC):
         block: Shape | None = None,
         job: Job | None = None,
         adds: bool = False,
+        is_load_bound: bool = False,
     ) -> None:
         """Fill `target`, with a thread for each `block` that its layout was made for.
 
-        `description` becomes a comment, so it must hold no user's text.
+        `description` becomes a comment, so it must hold no user's text. A pass `is_load_bound` if
+        its loads take longer than its stores.
         """
 
     @abstractmethod

@@ -77,9 +77,6 @@ class WebGlBuilder(Builder):
             block = on_axis(len(block), axes[-1], self.max_block) if axes else block
         return layout.retiled(layout.shape, layout.lanes, block, layout.order)
 
-    def new_shader(self) -> FragmentShader:
-        return FragmentShader(self.profile.dialect, self.model.prefers_texel_fetch)
-
     def launch(
         self,
         target: Stored,
@@ -89,11 +86,13 @@ class WebGlBuilder(Builder):
         block: Shape | None = None,
         job: Job | None = None,
         adds: bool = False,
+        is_load_bound: bool = False,
     ) -> None:
         layout = in_textures(target.layout)
+        texel_fetch = self.model.prefers_texel_fetch and is_load_bound
 
         def generate(region: SheetRegion) -> FragmentShader:
-            shader = self.new_shader()
+            shader = FragmentShader(self.profile.dialect, texel_fetch)
             texels = shader.own_texels(region)
             for texel, value in zip(texels, body(shader, texels), strict=True):
                 shader.write_texel(layout, texel, value)

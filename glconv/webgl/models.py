@@ -11,7 +11,8 @@ from glconv.schedule.device_model import DeviceModel
 @dataclass(frozen=True, kw_only=True)
 class FragmentModel(DeviceModel):
     prefers_texel_fetch: bool
-    """Whether array textures are read faster by texelFetch than by textureLod."""
+    """Whether array textures are read faster by texelFetch than by textureLod. Only the passes
+    that gain by it use it, as llvmpipe takes twice as long over it."""
     winograd_channels: int
     """With fewer channels, the two extra passes of Winograd's algorithm cost what it saves on
     a filter three wide."""

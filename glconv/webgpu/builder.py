@@ -60,6 +60,7 @@ class WebGpuBuilder(Builder):
         block: Shape | None = None,
         job: Job | None = None,
         adds: bool = False,
+        is_load_bound: bool = False,
     ) -> None:
         layout = target.layout
         grid = Grid(block or layout.block, (Run(layout.order, _THREADS),))

@@ -106,7 +106,11 @@ def test_large_convolutions_and_elementwise_layers_take_turns_in_two_textures(gl
 
 @pytest.mark.parametrize("shape", [(4, 128, 128), (1, 3, 151, 149), (3, 1, 900, 801)])
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
-def test_a_large_array_arrives_whole_however_it_lies_in_memory(device, shape, dtype):
+@pytest.mark.parametrize("is_staged", [False, True])
+def test_a_large_array_arrives_whole_however_it_lies_in_memory(
+    device, monkeypatch, shape, dtype, is_staged
+):
+    monkeypatch.setattr(device.runtime, "stages_uploads", is_staged)
     x = (normal(*shape) * 100).astype(dtype)
     for array in x, np.asfortranarray(x), x[..., ::-1]:
         assert_close(glconv.tensor(array, device=device).numpy(), array, 1e-7)

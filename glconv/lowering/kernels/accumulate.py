@@ -46,6 +46,7 @@ class Sum:
     block: Shape | None = None
     """How many vectors one thread computes along each axis, if that is more than one."""
     job: Job | None = None
+    is_load_bound: bool = True
 
 
 def accumulate(
@@ -93,7 +94,9 @@ def _in_chunks(
     def label(number: int) -> str:
         return work.description + (f", chunk {number + 1} of {len(chunks)}" if chunks[1:] else "")
 
-    launch = partial(builder.launch, block=work.block, job=work.job)
+    launch = partial(
+        builder.launch, block=work.block, job=work.job, is_load_bound=work.is_load_bound
+    )
     wide = layout.with_precision_of(builder.widened().layout((), ()))
     if chunks[1:] and work.combine == "sum" and builder.can_add_to_target:
         total = builder.allocate(wide, "partial")

@@ -123,5 +123,6 @@ def _slide(
         math.prod(schedule.unroll),
         schedule.block,
         job,
+        is_load_bound=math.prod(window.kernel) > 9,
     )
     return accumulate(builder, work, builder.layout(shape, lanes, block=schedule.block), epilogue)

@@ -44,7 +44,9 @@ def sum_in_splits(
     if split <= _FEW_SHARES:
         # The result keeps its block, so its readers share programs with those of other layers.
         terms = functools.partial(_add_shares, partial)
-        adding = Sum(f"sum {format_shape(shares.shape)}", (split,), terms, block=block)
+        adding = Sum(
+            f"sum {format_shape(shares.shape)}", (split,), terms, block=block, is_load_bound=False
+        )
         return accumulate(builder, adding, layout, epilogue)
     total = reduce(builder, partial, (1, *layout.shape), "sum", epilogue)
     return total.seen_as(total.layout.reshaped(layout.shape) or total.layout)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import sys
 import weakref
 from collections.abc import Sequence
-from ctypes import c_int, c_uint
 from typing import Any
 
 import moderngl
 import numpy as np
 
 from glconv.arrays import Array
+from glconv.schedule.tuning import is_gpu
 from glconv.target.layout import Layout
 from glconv.target.lock import DeviceLock
 from glconv.target.plan import Plan
@@ -20,13 +20,13 @@ from glconv.target.runtime import Leases, Runtime
 from glconv.webgl.emulation import check_plan
 from glconv.webgl.layout import in_textures
 from glconv.webgl.plan import WebGlPlan
-from glconv.webgl.regions import Box
 from glconv.webgl.runtime import contexts
 from glconv.webgl.runtime.executor import Executor
 from glconv.webgl.runtime.programs import Programs
-from glconv.webgl.runtime.textures import GL_FRAMEBUFFER, Lease, TexturePool
+from glconv.webgl.runtime.textures import Lease, TexturePool
 
-_GL_SCISSOR_TEST = 0x0C11
+# The buffer is kept, so larger arrays go without it.
+_STAGED_BYTES = range(2**18, 2**25)
 
 
 class GlRuntime(Runtime):
@@ -49,23 +49,10 @@ class GlRuntime(Runtime):
             self.pool = TexturePool(context)
             self.programs = Programs(self.gl, desktop_glsl)
             self.flush = context.function("glFlush")
-            self._bind = context.function("glBindFramebuffer", c_uint, c_uint)
-            self._enable = context.function("glEnable", c_uint)
-            self._viewport = context.function("glViewport", *[c_int] * 4)
-            self._scissor = context.function("glScissor", *[c_int] * 4)
+            self.stages_uploads = is_gpu(str(self.driver["renderer"]))
+            self._staging = self.gl.buffer(reserve=16, dynamic=True)
             self.samples = self.gl.query(samples=True)
             self.gl.blend_func = moderngl.ONE, moderngl.ONE
-
-    def aim(self, framebuffer: Any, region: Box) -> None:
-        """Send the next draw to a region of a framebuffer.
-
-        moderngl's way also sets each attachment's mask, and takes as long as all else in a draw.
-        """
-        x, y, width, height = region
-        self._bind(GL_FRAMEBUFFER, framebuffer.glo)
-        self._enable(_GL_SCISSOR_TEST)
-        self._scissor(x, y, width, height)
-        self._viewport(x, y, 2 * width, 2 * height)
 
     def load(self, plan: Plan) -> Executor:
         check_plan(plan, self.profile)
@@ -78,9 +65,21 @@ class GlRuntime(Runtime):
         with self.current:
             leases = tuple([self.pool.lease(spec) for _ in parts])
             for lease, bands in zip(leases, parts, strict=True):
-                lease.storage.write(*bands)
+                top = 0
+                for band in bands:
+                    lease.storage.write(self._staged(band), top, rows := band.shape[1])
+                    top += rows
             self.pool.trim()
         return leases
+
+    def _staged(self, texels: Array) -> Any:
+        """`texels`, or a buffer with them. A GPU's driver takes half as long by way of one."""
+        if not self.stages_uploads or texels.nbytes not in _STAGED_BYTES:
+            return texels
+        if self._staging.size < texels.nbytes:
+            self._staging.orphan(texels.nbytes)
+        self._staging.write(texels)
+        return self._staging
 
     def read(self, leases: Sequence[Lease], layout: Layout) -> Array:
         # A shared texture may be larger than the tensor needs.

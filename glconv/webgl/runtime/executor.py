@@ -15,7 +15,6 @@ from glconv.schedule.tuning import is_gpu
 from glconv.target.runtime import MAX_ITERATIONS, Observer
 from glconv.webgl.formats import FLOAT16, FLOAT32
 from glconv.webgl.plan import Draw, WebGlPlan
-from glconv.webgl.regions import Box
 from glconv.webgl.runtime.magnitudes import Survey, suffers, without_half_range
 from glconv.webgl.runtime.programs import Program
 from glconv.webgl.runtime.textures import Lease, Spec, check_errors, spec_of
@@ -36,7 +35,8 @@ class _Step(NamedTuple):
     sources: tuple[tuple[int, int], ...]
     target: int
     layers: int
-    region: Box
+    viewport: tuple[int, int, int, int]
+    scissor: tuple[int, int, int, int]
     render: Callable[[], object] | None
     """What to call in place of the program's `render`, for a blended or a guarded pass."""
 
@@ -64,7 +64,7 @@ class Executor:
     def _prepare(self, step: Draw) -> _Step:
         names = [name for name, _ in step.inputs]
         origin = f"layer {step.layer!r} ({step.description})"
-        *_, width, height = step.region
+        x, y, width, height = step.region
         program = self.runtime.programs.get(step.source, names, origin)
         render = None
         if step.blend:
@@ -77,7 +77,8 @@ class Executor:
             sources=tuple(enumerate(texture for _, texture in step.inputs)),
             target=step.target,
             layers=step.layout.layers,
-            region=step.region,
+            viewport=(x, y, 2 * width, 2 * height),
+            scissor=step.region,
             render=render,
         )
 
@@ -144,14 +145,16 @@ class Executor:
         scratch: dict[int, Spec],
         observer: Observer | None,
     ) -> list[tuple[Lease, ...]]:
-        gl, pool, aim = self.runtime.gl, self.runtime.pool, self.runtime.aim
+        gl, pool = self.runtime.gl, self.runtime.pool
         textures = self._constants.copy()
         for port, leases in zip(self.plan.inputs, inputs, strict=True):
             textures.update(zip(port.storage, leases, strict=False))
         for number, spec in scratch.items():
             textures[number] = pool.lease(spec)
         for number, step in enumerate(steps):
-            aim(pool.framebuffer(textures[step.target].storage, step.layers), step.region)
+            framebuffer = pool.framebuffer(textures[step.target].storage, step.layers).mglo
+            framebuffer.viewport, framebuffer.scissor = step.viewport, step.scissor
+            framebuffer.use()
             for unit, source in step.sources:
                 textures[source].storage.gl.use(unit)
             step.program.set_uniforms(step.uniforms)

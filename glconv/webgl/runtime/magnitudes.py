@@ -116,7 +116,9 @@ class Survey:
             (strips * layout.strip, left_over + layout.margin * layout.strip, 1 / across, 1 / down),
         )
         program.set_uniforms(np.array(uniforms, np.float32).tobytes())
-        self._device.aim(self._framebuffer, (0, self._next_row, _WIDTH, rows))
+        self._framebuffer.viewport = (0, self._next_row, 2 * _WIDTH, 2 * rows)
+        self._framebuffer.scissor = (0, self._next_row, _WIDTH, rows)
+        self._framebuffer.use()
         texture.gl.use(0)
         program.render()
         self._unread.append(((step.layer, layout), self._next_row))

@@ -19,7 +19,7 @@ Spec = tuple[int, int, int, str]
 """Width, height, layers, and the name of the format."""
 
 _MODERNGL_TYPES = {"rgba32f": "f4", "rgba16f": "f2", "rgba32ui": "u4", "rgba8": "f1"}
-GL_FRAMEBUFFER, _GL_COLOR_ATTACHMENT0 = 0x8D40, 0x8CE0
+_GL_FRAMEBUFFER, _GL_COLOR_ATTACHMENT0 = 0x8D40, 0x8CE0
 
 
 def spec_of(texture: plan.Texture) -> Spec:
@@ -49,15 +49,12 @@ class Texture:
         self.gl.filter = moderngl.NEAREST, moderngl.NEAREST
         self.gl.repeat_x = self.gl.repeat_y = False
 
-    def write(self, *bands: Array) -> None:
-        """Fill it from bands of rows, each as (layer, row, column, lane)."""
-        width, _, layers, _ = self.spec
-        top = 0
-        for band in bands:
-            rows = band.shape[1]
-            box = (0, top, width, rows) if layers == 1 else (0, top, 0, width, rows, layers)
-            self.gl.write(band, box)
-            top += rows
+    def write(self, texels: Any, top: int = 0, rows: int | None = None) -> None:
+        """Fill some rows, or else all of them, from an array or a GL buffer."""
+        width, height, layers, _ = self.spec
+        rows = rows or height
+        box = (0, top, width, rows) if layers == 1 else (0, top, 0, width, rows, layers)
+        self.gl.write(texels, box)
 
     def read(self) -> Array:
         """All its texels, as (layer, row, column, lane)."""
@@ -99,7 +96,7 @@ class TexturePool(pool.Pool[Spec, Texture]):
                 framebuffer.use()
                 for layer in range(layers):
                     attachment = _GL_COLOR_ATTACHMENT0 + layer
-                    self._attach_layer(GL_FRAMEBUFFER, attachment, texture.gl.glo, 0, layer)
+                    self._attach_layer(_GL_FRAMEBUFFER, attachment, texture.gl.glo, 0, layer)
             texture.framebuffers[layers] = framebuffer
         return texture.framebuffers[layers]
 
