@@ -27,6 +27,8 @@ from glconv.webgl.regions import Box, SheetRegion, bounded_boxes
 
 # In vectors. A smaller tensor does not repay the longer shader.
 _LARGE_TENSOR = 2**17
+# On a shorter axis, too much of the last block would be empty.
+_LONG_AXIS = 32
 
 
 def texture_for(layout: Layout) -> Texture:
@@ -68,13 +70,13 @@ class WebGlBuilder(Builder):
         """A large tensor gets a block like a convolution's, so that the two can share a texture."""
         if math.prod(layout.vectors) < _LARGE_TENSOR or layout.parts > 1:
             return layout
-        if guide and guide.shape == layout.shape and guide.lanes == layout.lanes:
-            block = guide.block
-        else:
-            block = layout.block
-        if math.prod(block) == 1:
-            axes = [a for a in layout.order if layout.lanes[a] == 1 and layout.shape[a] >= 32]
-            block = on_axis(len(block), axes[-1], self.max_block) if axes else block
+        # Reads are simplest in the guide's own block, unless that is a stack of weights.
+        block = layout.block
+        if guide and (guide.shape, guide.lanes) == (layout.shape, layout.lanes):
+            block = block if in_textures(guide).is_stacked else guide.block
+        axes = [a for a in layout.order if layout.lanes[a] == 1 and layout.shape[a] >= _LONG_AXIS]
+        if axes and math.prod(block) == 1:
+            block = on_axis(len(block), axes[-1], self.max_block)
         return layout.retiled(layout.shape, layout.lanes, block, layout.order)
 
     def launch(

@@ -40,6 +40,8 @@ class TextureLayout(Layout):
     """The rows of a strip. With two, the four pixels that a GPU shades together are neighbours."""
     is_stacked: bool
     """Whether a cell's texels follow each other in the sheet, rather than lie in slices."""
+    least_rows: int = 3
+    """A sheet that needs fewer rows gets at least so many."""
 
     __hash__ = Layout.__hash__
 
@@ -126,8 +128,9 @@ class TextureLayout(Layout):
     @cached_property
     def height(self) -> int:
         rows = self._rows(self.columns)
+        rows = rows and max(rows, self.least_rows + -self.least_rows % self.strip)
         # llvmpipe compiles a program again for a texture whose height is a power of two.
-        while rows.bit_count() == 1 and rows + self.strip <= self.max_size:
+        while rows > 2 and rows.bit_count() == 1 and rows + self.strip <= self.max_size:
             rows += self.strip
         return rows
 
@@ -233,5 +236,9 @@ def in_textures(layout: Layout) -> TextureLayout:
 
 
 def plain_layout(shape: Shape, max_size: int, format: Format = FLOAT32) -> TextureLayout:
-    """Values in row-major order, so that packing is a copy."""
-    return TextureLayout.of(*plain_packing(shape), format, max_size, strip=1)
+    """Values in row-major order, so that packing is a copy.
+
+    Bundles of any release pass tensors to each other in this layout, so its sizes must not change.
+    """
+    layout = TextureLayout.of(*plain_packing(shape), format, max_size, strip=1)
+    return dataclasses.replace(layout, least_rows=1)

@@ -410,3 +410,18 @@ def test_float16_weights_give_the_error_that_export_reports(site, tmp_path, prof
     assert 1e-5 < exported.weight_error < 5e-3
     error = np.abs(result - exact).max() / np.abs(exact).max()
     assert error == pytest.approx(exported.weight_error, rel=0.05)
+
+
+def test_a_stored_bundle_and_a_new_one_lay_their_tensors_out_alike(tmp_path):
+    def tensor_layouts(folder):
+        profiles = json.loads((folder / "model.json").read_text())["profiles"]
+        variants = {profile["name"]: profile["variants"][0] for profile in profiles}
+        return {
+            name: [port["tensor"]["layout"] for port in (*variant["inputs"], *variant["outputs"])]
+            for name, variant in variants.items()
+        }
+
+    stored = tensor_layouts(Path(__file__).with_name("version2"))
+    model = glconv.compile(lambda x: glconv.conv2d(x, np.ones((4, 3, 1, 1))), shapes=[(1, 3, 4, 4)])
+    model.export(tmp_path, profiles=list(stored))
+    assert tensor_layouts(tmp_path) == stored

@@ -104,6 +104,14 @@ def test_large_convolutions_and_elementwise_layers_take_turns_in_two_textures(gl
     assert sum(texture.nbytes > 10 * x.nbytes for texture in model.plan.textures) == 2
 
 
+def test_a_large_filter_can_be_convolved_with_and_updated(device):
+    def step(x, weight):
+        return glconv.conv2d(x, weight), weight * 0.9
+
+    x, weight = normal(1, 770, 2, 3), normal(701, 770, 1, 1)
+    assert glconv.compile(step, device=device).compare(x, weight).ok
+
+
 @pytest.mark.parametrize("shape", [(4, 128, 128), (1, 3, 151, 149), (3, 1, 900, 801)])
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
 @pytest.mark.parametrize("is_staged", [False, True])
