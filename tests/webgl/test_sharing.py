@@ -79,7 +79,7 @@ def test_a_lone_layer_does_no_work_that_its_sizes_make_needless():
 
 
 def test_a_deep_sum_over_few_pixels_is_split_for_a_gpu(gl_device):
-    weight, bias, x = normal(37, 1022, 1, 1) / 32, normal(37), normal(2, 1022, 5, 7)
+    weight, bias, x = normal(37, 2046, 1, 1) / 45, normal(37), normal(2, 2046, 3, 5)
 
     def layer(x):
         return glconv.conv2d(x, weight, bias, activation="relu6")
