@@ -1,4 +1,4 @@
-"""glconv against itself: algorithms, gradients, profiles, other ops, and Python's share."""
+"""glconv against itself: algorithms, calls, gradients, profiles, other ops, and Python's share."""
 
 from contextlib import suppress
 from functools import partial
