@@ -35,7 +35,10 @@ def network(x):
 
 @pytest.fixture
 def model(device):
-    return glconv.compile(network, shapes=[X.shape], device=device)
+    """It has run, so its `plan` is the form that the tuner times."""
+    model = glconv.compile(network, shapes=[X.shape], device=device)
+    model(X)
+    return model
 
 
 @pytest.fixture
