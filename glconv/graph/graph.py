@@ -74,9 +74,7 @@ class Graph:
         new: dict[Value, Value] = {}
         for value in self.values:
             inputs = tuple(new[source] for source in value.inputs)
-            same = inputs == value.inputs
-            current = value if same else Value(value.op, inputs, value.shape, value.name)
-            current.is_wide = value.is_wide
+            current = value if inputs == value.inputs else value.with_inputs(inputs)
             replacement = rule(value, current)
             new[value] = current if replacement is None else replacement
         return Graph(self.inputs, {name: new[value] for name, value in self.outputs.items()})

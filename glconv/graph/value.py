@@ -62,6 +62,12 @@ class Value(Operators):
         self.twins: dict[Hashable, Value] | None = None
         """For quantised values: the real numbers that they stand for, which all readers share."""
 
+    def with_inputs(self, inputs: Sequence[Value]) -> Value:
+        """A new node that does the same to other inputs, under the same name."""
+        copy = Value(self.op, inputs, self.shape, self.name)
+        copy.is_wide = self.is_wide
+        return copy
+
     def _call(self, op: str, *arguments: Any) -> Any:
         # Binding arguments by name takes longer than making the node, and most nodes come this way.
         if op in _ARITHMETIC and all(type(x) in (Value, float, int) for x in arguments):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from glconv.arrays import Shape
@@ -16,7 +16,6 @@ from glconv.target.layout import Layout
 Coordinates = tuple[Index, ...]
 Points = tuple[Coordinates, ...]
 """The coordinates of four values, one for each lane of a vector."""
-Division = Callable[[Index, int], tuple[Index, Index]]
 
 
 @cache
@@ -41,10 +40,12 @@ def expand(box: Coordinates, extents: Shape, order: Shape) -> list[Coordinates]:
 
 
 def split(
-    divide: Division, coordinates: Coordinates, extents: Shape, order: Shape
+    shader: Shader, coordinates: Coordinates, extents: Shape, order: Shape, in_form: bool = False
 ) -> tuple[Coordinates, Index]:
     """The inverse of `expand`: which box holds `coordinates`, and their position in it."""
-    pairs = [divide(c, extent) for c, extent in zip(coordinates, extents, strict=True)]
+    pairs = [
+        shader.divide(c, n, in_form=in_form) for c, n in zip(coordinates, extents, strict=True)
+    ]
     position = ZERO
     for axis in order:
         if extents[axis] > 1:
@@ -60,7 +61,7 @@ def points_of(layout: Layout, vector: Coordinates) -> Points:
 
 def split_lanes(shader: Shader, layout: Layout, point: Coordinates) -> tuple[Coordinates, Index]:
     """The vector and the lane that hold a value."""
-    return split(shader.divide, point, layout.lanes, layout.order)
+    return split(shader, point, layout.lanes, layout.order)
 
 
 def locate_cell(shader: Shader, layout: Layout, cell: Coordinates) -> tuple[Index, Index]:

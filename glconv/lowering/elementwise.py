@@ -132,6 +132,7 @@ class Epilogue:
         self._slot = _Slot(shape)
         self._result = attach(self._slot)
         self.is_empty = self._result is self._slot
+        self._parts = _without_limits(self._result)
 
     @property
     def limit(self) -> float:
@@ -144,7 +145,7 @@ class Epilogue:
         if not shader.keeps_form:
             return self._result.reshape(layout.shape).read(shader, points)
         # Layers with no activation, a ReLU or a ReLU6 all get the form of the last.
-        inner, is_rectified, high = _without_limits(self._result)
+        inner, is_rectified, high = self._parts
         value = inner.reshape(layout.shape).read(shader, points)
         bounds = (comparing.RELU_THRESHOLD, 0.0) if is_rectified else (-math.inf, 0.0)
         raised = comparing.raised_to(value, *(vec4(number(bound)) for bound in bounds))

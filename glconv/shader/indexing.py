@@ -29,13 +29,6 @@ Condition = bool | Expr
 Stems = tuple[str, str]
 
 
-def _without_multiples(index: Index, divisor: int) -> tuple[Index, Index]:
-    """The quotient of the terms that `divisor` divides, and the other terms."""
-    multiples = tuple((v, f // divisor) for v, f in index.terms if f % divisor == 0)
-    others = tuple((v, f) for v, f in index.terms if f % divisor)
-    return Index(index.offset // divisor, multiples), Index(index.offset % divisor, others)
-
-
 def _settled(test: Expr, always_holds: bool, never_holds: bool) -> Expr:
     return shortcut(shortcut(test, FALSE, never_holds), TRUE, always_holds)
 
@@ -110,41 +103,32 @@ class Indexing(Code, ABC):
         return cast(Type.FLOAT, self.name(index))
 
     def divide(
-        self, index: Index, divisor: int, stems: Stems = ("whole", "rest")
+        self, index: Index, divisor: int, stems: Stems = ("whole", "rest"), in_form: bool = False
     ) -> tuple[Index, Index]:
-        """The quotient, rounded down, and the remainder."""
+        """The quotient, rounded down, and the remainder.
+
+        With `in_form`, small sizes give the same code as large ones.
+        """
         if divisor == 1:
             return index, ZERO
-        if (found := self.memo.get(key := ("divide", index, divisor))) is None:
-            found = self.memo[key] = self._simplify_division(index, divisor, stems)
+        if (found := self.memo.get(key := ("divide", index, divisor, in_form))) is None:
+            found = self.memo[key] = self._simplify_division(index, divisor, stems, in_form)
         return found
-
-    def divide_in_form(
-        self, index: Index, divisor: int, stems: Stems = ("whole", "rest")
-    ) -> tuple[Index, Index]:
-        """As `divide`, but small sizes give the same code as large ones."""
-        if divisor == 1:
-            return index, ZERO
-        if (found := self.memo.get(key := ("in form", index, divisor))) is None:
-            found = self.memo[key] = self._divide_in_form(index, divisor, stems)
-        return found
-
-    def _divide_in_form(self, index: Index, divisor: int, stems: Stems) -> tuple[Index, Index]:
-        whole, rest = _without_multiples(index, divisor)
-        if not rest.terms:
-            return whole, rest
-        if self._varies_with_size(rest) and rest.low // divisor == rest.high // divisor:
-            quotient, remainder = self.divide_plainly(rest, divisor, stems)
-            return whole + quotient, remainder
-        return self.divide(index, divisor, stems)
 
     def _varies_with_size(self, index: Index) -> bool:
         """Whether it depends on more than loops, whose bounds come from the kernel."""
         return self.keeps_form and bool(index.terms) and index.terms[0][0].rank[0] == 0
 
-    def _simplify_division(self, index: Index, divisor: int, stems: Stems) -> tuple[Index, Index]:
-        whole, rest = _without_multiples(index, divisor)
+    def _simplify_division(
+        self, index: Index, divisor: int, stems: Stems, in_form: bool
+    ) -> tuple[Index, Index]:
+        multiples = tuple((v, f // divisor) for v, f in index.terms if f % divisor == 0)
+        whole = Index(index.offset // divisor, multiples)
+        rest = Index(index.offset % divisor, tuple((v, f) for v, f in index.terms if f % divisor))
         if (carry := rest.low // divisor) == rest.high // divisor:
+            if in_form and self._varies_with_size(rest):
+                quotient, remainder = self.divide_plainly(rest, divisor, stems)
+                return whole + quotient, remainder
             return whole + carry, rest - carry * divisor
         if (common := math.gcd(divisor, *(f for _, f in rest.terms))) > 1:
             reduced = Index(rest.offset // common, tuple((v, f // common) for v, f in rest.terms))

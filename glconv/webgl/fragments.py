@@ -87,12 +87,12 @@ class FragmentShader(KernelShader):
             cell = (*vector[:-1], last)
         else:
             cell, slice = coordinates.split(
-                self.divide_in_form, vector, layout.block, layout.block_order
+                self, vector, layout.block, layout.block_order, in_form=True
             )
         part, position = coordinates.locate_cell(self, layout, cell)
         if layout.is_stacked:
             position = position * layout.stack + slice
-        position, row = self.divide_in_form(position, layout.strip, ("pair", "level"))
+        position, row = self.divide(position, layout.strip, ("pair", "level"), in_form=True)
         # A stack does not cross the end of a strip, so its texels share this arithmetic.
         run = math.gcd(max(layout.stack // layout.strip, 1), layout.columns)
         position, step = self.divide(position, run)

@@ -32,13 +32,7 @@ def repeat_centring(graph: Graph) -> Graph:
 
     def rule(old: Value, new: Value) -> Value | None:
         pairs = zip(old.inputs, new.inputs, strict=True)
-        copies = {x: _like(x, x.inputs) for source, x in pairs if source in repeated}
-        return _like(new, tuple(copies.get(x, x) for x in new.inputs)) if copies else None
+        copies = {x: x.with_inputs(x.inputs) for source, x in pairs if source in repeated}
+        return new.with_inputs([copies.get(x, x) for x in new.inputs]) if copies else None
 
     return graph.rewrite(rule) if repeated else graph
-
-
-def _like(value: Value, inputs: tuple[Value, ...]) -> Value:
-    copy = Value(value.op, inputs, value.shape, value.name)
-    copy.is_wide = value.is_wide
-    return copy
