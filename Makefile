@@ -3,7 +3,7 @@ VENV ?= .venv
 PORT ?= 8000
 BIN := $(VENV)/bin
 
-.PHONY: demo blur faces upscale test lint runtime bench bench-webgpu gl tools browser
+.PHONY: demo blur faces upscale test lint runtime bench bench-webgpu gl tools browser other-browsers
 
 demo: gl
 	$(BIN)/python -m examples.classify
@@ -13,7 +13,7 @@ blur faces upscale: gl
 	command -v npm >/dev/null || scripts/apt-install npm
 	$(BIN)/python -m examples.apps $@ --port $(PORT)
 
-test: gl tools browser lint
+test: gl tools browser other-browsers lint
 	$(BIN)/pytest -q -n auto --dist worksteal --gl-profile all,webgpu
 
 lint: $(VENV)/installed js/node_modules
@@ -45,6 +45,11 @@ tools:
 
 browser: $(VENV)/installed
 	command -v chromium >/dev/null || scripts/install-browser $(BIN)
+
+# Firefox, and WebKitGTK with the plugins through which it plays video.
+other-browsers:
+	command -v firefox >/dev/null || scripts/apt-install firefox-esr
+	scripts/apt-install webkit2gtk-driver libgles2 gstreamer1.0-plugins-good gstreamer1.0-gl
 
 $(VENV)/installed: setup.cfg
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/apt-install python3-venv

@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, settings
 import glsl
 from glconv.webgl.runtime import programs
 
-pytest_plugins = ["pytester"]
+pytest_plugins = ["pytester", "tests.browsers"]
 
 settings.register_profile(
     "seeded",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,12 +13,17 @@ from glconv.display import report_page, tables
 from glconv.engine.compare import Difference, Report
 from glconv.target.profile import Profile
 
+if TYPE_CHECKING:
+    from glconv.web.tab import Engine
 
-def _report(job: Job, profile: Profile, browser: bool, tolerance: float | None) -> Report:
+
+def _report(job: Job, profile: Profile, browser: Engine | None, tolerance: float | None) -> Report:
     if browser:
         from glconv.web import compare_in_browser  # noqa: PLC0415 - slow to import
 
-        return compare_in_browser(job.model(profile), job.feeds, tolerance=tolerance)
+        return compare_in_browser(
+            job.model(profile), job.feeds, tolerance=tolerance, browser=browser
+        )
     with job.device(profile) as device:
         return job.model(device).compare(job.feeds, tolerance=tolerance)
 
@@ -46,7 +51,13 @@ def _as_json(report: Report) -> dict[str, Any]:
 @options.model()
 @options.inputs
 @options.profile(several=True)
-@click.option("--browser", is_flag=True, help="Run the exported bundle in headless Chromium.")
+@click.option(
+    "--browser",
+    type=click.Choice(["chromium", "firefox", "webkit"]),
+    is_flag=False,
+    flag_value="chromium",
+    help="Run the exported bundle in a real browser: Chromium, unless another is named.",
+)
 @click.option("--html", type=options.FILE, metavar="FILE.html", help="Write a page of error maps.")
 @click.option(
     "--tolerance",
@@ -57,7 +68,7 @@ def _as_json(report: Report) -> dict[str, Any]:
 @options.device
 @options.compiling
 def compare(
-    browser: bool, html: Path | None, tolerance: float | None, as_json: bool, **shared: Any
+    browser: Engine | None, html: Path | None, tolerance: float | None, as_json: bool, **shared: Any
 ) -> None:
     """Compare each layer with the reference, and name the first that diverges.
 
@@ -70,7 +81,7 @@ def compare(
             files.check_output(html, [".html"], job.sources)
         noise = [name for name in job.feeds if name not in job.given]
         for profile in job.profiles:
-            say(f"Comparing on {profile.name}" + (" in Chromium" if browser else ""))
+            say(f"Comparing on {profile.name}" + (f" in {browser}" if browser else ""))
             reports.append(_report(job, profile, browser, tolerance))
     if html:
         with files.writing(html) as file:

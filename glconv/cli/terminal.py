@@ -94,6 +94,16 @@ def progress() -> Iterator[Say]:
         yield lambda text: status.update(Text(printable(text)))
 
 
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`--browser` may go without a name, so it must not take a file that follows for one."""
+        words = [
+            "--browser=chromium" if word == "--browser" and not following.isalpha() else word
+            for word, following in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, words)
+
+
 def command(function: Callable[..., None]) -> click.Command:
     """A command with `--json`, for which a user's mistake is a message and exit status 1."""
 
@@ -107,6 +117,6 @@ def command(function: Callable[..., None]) -> click.Command:
                 print_json({"error": message})
             raise click.ClickException(printable(message)) from error
 
-    made = click.command(guarded)
+    made = click.command(cls=_Command)(guarded)
     made.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."))
     return made

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mimetypes
 import os
 import secrets
 import shutil
@@ -45,7 +46,7 @@ _DRIVER = (
     else ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 )
 _ENVIRONMENT = {"EGL_PLATFORM": "surfaceless", "LIBGL_ALWAYS_SOFTWARE": "1"}
-_TYPES = {".js": "text/javascript", ".html": "text/html", ".json": "application/json"}
+_TYPES = mimetypes.MimeTypes().types_map[True]  # Python's own, whatever the system says
 
 
 @contextmanager
@@ -102,6 +103,8 @@ def serve(files: dict[str, bytes]) -> Iterator[str]:
             suffix = PurePosixPath(name).suffix or ".html"
             self.send_response(404 if body is None else 200)
             self.send_header("Content-Type", _TYPES.get(suffix, "application/octet-stream"))
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.send_header("Cache-Control", "no-store")
             # An isolated page has the finest clock.
             self.send_header("Cross-Origin-Opener-Policy", "same-origin")
             self.send_header("Cross-Origin-Embedder-Policy", "require-corp")

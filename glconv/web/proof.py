@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,24 +14,30 @@ from glconv.engine.runner import Runner
 from glconv.errors import DeviceError
 from glconv.extras import requires
 from glconv.target.plan import Layer, Plan
-from glconv.web.browser import WEBGPU_FLAGS, chromium, serve
+from glconv.web.browser import WEBGPU_FLAGS, serve
 from glconv.web.bundle import HERE, host_feeds, with_manifest
 from glconv.web.images import NO_IMAGES
 from glconv.web.manifest import describe
 from glconv.web.options import ImageOptions
+from glconv.web.tab import ENGINES, Engine, PageError, Tab
 from glconv.webgl.layout import in_textures
 from glconv.webgpu.plan import Dispatch, WebGpuPlan
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser
 
+_PROBE = "async (targets) => (await import('./probe.js')).probe(targets)"
+
 
 def compare_in_browser(
-    model: Runner, *inputs: Any, tolerance: float | None = None, browser: Browser | None = None
+    model: Runner,
+    *inputs: Any,
+    tolerance: float | None = None,
+    browser: Engine | Browser | None = "chromium",
 ) -> Report:
-    """As `Model.compare`, but the model's bundle runs in headless Chromium.
+    """As `Model.compare`, but the model's bundle runs in a real browser.
 
-    `browser` is one of Playwright's, to use in the place of a new one.
+    `browser` is "chromium", "firefox" or "webkit", or a browser that Playwright has started.
     """
     feeds = host_feeds(model, inputs)
     variant = model.variant_for(feeds)
@@ -49,14 +54,9 @@ def compare_in_browser(
     ends = {layer: _last_passes(plan, layer) for layer in plan.layers if layer.passes}
     targets = {str(number): _target(plan, number) for parts in ends.values() for number in parts}
 
-    def probe_in_new_browser() -> str:
-        with chromium(WEBGPU_FLAGS if isinstance(plan, WebGpuPlan) else ()) as started:
-            return _probe(started, files, targets)
-
-    if browser is None:
-        # Playwright refuses to start on a thread that runs an event loop, as a notebook's does.
-        with ThreadPoolExecutor(1) as thread:
-            renderer = thread.submit(probe_in_new_browser).result()
+    if browser is None or isinstance(browser, str):
+        flags = WEBGPU_FLAGS if isinstance(plan, WebGpuPlan) else ()
+        renderer = _probe_in_new(browser or "chromium", flags, files, targets)
     else:
         renderer = _probe(browser, files, targets)
 
@@ -98,16 +98,32 @@ def _unpack(layer: Layer, passes: list[int], files: Mapping[str, bytes]) -> Arra
     return port.layout.unpack(texels.reshape(port.layout.packed_shape)).reshape(port.shape)
 
 
-def _probe(browser: Browser, files: dict[str, bytes], targets: Mapping[str, Any]) -> str:
+def _probe_in_new(
+    engine: Engine, flags: Sequence[str], files: dict[str, bytes], targets: Mapping[str, Any]
+) -> str:
     """Run the bundle, which adds its results to `files`. Returns the renderer's name."""
+    with Tab(engine, flags, seconds=3600) as tab:
+        tab.files.update(files)
+        tab.open()
+        try:
+            renderer = str(tab.evaluate(_PROBE, targets))
+        except PageError as error:
+            raise DeviceError(f"the bundle fails in {ENGINES[engine]}: {error}") from error
+        files.update(tab.files)
+    # Firefox and WebKit hide the driver's name behind that of some common GPU.
+    return renderer if engine == "chromium" else ENGINES[engine]
+
+
+def _probe(browser: Browser, files: dict[str, bytes], targets: Mapping[str, Any]) -> str:
+    """The same in one of Playwright's browsers."""
     with requires("browser"):
         from playwright.sync_api import Error  # noqa: PLC0415
 
     with serve(files) as address, browser.new_page() as page:
         try:
             page.goto(address)
-            script = "async (targets) => (await import('./probe.js')).probe(targets)"
-            return str(page.evaluate(script, targets))
+            return str(page.evaluate(_PROBE, targets))
         except Error as error:
             reason = error.message.partition("\n    at ")[0].removeprefix("Page.evaluate: ")
-            raise DeviceError(f"the bundle fails in Chromium: {reason}") from error
+            name = browser.browser_type.name.capitalize()
+            raise DeviceError(f"the bundle fails in {name}: {reason}") from error

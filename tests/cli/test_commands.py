@@ -112,10 +112,12 @@ def test_compare_names_the_first_layer_that_diverges(cli):
 
 
 def test_compare_in_a_browser(cli):
-    command = ["compare", "net.onnx", "huge.npy", "--browser", "--profile", "webgl2,webgl1-mobile"]
+    command = ["compare", "net.onnx", "--browser", "huge.npy", "--profile", "webgl2,webgl1-mobile"]
     reports = cli.json(*command, status=1)["reports"]
     assert [report["first_divergence"] for report in reports] == [None, "hidden"]
     assert "ANGLE" in reports[0]["renderer"]
+    (report,) = cli.json("compare", "net.onnx", "huge.npy", "--browser", "webkit")["reports"]
+    assert report["ok"] and report["renderer"] == "WebKit" and len(report["layers"]) > 1
 
 
 @pytest.mark.parametrize("command", ["show", "compare --html report.html", "bench --runs 1"])

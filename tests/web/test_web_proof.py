@@ -123,6 +123,17 @@ def test_the_first_diverging_layer_is_named():
     assert report.first_divergence.name == broken.name and broken.name in str(report)
 
 
+@pytest.mark.parametrize("name", ["webgl1-mobile", "webgpu"])
+def test_every_layer_is_read_back_from_firefox(name):
+    report = compare_in_browser(glconv.compile(picture_network, device=name), X, browser="firefox")
+    assert report.ok and len(report.layers) == 2 and report.renderer == "Firefox"
+
+
+def test_an_unknown_browser_is_refused():
+    with pytest.raises(glconv.ArgumentError, match=r"'webkit'\], not 'safari'"):
+        compare_in_browser(glconv.compile(picture_network), X, browser="safari")
+
+
 def test_a_shader_that_the_browser_refuses_is_an_error(browser):
     model = glconv.compile(glconv.kernel("return mistake;", inputs=["x"], coordinates=["i"]))
     with pytest.raises(glconv.DeviceError, match=r"(?s)fails in Chromium.*mistake"):
@@ -135,6 +146,8 @@ def test_a_missing_browser_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(tmp_path))
     with pytest.raises(glconv.DeviceError, match="playwright install chromium"):
         compare_in_browser(model, X)
+    with pytest.raises(glconv.DeviceError, match="apt install firefox-esr"):
+        compare_in_browser(model, X, browser="firefox")
     monkeypatch.setitem(sys.modules, "playwright.sync_api", None)
     with pytest.raises(glconv.MissingExtraError, match="extra 'browser'"):
         compare_in_browser(model, X)
