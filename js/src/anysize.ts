@@ -147,6 +147,8 @@ export function anySizeMembers(backend: Backend, variant: Variant, rules: AnySiz
             ? joined(port, tile, outputs[name], results[name] as ArrayOutput)
             : outputs[name];
       }
+      // Tiles that were only queued would outrun the progress, and could not be stopped.
+      if (options.onProgress || tiles[i + 1]) await backend.finished();
       options.onProgress?.((i + 1) / tiles.length);
       if (tiles[i + 1]) await new Promise((done) => setTimeout(done));
     }

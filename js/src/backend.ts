@@ -18,6 +18,8 @@ export interface Backend {
   recover?(): Promise<void> | undefined;
   /** Starts a run. It throws if the device is lost. */
   begin(variant: Variant): Job;
+  /** Resolves when the device has done all that it was given. */
+  finished(): Promise<void>;
   /** Frees all that the model made on the device. */
   dispose(): void;
 }

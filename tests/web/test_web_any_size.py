@@ -202,3 +202,32 @@ def test_an_image_is_not_resized_to_a_shape_that_the_model_cannot_take(site, ups
     script = """const model = await load("net");
         return refusal(model.run({ x: { data: new ImageData(3, 2), shape } }));"""
     assert "the shape of x is [1,?,?,3]" in site.run(script, shape=shape)
+
+
+@pytest.mark.parametrize("name", ["webgl2", "webgpu"])
+def test_progress_counts_the_tiles_that_the_device_has_finished(site, upscaler, name):
+    site.add(upscaler.folder, "net")
+    unfinished = site.run(
+        """const model = await load("net", { profile }), seen = [];
+        const { gl, device } = model;
+        let queued = 0;
+        const after = (object, method, then) => {
+            const real = object[method].bind(object);
+            object[method] = (...given) => then(real(...given));
+        };
+        if (gl) {
+            after(gl, "drawArrays", () => queued++);
+            after(gl, "getSyncParameter", (state) => {
+                if (state === gl.SIGNALED) queued = 0;
+                return state;
+            });
+        } else {
+            after(device.queue, "submit", () => queued++);
+            after(device.queue, "onSubmittedWorkDone", (done) => done.then(() => (queued = 0)));
+        }
+        const onProgress = () => seen.push(queued);
+        await model.run({ x: new ImageData(75, 53) }, { to: "canvas", onProgress });
+        return seen;""",
+        profile=name,
+    )
+    assert len(unfinished) > 4 and not any(unfinished)

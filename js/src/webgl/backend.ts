@@ -63,6 +63,17 @@ class WebGLBackend implements Backend {
     return new WebGLJob(resources, this.#transfers, variant, this.#sizesCanvas);
   }
 
+  async finished(): Promise<void> {
+    if (isWebGL2(this.gl)) return this.#transfers.finished();
+    // WebGL1 has no fences, but a readback waits for every draw before it.
+    const resources = this.#begin();
+    const { array } = this.#profile.variants[0].outputs[0];
+    this.#transfers.readNow(
+      array,
+      array.textures.map((id) => resources.texture(id)),
+    );
+  }
+
   dispose(): void {
     if (this.#isDisposed) return;
     this.#isDisposed = true;
@@ -119,13 +130,7 @@ class WebGLBackend implements Backend {
     const offscreen = passes.filter(({ target }) => target !== null);
     resources.draw(offscreen, undefined, undefined, true);
     if (gl.getError() === gl.OUT_OF_MEMORY) resources.refuse("more memory");
-    if (isWebGL2(gl)) return this.#transfers.finished();
-    // WebGL1 has no fences, but a readback waits for every draw before it.
-    const { array } = this.#profile.variants[0].outputs[0];
-    this.#transfers.readNow(
-      array,
-      array.textures.map((id) => resources.texture(id)),
-    );
+    await this.finished();
   }
 }
 

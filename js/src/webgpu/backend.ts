@@ -106,6 +106,10 @@ class WebGPUBackend implements Backend {
     return new WebGPUJob(this.#resources, this.#screen, variant);
   }
 
+  finished(): Promise<void> {
+    return this.device.queue.onSubmittedWorkDone();
+  }
+
   dispose(): void {
     this.#isDisposed = true;
     this.#resources?.end("the model is disposed");
