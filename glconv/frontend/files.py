@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import io
 import os
+import struct
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
-from glconv.errors import ModelError
+from glconv.errors import Error, LimitError, ModelError
+from glconv.limits import MAX_STORAGE_BYTES
 
 FileSource = str | bytes | os.PathLike[str]
 Format = Literal["onnx", "tflite", "tfjs"]
 
 _HEAD_BYTES = 4096
+_MOST_BYTES: dict[Format, int] = {"onnx": 2**31, "tfjs": 2**29, "tflite": MAX_STORAGE_BYTES}
+"""Protocol buffers end at 2 GiB, and JavaScript's strings at 512 MiB."""
 _TEXT_MARKS = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"
 """Byte order marks and blank space, in UTF-8 and UTF-16."""
 
@@ -28,7 +34,20 @@ KERAS = (
     "a Keras model: load it in Keras, and convert it with "
     "tf.lite.TFLiteConverter.from_keras_model or tensorflowjs_converter"
 )
+_WEIGHTS_ALONE = "which holds weights but no network"
+WEIGHTS_MANIFEST = (
+    f"a TensorFlow.js weights manifest, {_WEIGHTS_ALONE}: give the model.json that has a "
+    "modelTopology, or build the network in TensorFlow.js and call model.save"
+)
+_IDENTIFIERS = {
+    b"ORTM": "a model in onnxruntime's own .ort format: give the .onnx file that it was made from",
+    b"ET12": "an ExecuTorch program: export the network with torch.onnx.export",
+}
+"""A flatbuffer tells its kind in its second four bytes."""
 _SIGNATURES = {
+    b"GGUF": f"a GGUF file, {_WEIGHTS_ALONE}: take the model's ONNX release",
+    b"\x93NUMPY": "a NumPy array: give the model's file first",
+    b"7767517": "an ncnn model: give the ONNX file that it was made from",
     b"version https://git-lfs": "a Git LFS pointer: fetch the real file with `git lfs pull`",
     b"\x89HDF": f"an HDF5 file, such as {KERAS}",
     b"\x80": f"a pickle, such as {_CHECKPOINT}",
@@ -37,24 +56,64 @@ _SIGNATURES = {
 }
 
 
-@dataclass(frozen=True)
 class FileContents:
-    data: bytes
-    path: Path | None
-    """It is None for a model that was given as bytes."""
+    """A file is read whole only once its start has shown that it is a model."""
 
-    @property
-    def name(self) -> str:
+    def __init__(self, data: bytes | None, path: Path | None) -> None:
+        self._given = data
+        self.path = path
+        """It is None for a model that was given as bytes."""
+        self.name = "the data" if path is None else os.fspath(path)
         """What messages call the file."""
-        return "the data" if self.path is None else os.fspath(self.path)
+        with self.open() as stream:
+            self.head = stream.read(_HEAD_BYTES)
+            self.size = stream.seek(0, os.SEEK_END)
+
+    def open(self) -> BinaryIO:
+        return open(self.name, "rb") if self._given is None else io.BytesIO(self._given)
+
+    @functools.cached_property
+    def data(self) -> bytes:
+        with reading("the model"), self.open() as stream:
+            return stream.read()
 
     def damaged(self, detail: str) -> ModelError:
-        return ModelError(
-            f"{self.name} is truncated or damaged ({len(self.data):,} bytes): {detail}"
-        )
+        return ModelError(f"{self.name} is truncated or damaged ({self.size:,} bytes): {detail}")
 
     def other_kind(self, kind: str) -> ModelError:
         return ModelError(f"{self.name} is not {_A_MODEL}, but {kind}")
+
+    @contextlib.contextmanager
+    def parsing(self, kind: str) -> Iterator[None]:
+        """Flatbuffers and JSON come with no checks, so damage shows as any of these errors."""
+        try:
+            yield
+        except Error:
+            raise
+        except MemoryError:
+            raise LimitError(f"the tensors of {self.name} do not fit in memory") from None
+        except (
+            ArithmeticError,
+            AttributeError,
+            LookupError,
+            RecursionError,
+            TypeError,
+            ValueError,
+            struct.error,
+        ) as error:
+            detail = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+            raise self.damaged(f"it cannot be read as {kind} ({detail})") from error
+
+
+@contextlib.contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Names `what` in the error of a file that cannot be read."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise ModelError(f"cannot read {what}: {error}") from error
+    except MemoryError:
+        raise LimitError(f"cannot read {what}: it does not fit in memory") from None
 
 
 def read_file(source: FileSource | FileContents) -> FileContents:
@@ -65,20 +124,27 @@ def read_file(source: FileSource | FileContents) -> FileContents:
     path = Path(source)
     if os.path.isdir(path):
         raise FileContents(b"", path).other_kind(_kind_of_folder(path))
-    try:
-        return FileContents(path.read_bytes(), path)
-    except (OSError, ValueError) as error:
-        raise ModelError(f"cannot read the model: {error}") from error
+    with reading("the model"):  # a pipe can be read only once
+        return FileContents(None if path.is_file() else path.read_bytes(), path)
 
 
 def format_of(file: FileContents) -> Format:
     """Raises an error that says what the file is, if it is none of the three formats."""
-    head = file.data[:_HEAD_BYTES]
-    if not head:
+    kind = _format_by_head(file)
+    if file.size > _MOST_BYTES[kind]:
+        raise LimitError(
+            f"{file.name} has {file.size:,} bytes, and the limit of its format is "
+            f"{_MOST_BYTES[kind]:,}"
+        )
+    return kind
+
+
+def _format_by_head(file: FileContents) -> Format:
+    if not (head := file.head):
         raise ModelError(f"{file.name} is empty")
     if head[4:8] == b"TFL3":
         return "tflite"
-    if kind := _other_kind(file.data, head):
+    if kind := _other_kind(file):
         raise file.other_kind(kind)
     if head.lstrip(_TEXT_MARKS).startswith(b"{"):
         return "tfjs"
@@ -88,10 +154,25 @@ def format_of(file: FileContents) -> Format:
     return "onnx"
 
 
-def _other_kind(data: bytes, head: bytes) -> str | None:
+def _other_kind(file: FileContents) -> str | None:
+    head = file.head
+    if head[4:8] in _IDENTIFIERS:
+        return _IDENTIFIERS[head[4:8]]
+    if head[4:9] == b"\0\0\0\0{":  # the length of a JSON header, and its start
+        return (
+            f"a safetensors file, {_WEIGHTS_ALONE}: load it into its network in PyTorch, "
+            "and export that with torch.onnx.export"
+        )
+    if head.lstrip(_TEXT_MARKS).startswith(b"[") and b'"weights"' in head:
+        return WEIGHTS_MANIFEST
+    if file.path and file.path.suffix.lower() == ".mlmodel":
+        return "a Core ML model: give the ONNX or TFLite file of the network that it was made from"
+    if head.startswith(b"<") and b"<net " in head:
+        return "an OpenVINO model: give the ONNX or TFLite file that it was made from"
     if head.lstrip(b"\0").startswith(b"PK\x03\x04"):  # MediaPipe pads its archives at the start
-        return _kind_of_archive(data)
-    if head.startswith(b"\x08\x01\x12") and b"\x22\x05serve" in data:
+        return _kind_of_archive(file)
+    could_be_saved_model = head.startswith(b"\x08\x01\x12") and file.size <= _MOST_BYTES["onnx"]
+    if could_be_saved_model and b"\x22\x05serve" in file.data:
         return _SAVED_MODEL
     if head.startswith(b"\n") and (b"\x12\x0bPlaceholder" in head or b"\x12\x05Const" in head):
         return (
@@ -101,9 +182,9 @@ def _other_kind(data: bytes, head: bytes) -> str | None:
     return next((kind for start, kind in _SIGNATURES.items() if head.startswith(start)), None)
 
 
-def _kind_of_archive(data: bytes) -> str:
+def _kind_of_archive(file: FileContents) -> str:
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with file.open() as stream, zipfile.ZipFile(stream) as archive:
             names = archive.namelist()
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         return "a zip archive that is truncated or damaged"

@@ -38,14 +38,14 @@ def read(source: Source) -> tuple[onnx.ModelProto, Path | None]:
 
 
 def _parse(file: FileContents) -> onnx.ModelProto:
-    data, what = file.data, file.name
+    what = file.name
     if format_of(file) != "onnx":
         raise ModelError(f"{what} is a model of another format: give it to glconv.compile")
     try:
-        return _complete(onnx.load_model_from_string(data), what)
+        return _complete(onnx.load_model_from_string(file.data), what)
     except DecodeError as error:
         raise ModelError(
-            f"{what} is truncated or damaged, or is no ONNX model ({len(data):,} bytes)"
+            f"{what} is truncated or damaged, or is no ONNX model ({file.size:,} bytes)"
         ) from error
 
 

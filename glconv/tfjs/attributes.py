@@ -27,7 +27,7 @@ def shape_of(shape: dict[str, Any] | None) -> list[int | str | None] | None:
 
 
 def _text(value: str | list[int]) -> str:
-    data = base64.b64decode(value) if isinstance(value, str) else bytes(value)
+    data = base64.b64decode(value) if isinstance(value, str) else bytes(list(value))
     return data.decode(errors="replace")
 
 

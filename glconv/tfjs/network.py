@@ -7,9 +7,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from glconv.errors import Error
 from glconv.frontend import tensorflow
-from glconv.frontend.files import KERAS, FileContents, FileSource, read_file
+from glconv.frontend.files import KERAS, WEIGHTS_MANIFEST, FileContents, FileSource, read_file
 from glconv.frontend.imported import ImportedNetwork
 from glconv.frontend.model_file import ModelFile
 from glconv.frontend.networks import Network
@@ -33,14 +32,9 @@ def load(source: FileSource | FileContents, outputs: Sequence[str] | None = None
     cut = (
         [name for name in outputs if isinstance(name, str)] if isinstance(outputs, Sequence) else []
     )
-    try:
+    with contents.parsing("a TensorFlow.js model"):
         file, operators = _parse(description, contents, cut)
-    except Error:
-        raise
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        detail = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-        raise contents.damaged(f"it cannot be read as a TensorFlow.js model ({detail})") from error
-    return ImportedNetwork(file, OperatorTable(operators | WEIGHT_OPERATORS), outputs)
+        return ImportedNetwork(file, OperatorTable(operators | WEIGHT_OPERATORS), outputs)
 
 
 def _parse(
@@ -59,6 +53,8 @@ def _parse(
 def _kind_of(description: dict[str, Any]) -> str:
     if "class_name" in description:
         return f"only the architecture of {KERAS}"
+    if "weightsManifest" in description:
+        return WEIGHTS_MANIFEST
     if "variants" in description:
         return "a bundle that glconv exported: give the model that it was made from"
     return "a JSON file with no modelTopology"

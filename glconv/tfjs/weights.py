@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +14,7 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.errors import ModelError
-from glconv.frontend.files import FileContents
+from glconv.frontend.files import FileContents, reading
 from glconv.frontend.model_file import Node
 from glconv.frontend.registry import Call, OperatorTable
 from glconv.graph import Value
@@ -47,20 +49,35 @@ class Weights:
 
 def read_weights(manifest: Sequence[dict[str, Any]], model: FileContents) -> Weights:
     weights = Weights()
+    names = Counter(os.path.normpath(name) for group in manifest for name in group["paths"])
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise ValueError(f"it lists the weights file {repeated[0]!r} twice")
     for group in manifest:
-        shards = {name: _read_shard(name, model) for name in group["paths"]}
-        data, entries = b"".join(shards.values()), group["weights"]
+        shards, entries = {name: _shard(name, model) for name in group["paths"]}, group["weights"]
+        sizes = {name: file.stat().st_size for name, file in shards.items()}
+        # Without strings, the manifest tells the size before anything is read.
+        has_strings = any(entry["dtype"] == "string" for entry in entries)
+        data = _read(shards) if has_strings else b""
         starts = [0]
         for entry in entries:
             starts.append(starts[-1] + _size_of(entry, data, starts[-1]))
-        if starts[-1] != len(data):
-            raise ModelError(_mismatch(shards, starts[-1], model))
+        if starts[-1] != sum(sizes.values()):
+            raise ModelError(_mismatch(sizes, starts[-1], model))
+        data = data or _read(shards)
         for entry, start in zip(entries, starts, strict=False):
             _add(weights, entry, data, start)
     return weights
 
 
-def _read_shard(name: str, model: FileContents) -> bytes:
+def _read(shards: dict[str, Path]) -> bytes:
+    parts = []
+    for name, file in shards.items():
+        with reading(f"the weights file {name!r}"):
+            parts.append(file.read_bytes())
+    return b"".join(parts)
+
+
+def _shard(name: str, model: FileContents) -> Path:
     if model.path is None:
         raise ModelError(
             f"the model has weights in {name!r}: give it by its path, "
@@ -79,10 +96,7 @@ def _read_shard(name: str, model: FileContents) -> bytes:
         raise ModelError(
             f"the weights file {name!r} lies outside the model's folder: copy it there"
         )
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise ModelError(f"cannot read the weights file {name!r}: {error}") from error
+    return file
 
 
 def _stored_type(entry: dict[str, Any]) -> np.dtype[Any]:
@@ -99,14 +113,13 @@ def _size_of(entry: dict[str, Any], data: bytes, start: int) -> int:
     if entry["dtype"] != "string":
         return int(count * _stored_type(entry).itemsize)
     end = start
-    for _ in range(min(count, len(data) + 1)):
+    for _ in range(min(count, len(data) // 4 + 1)):
         end += 4 + int.from_bytes(data[end : end + 4], "little")
     return end - start
 
 
-def _mismatch(shards: dict[str, bytes], needed: int, model: FileContents) -> str:
+def _mismatch(sizes: dict[str, int], needed: int, model: FileContents) -> str:
     """A converter fills each shard but the last to one size, which shows the one that is off."""
-    sizes = {name: len(data) for name, data in shards.items()}
     full, total = max(sizes.values(), default=0), sum(sizes.values())
     short = [name for name in list(sizes)[:-1] if sizes[name] < full]
     if len(sizes) == 2 and not short and needed - full > full:

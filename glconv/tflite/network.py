@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Sequence
 
-from glconv.errors import Error
 from glconv.frontend.files import FileContents, FileSource, read_file
 from glconv.frontend.imported import ImportedNetwork
 from glconv.frontend.networks import Network
@@ -20,20 +18,15 @@ def load(source: FileSource | FileContents, outputs: Sequence[str] | None = None
     `outputs` cuts the model at the tensors of these names.
     """
     contents = read_file(source)
-    try:
+    with contents.parsing("a TFLite model"):
         parser = Parser(contents.data)
         file = parser.model_file()
-    except Error:
-        raise
-    except (struct.error, ValueError, TypeError, LookupError, AttributeError) as error:
-        # A flatbuffer is read without checks, so its faults show as any of these.
-        raise contents.damaged(f"it cannot be read as a TFLite model ({error})") from error
-    restore_dilations(
-        parser.nodes,
-        parser.constants,
-        outputs if isinstance(outputs, Sequence) else [info.name for info in file.outputs],
-        "SPACE_TO_BATCH_ND",
-        ["CONV_2D", "DEPTHWISE_CONV_2D"],
-        "BATCH_TO_SPACE_ND",
-    )
-    return ImportedNetwork(file, OPERATORS, outputs)
+        restore_dilations(
+            parser.nodes,
+            parser.constants,
+            outputs if isinstance(outputs, Sequence) else [info.name for info in file.outputs],
+            "SPACE_TO_BATCH_ND",
+            ["CONV_2D", "DEPTHWISE_CONV_2D"],
+            "BATCH_TO_SPACE_ND",
+        )
+        return ImportedNetwork(file, OPERATORS, outputs)

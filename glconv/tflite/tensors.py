@@ -68,14 +68,20 @@ def _dense(values: Array, tensor: Any) -> Array:
     sparsity, shape = tensor.sparsity, shape_of(tensor)
     order, count = listed(sparsity.traversalOrder), 1
     coordinates: dict[int, Array] = {}
+    # Each branch of the tree has a value or a segment, so a sound file's size bounds their number.
+    segments = [level.arraySegments for level in sparsity.dimMetadata if level.arraySegments]
+    most = max([values.size, *(len(own.values) for own in segments)])
     for axis, level in zip(order, sparsity.dimMetadata, strict=True):
         if name_in(schema.DimensionType, level.format) == "DENSE":
-            check_shape((count, level.denseSize), "a sparse tensor")
+            if count * level.denseSize > most:
+                raise ValueError("a sparse tensor has fewer values than positions")
             children = np.full(count, level.denseSize)
             own = np.tile(np.arange(level.denseSize), count)
         else:
             children = np.diff(np.array(listed(level.arraySegments.values), np.int64))
             own = np.array(listed(level.arrayIndices.values), np.int64)
+            if children.size != count or children.sum() != own.size:
+                raise ValueError("a sparse tensor's segments do not fit its indices")
         coordinates = {a: np.repeat(column, children) for a, column in coordinates.items()}
         coordinates[axis], count = own, own.size
     for inner, axis in enumerate(listed(sparsity.blockMap), start=len(shape)):

@@ -2,8 +2,10 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 
 import pytest
@@ -65,6 +67,11 @@ OTHER_FILES = {
     "shard1.bin": (normal(30).tobytes(), "does not start like an ONNX, TFLite"),
     "net.tflite": (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
     "model.json": (b"<!DOCTYPE html>", "HTML"),
+    "net.ort": (b"\x14\0\0\0ORTM\0\0", r"\.ort format: give the \.onnx file"),
+    "net.safetensors": (b'\x80\1\0\0\0\0\0\0{"w":', "safetensors.*weights but no network"),
+    "net.gguf": (b"GGUF\3\0\0\0", "GGUF.*weights but no network"),
+    "manifest.json": (b'[{"paths": ["a"], "weights": []}]', "weights manifest.*model.save"),
+    "weights.json": (b'{"weightsManifest": []}', "weights manifest.*model.save"),
 }
 
 
@@ -120,6 +127,44 @@ def test_a_cut_or_missing_shard_is_named(name, tmp_path):
     shard.unlink()
     with pytest.raises(ModelError, match=f"file '{name}' is missing"):
         glconv.compile(path)
+
+
+def peak_bytes_of_refusal(source, message):
+    tracemalloc.start()
+    try:
+        with pytest.raises(glconv.Error, match=message):
+            glconv.compile(source)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "message"),
+    [("net.pt", b"\x80\2", "pickle"), ("net.onnx", b"\x08", "limit"), ("shard3.bin", b"", "long")],
+)
+def test_a_huge_file_is_refused_unread(name, head, message, tmp_path):
+    model = tfjs_model(tmp_path)
+    (tmp_path / name).write_bytes(head)
+    os.truncate(tmp_path / name, 3 * 2**30)
+    assert peak_bytes_of_refusal(tmp_path / name if head else model, message) < 2**26
+
+
+def test_a_small_file_cannot_ask_for_gigabytes(tmp_path):
+    m, level = tflite.Builder(), tflite.schema.DimensionMetadataT()
+    level.denseSize, weights = 2**29, m.constant(normal(4))
+    m[weights].sparsity = sparsity = tflite.schema.SparsityParametersT()
+    sparsity.traversalOrder, sparsity.dimMetadata = [0], [level]
+    assert peak_bytes_of_refusal(m.finish(m.op("NEG", [weights])), "damaged") < 2**26
+    sound = (path := tfjs_model(tmp_path)).read_text()
+    for old, new in [
+        ('"Relu"', "[]"),
+        ('"attr": {}', '"attr": {"a": {"s": 3000000000}}'),
+        ('"attr": {}', '"attr": {"a": {"i": 1e999}}'),
+        ('"shard3.bin"', '"shard3.bin", "./shard1.bin"'),
+    ]:
+        path.write_text(sound.replace(old, new))
+        assert peak_bytes_of_refusal(path, "damaged") < 2**26
 
 
 def test_shards_are_read_only_beside_the_model(tmp_path):
