@@ -130,6 +130,14 @@ def as_argument(value: Any, name: str) -> Argument:
     return value if isinstance(value, Tensor) else as_array(value, name)
 
 
+def check_device(name: str, argument: Argument, device: Device) -> None:
+    if isinstance(argument, Tensor) and argument.device is not device:
+        raise ArgumentError(
+            f"{name} is on {argument.device}, and the call on another, {device}: "
+            "move it with glconv.tensor(x, device=...)"
+        )
+
+
 def run_plan(
     loaded: LoadedPlan,
     arguments: Sequence[Argument],
@@ -146,11 +154,7 @@ def run_plan(
     inputs: list[Leases] = []
     with device.current:
         for port, argument in zip(loaded.plan.inputs, arguments, strict=True):
-            if isinstance(argument, Tensor) and argument.device is not device:
-                raise ArgumentError(
-                    f"{port.name} is on {argument.device}, and the call on another, {device}: "
-                    "move it with glconv.tensor(x, device=...)"
-                )
+            check_device(port.name, argument, device)
             if not port.storage:
                 inputs.append(())
             elif isinstance(argument, Tensor):
@@ -208,6 +212,8 @@ def run_op(
     ]
 
     def load() -> tuple[LoadedPlan, list[Value]]:
+        for name, argument in arguments.items():
+            check_device(name, argument, target)  # a plan cannot take another API's layout
         graph = signature.trace(arguments, options)
         layouts = {name: x.layout for name, x in arguments.items() if isinstance(x, Tensor)}
         tuning = Tuning().on_driver(target.renderer)

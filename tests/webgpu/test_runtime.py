@@ -48,3 +48,35 @@ def test_ctrl_c_neither_drops_nor_repeats_earlier_work(own_device):
     for _ in interrupt_everywhere(lambda: add_one(state).numpy()):  # noqa: B023
         np.testing.assert_array_equal(state.numpy(), steps)
         state, steps = add_one(add_one(add_one(state))), steps + 3
+
+
+USES = {
+    "a run": lambda model, x: model(x).numpy(),
+    "an upload": lambda model, x: model(normal(3, 5)),
+    "a readback": lambda model, x: x.numpy(),
+    "a new program": lambda model, x: glconv.tanh(x).numpy(),
+    "a wait": lambda model, x: x.device.finish(),
+}
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_lost_device_says_so(own_device, use):
+    model = glconv.compile(lambda x: x + 1, device=own_device)
+    x = glconv.tensor(normal(3, 5), device=own_device)
+    model(x).numpy()
+    own_device.runtime.device.destroy()
+    with pytest.raises(glconv.DeviceError, match="is lost"):
+        USES[use](model, x)
+
+
+def test_a_tensor_of_another_api_must_be_moved(device):
+    here, there = (glconv.tensor(normal(3, 5), device=name) for name in (device, "webgl2"))
+    model = glconv.compile(glconv.relu, device=device)
+    for call in (
+        lambda: here + there,
+        lambda: there + here,
+        lambda: glconv.relu(here, device="webgl2"),
+        lambda: model(there),
+    ):
+        with pytest.raises(glconv.ArgumentError, match="move it"):
+            call()

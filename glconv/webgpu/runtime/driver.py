@@ -20,6 +20,7 @@ from glconv.webgpu.plan import WebGpuPlan
 from glconv.webgpu.runtime import adapters, native
 from glconv.webgpu.runtime.buffers import Buffer, BufferPool, Lease, new_buffer
 from glconv.webgpu.runtime.executor import Executor
+from glconv.webgpu.runtime.losses import LossWatch
 from glconv.webgpu.runtime.pipelines import Pipelines
 
 _KEPT_STAGING_BYTES = 64 * 2**20
@@ -46,6 +47,7 @@ class WgpuRuntime(Runtime):
             "workgroup_bytes": limits["max-compute-workgroup-storage-size"],
         }
         self.current = DeviceLock()
+        self.watch = LossWatch(self.current)
         self._queue = native.Queue(self.device)
         self.pool = BufferPool(self.device, self._queue)
         self.pipelines = Pipelines(self.device)
@@ -55,7 +57,8 @@ class WgpuRuntime(Runtime):
     def load(self, plan: Plan) -> Executor:
         check_plan(plan, self.profile)
         assert isinstance(plan, WebGpuPlan)
-        return Executor(self, plan)
+        with self.watch:
+            return Executor(self, plan)
 
     def dispatch(self, commands: native.Commands) -> None:
         self._queue.add(commands)
@@ -73,7 +76,7 @@ class WgpuRuntime(Runtime):
         layout = in_buffers(layout)
         is_copy = layout.is_flat and values.size == np.prod(layout.shape)
         parts = [np.ascontiguousarray(values, np.float32)] if is_copy else list(layout.pack(values))
-        with self.current:
+        with self.current, self.watch:
             leases = tuple([self.pool.lease(layout.part_bytes) for _ in parts])
             for lease, part in zip(leases, parts, strict=True):
                 self.fill(lease.storage, part)
@@ -83,7 +86,7 @@ class WgpuRuntime(Runtime):
     def read(self, leases: Sequence[Lease], layout: Layout) -> Array:
         packed = np.empty((len(leases), *layout.packed_shape[1:]), np.float32)
         size = packed[0].nbytes
-        with self.current:
+        with self.current, self.watch:
             # It is put back only after a clean end, as an interrupt may leave it mapped.
             staging, self._staging = self._staging, None
             if staging is None or staging.size < size:
@@ -97,7 +100,8 @@ class WgpuRuntime(Runtime):
         return packed
 
     def finish(self) -> None:
-        self._queue.finish()
+        with self.watch:
+            self._queue.finish()
         self._pending_bytes = 0
 
     def count_programs(self) -> int:

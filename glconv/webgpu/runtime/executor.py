@@ -65,7 +65,7 @@ class Executor:
         self, inputs: Sequence[Leases], observer: Observer | None = None, check: bool = True
     ) -> list[Leases]:
         runtime, plan = self._runtime, self._plan
-        with runtime.current:
+        with runtime.current, runtime.watch:
             held = self._constants.copy()
             for port, leases in zip(plan.inputs, inputs, strict=True):
                 held.update(zip(port.storage, leases, strict=False))
