@@ -31,7 +31,7 @@ _FOR_EACH_AXIS = {
 _WINDOW_FIELDS = ("padding", "stride_w", "stride_h", "filter_width", "filter_height")
 _MEDIAPIPE_FIELDS = {
     "Convolution2DTransposeBias": _WINDOW_FIELDS[:3],
-    "MaxPoolingWithArgmax2D": _WINDOW_FIELDS,
+    "MaxPoolingWithArgmax2D": (*_WINDOW_FIELDS, "activation"),
     "MaxUnpooling2D": _WINDOW_FIELDS,
 }
 """MediaPipe's custom operators hold a C structure, which starts with these 32-bit fields."""
@@ -58,6 +58,9 @@ def custom_attributes(operator: Any, name: str) -> dict[str, Any]:
     values = struct.unpack_from(f"<{len(fields)}i", data)
     attributes: dict[str, Any] = dict(zip(fields, values, strict=True))
     attributes["padding"] = {1: "SAME", 2: "VALID"}[attributes["padding"]]
+    if "activation" in attributes:  # MediaPipe applies only those that clip
+        clips = {1: "RELU", 2: "RELU_N1_TO_1", 3: "RELU6"}
+        attributes["activation"] = clips.get(attributes["activation"], "NONE")
     return _with_windows(attributes)
 
 

@@ -16,7 +16,7 @@ from glconv.graph.graph import check_nodes
 from glconv.limits import check_shape
 from glconv.tflite import tensors
 from glconv.tflite.options import builtin_attributes, custom_attributes
-from glconv.tflite.quantised import COPY, QuantisedTensors, Steps
+from glconv.tflite.quantised import COPY, QuantisedTensors
 from glconv.tflite.schema import name_in, schema
 from glconv.tflite.tensors import listed
 
@@ -74,8 +74,7 @@ class Parser:
         return name
 
     def _add_tensor(self, tensor: Any, name: str, is_input: bool) -> None:
-        if steps := Steps.of(tensor):
-            self._quantised.steps[name] = steps
+        self._quantised.describe(name, tensor)
         if is_input:
             return
         data, dtype, shape = (
@@ -92,7 +91,7 @@ class Parser:
             self.constants[name] = tensors.values_of(tensor, name, data)
         elif tensor.isVariable or 0 in shape:
             check_shape(shape, f"tensor {name!r}")
-            self.constants[name] = np.zeros(shape, dtype)
+            self.constants[name] = np.broadcast_to(np.zeros((), dtype), shape)
 
     def _bytes_of(self, tensor: Any) -> Array:
         if not tensor.buffer:

@@ -6,7 +6,7 @@ nodes read that. `t/unrounded` is what its node computes.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,15 @@ COPY = "DENSIFY"
 """An operator that gives its inputs back, as sparse tensors are made dense when they are read."""
 
 _READS_STEPS = ("CAST", "RANK", "SHAPE")
+_NEVER_RESCALES = """
+    AVERAGE_POOL_2D BATCH_TO_SPACE_ND BROADCAST_TO DEPTH_TO_SPACE EXPAND_DIMS GATHER GATHER_ND
+    MAXIMUM MAX_POOL_2D MINIMUM PAD RESHAPE RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR
+    REVERSE_V2 SELECT SELECT_V2 SLICE SPACE_TO_BATCH_ND SPACE_TO_DEPTH SPLIT SPLIT_V SQUEEZE
+    STRIDED_SLICE TILE TRANSPOSE
+    """.split()  # noqa: SIM905 - a list would take a line for each
+"""These pass whole numbers on as they are, even if their result has another scale."""
+_SCALES_INT32 = ("FULLY_CONNECTED", "QUANTIZE")
+"""To all other operators, an int32 tensor holds plain whole numbers, whatever its scale."""
 _OPERANDS = {
     "CONV_2D": (0, 1, 2),
     "DEPTHWISE_CONV_2D": (0, 1, 2),
@@ -40,7 +49,7 @@ class Steps:
     @classmethod
     def of(cls, tensor: Any) -> Steps | None:
         given, dtype = tensor.quantization, dtype_of(tensor)
-        if given is None or dtype is None or dtype.kind not in "iu" or dtype.itemsize > 2:
+        if given is None or dtype is None or dtype.kind not in "iu" or dtype.itemsize > 4:
             return None
         if not any(scales := listed(given.scale)):
             return None
@@ -56,6 +65,12 @@ class QuantisedTensors:
         self._constants = constants
         self._real: set[str] = set()
         self.steps: dict[str, Steps] = {}
+        self._int32_steps: dict[str, Steps] = {}
+
+    def describe(self, name: str, tensor: Any) -> None:
+        """Note the steps of a tensor, if it has some."""
+        if steps := Steps.of(tensor):
+            (self._int32_steps if steps.dtype.endswith("32") else self.steps)[name] = steps
 
     def real(self, name: str, guards: Guards) -> str:
         """The name of the real numbers that a tensor stands for."""
@@ -63,31 +78,57 @@ class QuantisedTensors:
             return name
         if name not in self._real:
             self._real.add(name)
-            self._add("DEQUANTIZE", name, name, f"{name}/real", guards)
+            guards = () if name in self._constants else guards
+            self._add("DEQUANTIZE", self.steps[name], name, f"{name}/real", guards)
         return f"{name}/real"
 
     def surround(self, node: Node) -> None:
         """Make `node` read and write real numbers."""
-        self._describe_bias(node)
-        if node.operator in _READS_STEPS:
+        is_raw_product = node.operator == "BATCH_MATMUL" and node.attributes["DstT"] == np.int32
+        if node.operator in _READS_STEPS or is_raw_product:
             return
+        results = [self._steps_in(node, name) for name in node.outputs]
+        if node.operator in _NEVER_RESCALES and (kept := results[0]):
+            results = [kept] * len(results)
+            for position, name in enumerate(node.inputs):
+                if self.steps.get(name, kept) != kept:
+                    self._read_with(kept, node, position)
+        elif node.operator == "QUANTIZE" and node.inputs[0] in self._int32_steps:
+            self._read_with(self._int32_steps[node.inputs[0]], node, 0)
+        elif node.operator in _OPERANDS:
+            self._describe_weights(node)
         node.inputs = [self.real(name, node.guards) for name in node.inputs]
-        for position, name in enumerate(node.outputs):
-            if name in self.steps:
+        for position, (name, steps) in enumerate(zip(node.outputs, results, strict=True)):
+            if steps:
                 node.outputs[position] = f"{name}/unrounded"
-                self._add("QUANTIZE", name, node.outputs[position], name, node.guards)
+                self._add("QUANTIZE", steps, node.outputs[position], name, node.guards)
 
-    def _describe_bias(self, node: Node) -> None:
-        """TFLite ignores a bias's own scale, and takes the input's times the weights'."""
-        names = [node.inputs[i] for i in _OPERANDS.get(node.operator, ()) if i < len(node.inputs)]
-        if len(names) == 3 and names[2] and names[0] in self.steps and names[1] in self.steps:
-            scales = np.multiply(self.steps[names[0]].scales, self.steps[names[1]].scales)
-            own_name = f"{node.name}/bias"  # nodes of different scales may share a bias of zeros
-            self._nodes.append(Node(COPY, own_name, [names[2]], [own_name]))
-            self.steps[own_name] = Steps(tuple(scales), (0,), 0, "int32")
-            node.inputs[_OPERANDS[node.operator][2]] = own_name
+    def _steps_in(self, node: Node, name: str) -> Steps | None:
+        scaled = self._int32_steps.get(name) if node.operator in _SCALES_INT32 else None
+        return scaled or self.steps.get(name)
 
-    def _add(self, operator: str, tensor: str, source: str, result: str, guards: Guards) -> None:
-        attributes = {"steps": self.steps[tensor]}
-        guards = () if tensor in self._constants else guards
+    def _describe_weights(self, node: Node) -> None:
+        """TFLite ignores some of what a file says about weights and biases."""
+        positions = _OPERANDS[node.operator]
+        x, weights, bias = (node.inputs[i] if i < len(node.inputs) else "" for i in positions)
+        if (steps := self.steps.get(weights)) is None:
+            return
+        if x in self.steps and bias:
+            scales = np.multiply(self.steps[x].scales, steps.scales)
+            self._read_with(Steps(tuple(scales), (0,), 0, "int32"), node, positions[2])
+        elif x not in self.steps and steps.dtype == "uint8" and weights in self._constants:
+            # Beside float activations, old converters labelled int8 weights as uint8.
+            node.inputs[positions[1]] = signed = f"{weights}/signed"
+            self._constants[signed] = self._constants[weights].view(np.int8)
+            self.steps[signed] = replace(steps, zeros=(0,), dtype="int8")
+
+    def _read_with(self, steps: Steps, node: Node, position: int) -> None:
+        """Give an input other steps, for this node alone."""
+        source, own_name = node.inputs[position], f"{node.name}/input {position}"
+        self._nodes.append(Node(COPY, own_name, [source], [own_name], guards=node.guards))
+        self.steps[own_name] = steps
+        node.inputs[position] = own_name
+
+    def _add(self, operator: str, steps: Steps, source: str, result: str, guards: Guards) -> None:
+        attributes = {"steps": steps}
         self._nodes.append(Node(operator, result, [source], [result], attributes, guards=guards))

@@ -252,3 +252,12 @@ def test_the_post_processing_of_a_detector(by_class, least, gl_device):
     for y in expected.arrays[:3]:
         y[:, count:] = 0  # LiteRT leaves these rows as it finds them
     assert_same(on_device(model, m.feeds, gl_device), expected, gl_device.profile.tolerance)
+
+
+def test_mediapipes_pooling_applies_its_activation(device):
+    m, image = Builder(), normal(1, 4, 6, 5) * 9
+    window = struct.pack("<10i", 2, 2, 2, 2, 2, ACTIVATIONS.RELU6, 0, 0, 0, 0)
+    pooled, _ = m.op("MaxPoolingWithArgmax2D", [m.input(image)], window, "f4 f4", (1, 2, 3, 5))
+    largest = image.reshape(1, 2, 2, 3, 2, 5).max((2, 4))
+    y = glconv.compile(m.finish(pooled), device=device)(image)
+    np.testing.assert_array_equal(y, largest.clip(0, 6))

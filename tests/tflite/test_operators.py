@@ -26,6 +26,7 @@ PADS = [[0, 0], [1, 2], [3, 0]]
 RELU6 = {"fusedActivationFunction": ACTIVATIONS.RELU6}
 DILATED = {"dilationHFactor": 2, "dilationWFactor": 3}
 RESIZES = [{}, {"alignCorners": True}, {"halfPixelCenters": True}]
+BOTH = RESIZES[1] | RESIZES[2]
 
 
 def case(name, *inputs, table=None, dtype="f4"):
@@ -110,6 +111,10 @@ CASES = [
         ]
         for fields, size in zip(RESIZES, [[21, 6], [13, 5], [4, 15]], strict=True)
     ),
+    *(
+        case("RESIZE_NEAREST_NEIGHBOR", IMAGE, size, table=options("ResizeNearestNeighbor", **BOTH))
+        for size in ([8, 12], [1, 4])
+    ),
     case("DEPTH_TO_SPACE", Fed(normal(2, 3, 2, 12)), table=options("DepthToSpace", blockSize=2)),
     case("SPACE_TO_DEPTH", Fed(normal(2, 6, 4, 3)), table=options("SpaceToDepth", blockSize=2)),
     case("SPACE_TO_BATCH_ND", IMAGE, [2, 3], [[1, 0], [1, 2]]),
@@ -131,6 +136,7 @@ CASES = [
     case("SLICE", X, [0, 1, 2], [-1, 1, 3]),
     sliced([1, -2, 0, 2], [2, 1, 99, 3], [1, -2, 3, 1], shrinkAxisMask=8),
     sliced([0, 0, 3], [0, 0, 0], [1, 1, -1], ellipsisMask=1, newAxisMask=2, beginMask=4, endMask=4),
+    sliced([0, -3, -2, 1], [1, 3, -4, 2], [1, 1, -1, 1], offset=True, beginMask=8),
     case("PAD", X, PADS),
     case("PADV2", X, PADS, -1.5),
     *(case("MIRROR_PAD", X, PADS, table=options("MirrorPad", mode=mode)) for mode in (0, 1)),
@@ -156,6 +162,8 @@ CASES = [
     case("RANK", X, dtype="i4"),
     case("FILL", [2, 3], Fed(1.5)),
     case("RANGE", 7, -2, -3, dtype="i4"),
+    case("RANGE", 0.0, 1.0, 0.01),
+    case("RANGE", 900.0, 0.0, -0.3),
     case("BROADCAST_ARGS", [2, 1], [3], dtype="i4"),
 ]
 TESTED_IN_NETWORKS = {"DENSIFY", "DEQUANTIZE", "IF", "QUANTIZE", "STABLEHLO_COMPOSITE", "WHILE"}

@@ -44,7 +44,6 @@ _FORMULAS: dict[str, Callable[..., Value]] = {
     "Atan2": arctan2,
     "ClipByValue": clip,
     "Cosh": lambda x: (apply("exp", x) + apply("exp", -x)) * 0.5,
-    "DivNoNan": lambda a, b: apply("where", b, a / apply("where", b, b, 1), 0),
     "Log1p": lambda x: apply("log", x + 1),
     "Reciprocal": lambda x: 1 / x,
     "Rsqrt": lambda x: power(x, -0.5),
@@ -68,8 +67,14 @@ def formula(call: Call, *operands: Value) -> Value:
 
 @operator("Div", "RealDiv")
 def divide(call: Call, a: Value, b: Value) -> Value:
+    """TensorFlow.js rounds a quotient of whole numbers down, where TensorFlow truncates."""
     promote(call)
-    return integers.whole_quotient(a, integers.divisor(b)) if call.is_integer else a / b
+    return floor_divide(call, a, b) if call.is_integer else a / b
+
+
+@operator("DivNoNan")
+def divide_or_zero(call: Call, a: Value, b: Value) -> Value:
+    return apply("where", b, divide(call, a, apply("where", b, b, 1)), 0)
 
 
 @operator("FloorDiv")
@@ -84,9 +89,10 @@ def floor_divide(call: Call, a: Value, b: Value) -> Value:
 
 @operator("FloorMod", "Mod")
 def modulo(call: Call, a: Value, b: Value) -> Value:
+    """In TensorFlow.js, both give the divisor's sign."""
     promote(call)
     remainder = integers.whole_remainder if call.is_integer else integers.remainder
-    return remainder(a, b, floored=call.operator == "FloorMod")
+    return remainder(a, b, floored=True)
 
 
 @operator("Pow")

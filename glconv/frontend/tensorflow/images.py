@@ -21,14 +21,12 @@ def resize_bilinear(x: Value, sizes: Mapping[int, int], coordinates: str) -> Val
     return resample(x, axes, Method("linear", coordinates))
 
 
-def _resize_nearest(x: Value, sizes: Mapping[int, int], coordinates: str) -> Value:
+def _resize_nearest(x: Value, sizes: Mapping[int, int], aligned: bool, centred: bool) -> Value:
     """TensorFlow multiplies where `resample` divides, which makes ties fall another way."""
     for axis, size in sizes.items():
         old, outputs = x.shape[axis], positions(x, axis, size).astype(np.float32)
-        if coordinates == "align_corners":
-            centres = outputs * np.float32((old - 1) / max(size - 1, 1)) + 0.5
-        else:
-            centres = (outputs + 0.5 * (coordinates == "half_pixel")) * np.float32(old / size)
+        step = (old - 1) / (size - 1) if aligned and size > 1 else old / size
+        centres = (outputs + 0.5 * centred) * np.float32(step) + 0.5 * aligned
         x = build.gather(x, axis, np.minimum(np.floor(centres), old - 1))
     return x
 
@@ -36,10 +34,10 @@ def _resize_nearest(x: Value, sizes: Mapping[int, int], coordinates: str) -> Val
 @operator("ResizeBilinear", "ResizeNearestNeighbor", inputs=["images", "size"], static=["size"])
 def resize(call: Call, x: Value) -> Value:
     sizes = dict(zip((x.ndim - 3, x.ndim - 2), call.ints("size"), strict=True))
-    coordinates = "half_pixel" if call.get("half_pixel_centers") else "asymmetric"
-    coordinates = "align_corners" if call.get("align_corners") else coordinates
+    aligned, centred = bool(call.get("align_corners")), bool(call.get("half_pixel_centers"))
     if call.operator == "ResizeNearestNeighbor":
-        return _resize_nearest(x, sizes, coordinates)
+        return _resize_nearest(x, sizes, aligned, centred)
+    coordinates = "align_corners" if aligned else "half_pixel" if centred else "asymmetric"
     call.dtype = np.dtype("float32")
     return resize_bilinear(x, sizes, coordinates)
 

@@ -66,7 +66,6 @@ def strided_slice(call: Call, x: Value) -> Value:
             shape.append(1)
         else:
             every = np.arange(x.shape[along])
-            end += start if call.get("offset") else 0
             if has("shrink_axis", index):
                 kept = every[[0 if has("begin", index) else start]]
             else:
@@ -74,6 +73,8 @@ def strided_slice(call: Call, x: Value) -> Value:
                     None if has("begin", index) else start,
                     None if has("end", index) else end,
                 )
+                if call.get("offset") and last is not None:  # TFLite's: it counts from the start
+                    last += slice(first, None, step).indices(every.size)[0]
                 kept = every[first:last:step]
                 shape.append(kept.size)
             x, along = build.gather(x, along, kept), along + 1

@@ -2,6 +2,7 @@
 
 from glconv.tflite.operators import (
     activations,
+    arithmetic,
     casts,
     detection,
     mediapipe,
@@ -14,6 +15,7 @@ from glconv.tflite.operators.registry import OPERATORS
 __all__ = [
     "OPERATORS",
     "activations",
+    "arithmetic",
     "casts",
     "detection",
     "mediapipe",

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+
+import numpy as np
+
+from glconv.frontend.builders.integers import summed
 from glconv.frontend.model_file import Node
 from glconv.frontend.registry import Call
+from glconv.frontend.tensorflow.products import matmul
 from glconv.graph import Value, build
 from glconv.ops import arithmetic, movement
 from glconv.tflite.operators.registry import operator
@@ -19,3 +25,11 @@ def fully_connected(call: Call, x: Value, weight: Value, bias: Value | None = No
     rows = x if call.get("keep_num_dims") else movement.reshape(x, (-1, weight.shape[-1]))
     bias = bias if bias is None else build.reshape(bias, weight.shape[:1])
     return arithmetic.linear(rows, weight, bias)
+
+
+@operator("BATCH_MATMUL")
+def batch_matmul(call: Call, a: Value, b: Value) -> Value:
+    if not call.is_integer:
+        return matmul(call, a, b)
+    call.dtype = np.dtype("int32")
+    return summed(functools.partial(matmul, call), a, b)

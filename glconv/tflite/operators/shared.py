@@ -13,10 +13,10 @@ from glconv.graph import Value
 from glconv.tflite.operators.registry import OPERATORS
 
 _SAME_WORDS = """
-    Abs Add AddN ArgMax ArgMin Atan2 BroadcastArgs BroadcastTo Cast Ceil Cos Cumsum DepthToSpace Div
+    Abs Add AddN ArgMax ArgMin Atan2 BroadcastArgs BroadcastTo Cast Ceil Cos Cumsum DepthToSpace
     Elu Equal Exp ExpandDims Fill Floor FloorDiv FloorMod Gather GatherNd Greater GreaterEqual
     LeakyRelu Less LessEqual Log LogicalAnd LogicalNot LogicalOr LogSoftmax Maximum Mean Minimum
-    MirrorPad Mul Neg NotEqual OneHot Pack Pad Pow Prelu Range Rank Relu Relu6 Reshape
+    MirrorPad Mul Neg NotEqual OneHot Pack Pad Pow Prelu Rank Relu Relu6 Reshape
     ResizeBilinear ResizeNearestNeighbor ReverseV2 Round Rsqrt ScatterNd Select SelectV2 Shape Sign
     Sin Slice SpaceToDepth SparseToDense Split SplitV Sqrt Square SquaredDifference Squeeze
     StridedSlice Sub Sum Tanh Tile Transpose Unpack Where While ZerosLike
@@ -27,7 +27,6 @@ _NAMES = {
         for name in _SAME_WORDS.split()
     },
     "AVERAGE_POOL_2D": "AvgPool",
-    "BATCH_MATMUL": "BatchMatMulV2",
     "BATCH_TO_SPACE_ND": "BatchToSpaceND",
     "CONCATENATION": "Concat",
     "DENSIFY": "Identity",
