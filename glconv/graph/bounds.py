@@ -90,6 +90,7 @@ _FUNCTIONS: dict[str, Callable[..., Bounds]] = {
     "subtract": lambda a, b: (a[0] - b[1], a[1] - b[0]),
     "multiply": _product,
     "divide": _quotient,
+    "divide_in_float32": _quotient,
     "negative": lambda x: (-x[1], -x[0]),
     "abs": lambda x: (max(x[0], -x[1], 0), max(-x[0], x[1])),
     "maximum": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),

@@ -134,7 +134,7 @@ class Suppress(Op):
     """Greedy non-maximum suppression, for each image and class.
 
     Inputs: boxes (images, boxes, 4) as a low and a high corner, scores (images, classes, boxes),
-    and two scalars: the overlap above which a box is dropped, and the score that it must exceed.
+    the overlap above which a box is dropped, and optionally the score that it must exceed.
     The node's last axis lists the positions of the kept boxes, best first, and then -1s.
     """
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from glconv.errors import ArgumentError
@@ -37,7 +35,7 @@ def nms(
         build.reshape(scores, (1, 1, *scores.shape)),
         None if max_boxes is None else integer("max_boxes", max_boxes, least=0),
         real("iou_threshold", iou_threshold),
-        -math.inf if score_threshold is None else real("score_threshold", score_threshold),
+        None if score_threshold is None else real("score_threshold", score_threshold),
     ).box
     kept.dtype = np.dtype(np.int64)
     return kept

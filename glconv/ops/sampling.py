@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from glconv.arrays import Shape
 from glconv.errors import ArgumentError
 from glconv.graph import Value, build
 from glconv.graph.build import apply
+from glconv.limits import check_shape
 from glconv.ops.activations import clip
 from glconv.ops.lookups import flat_index, take_valid
 
 TAPS = {"nearest": 1, "linear": 2, "cubic": 4}
 """For each mode, the pixels that a point reads along each axis."""
 PADDINGS = ("zeros", "border", "reflection")
+
+Spread = Callable[[Value], Value]
+"""Repeats values for each point and each of its taps."""
 
 _CUBIC_SHARPNESS = -0.75
 
@@ -29,34 +35,70 @@ def sample_grid(x: Value, grid: Value, mode: str, padding: str, align_corners: b
     rank = x.ndim - 2
     if rank < 1 or grid.ndim != x.ndim or (grid.shape[0], grid.shape[-1]) != (x.shape[0], rank):
         raise ArgumentError(f"a grid of shape {grid.shape} does not fit an input of {x.shape}")
+    points = build.reshape(grid, (x.shape[0], math.prod(grid.shape[1:-1]), rank))
+
+    def place(axis: int, spread: Spread) -> Value:
+        # Each step rounds as on a CPU: in a wide image, the last bit is a visible part of a pixel.
+        size, unit = x.shape[2 + axis], spread(build.gather(points, 2, rank - 1 - axis))
+        steps = size - 1 if align_corners else size
+        doubled = apply("round_to_float32", apply("round_to_float32", unit + 1) * steps)
+        return build.wide((doubled if align_corners else doubled - 1) * 0.5, grid)
+
+    shape = points.shape[:2]
+    y = sample(x, shape, build.positions(shape, 0), place, mode, padding, align_corners)
+    y = build.reshape(y, (x.shape[1], *grid.shape[:-1]))
+    return build.transpose(y, (1, 0, *range(2, x.ndim)))
+
+
+def sample(
+    x: Value,
+    points: Shape,
+    images: Value,
+    place: Callable[[int, Spread], Value],
+    mode: str = "linear",
+    padding: str = "zeros",
+    align_corners: bool = True,
+) -> Value:
+    """Reads `x`, which is (batch, channels, *image), into a tensor of shape (channels, *points).
+
+    `images` broadcasts to `points`, and says which image of the batch each point reads.
+    `place(axis, spread)` gives the points' positions along an axis of the image, in pixels, whose
+    centres are whole numbers. Whatever it computes from values that it has passed through `spread`
+    costs no pass of its own. `align_corners` tells only where a reflection turns.
+    """
     batch, channels, *image = x.shape
+    rank = len(image)
     if 0 in image:
         raise ArgumentError(f"an empty image of shape {x.shape} cannot be sampled")
     # Each tap of each point gets its own index and weight. As all the nodes below have that one
     # shape, they fuse into a single draw for the indices and another for the weights.
-    offsets = np.indices([TAPS[mode]] * rank).reshape(rank, -1, 1, 1) - (TAPS[mode] - 1) // 2
-    shape = (offsets.shape[1], batch, math.prod(grid.shape[1:-1]))
-    points = build.reshape(grid, (*shape[1:], rank))
+    offsets = np.indices([TAPS[mode]] * rank) - (TAPS[mode] - 1) // 2
+    offsets = offsets.reshape(rank, -1, *[1] * len(points))
+    shape = (offsets.shape[1], *points)
+    check_shape((channels, *shape), "the pixels that are sampled")
 
-    def along(axis: int) -> tuple[Value, Value]:
-        unit = build.broadcast(build.gather(points, 2, rank - 1 - axis), shape)
-        return _tap(unit, build.constant(offsets[axis]), image[axis], mode, padding, align_corners)
+    def spread(value: Value) -> Value:
+        return build.broadcast(value, shape)
 
-    pixels = [build.positions(shape, 1), *(along(axis)[0] for axis in range(rank))]
-    indices = build.wide(flat_index(pixels, (batch, *image)), grid)
+    def along(axis: int, part: int) -> Value:
+        centre, offset = spread(place(axis, spread)), build.constant(offsets[axis])
+        return build.wide(
+            _tap(centre, offset, image[axis], mode, padding, align_corners)[part], centre
+        )
+
+    indices = flat_index([images, *(along(axis, 0) for axis in range(rank))], (batch, *image))
     planes = build.transpose(x, (1, 0, *range(2, x.ndim)))
     taps = take_valid(build.reshape(planes, (channels, batch * math.prod(image))), 1, indices)
-    weights = functools.reduce(Value.__mul__, (along(axis)[1] for axis in range(rank)))
-    terms = apply("where", build.wide(weights, grid), taps * weights, 0)  # padding hides a NaN too
-    result = build.reshape(build.reduce(terms, [1], "sum"), (channels, *grid.shape[:-1]))
-    return build.transpose(result, (1, 0, *range(2, x.ndim)))
+    shares = [along(axis, 1) for axis in range(rank)]
+    weights = build.wide(functools.reduce(Value.__mul__, shares), *shares)
+    terms = apply("where", weights, taps * weights, 0)  # padding hides a NaN too
+    return build.reshape(build.reduce(terms, [1], "sum"), (channels, *points))
 
 
 def _tap(
-    unit: Value, offset: Value, size: int, mode: str, padding: str, align_corners: bool
+    centre: Value, offset: Value, size: int, mode: str, padding: str, align_corners: bool
 ) -> tuple[Value, Value]:
     """Along one axis: the pixel that a tap reads, and its weight."""
-    centre = (unit + 1) * ((size - 1) / 2) if align_corners else ((unit + 1) * size - 1) * 0.5
     if mode != "cubic" and padding != "zeros":
         centre = _padded(centre, size, padding, align_corners)
     if mode == "nearest":

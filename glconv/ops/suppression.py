@@ -52,13 +52,13 @@ def pick_boxes(
     scores: Value,
     most: int | None,
     overlap: Value | float,
-    least_score: Value | float = -math.inf,
+    least_score: Value | float | None = None,
 ) -> Value:
     """The positions of the boxes that each class keeps, best first, and then -1s.
 
     `boxes` is (images, boxes, 4), each a low and a high corner, and `scores` is (images, classes,
     boxes). A box needs a score above `least_score`, and is dropped if its intersection over union
-    with a kept one is above `overlap`. Each class keeps at most `most`, which may be None.
+    with a kept one is above `overlap`. Each class keeps at most `most`. Both limits may be None.
     """
     if scores.ndim != 3 or boxes.shape != (scores.shape[0], scores.shape[2], 4):
         raise ArgumentError(f"boxes of shape {boxes.shape} do not fit scores of {scores.shape}")
@@ -67,6 +67,7 @@ def pick_boxes(
     thresholds = [
         build.reshape(x, ()) if isinstance(x, Value) else build.constant(float(x))
         for x in (overlap, least_score)
+        if x is not None
     ]
 
     def picks(steps: int) -> Value:
@@ -93,7 +94,7 @@ def suppress(
     scores: Value,
     most: int | None,
     overlap: Value | float,
-    least_score: Value | float = -math.inf,
+    least_score: Value | float | None = None,
 ) -> Kept:
     """As `pick_boxes`, with all the classes' boxes in one list whose length depends on the data."""
     picks = pick_boxes(boxes, scores, most, overlap, least_score)

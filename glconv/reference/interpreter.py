@@ -22,6 +22,8 @@ def _round_to_bfloat16(x: Array) -> Array:
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "copy": lambda x: x,
+    "divide_in_float32": lambda a, b: np.asarray(a, np.float32) / np.asarray(b, np.float32),
+    "round_to_float32": lambda x: np.asarray(x, np.float32),
     "round_to_float16": lambda x: np.asarray(x, np.float32).astype(np.float16),
     "round_to_bfloat16": _round_to_bfloat16,
     "relu": lambda x: np.maximum(x, 0),
@@ -118,7 +120,7 @@ def _arithmetic(value: Value, inputs: Sequence[Array]) -> Any:
             indices = np.nan_to_num(inputs[1], nan=x.shape[axis]).astype(np.int64)
             return _gather(x, axis, indices + (indices < 0) * x.shape[axis], math.nan)
         case nodes.Suppress():
-            return suppression.suppress(x, inputs[1], inputs[2], inputs[3], value.shape[2])
+            return suppression.suppress(value.shape[2], *inputs)
         case nodes.Custom(name=name, reference=reference):
             if reference is None:
                 raise ArgumentError(

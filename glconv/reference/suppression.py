@@ -7,12 +7,15 @@ import numpy as np
 from glconv.arrays import Array
 
 
-def suppress(boxes: Array, scores: Array, overlap: Array, least_score: Array, most: int) -> Array:
+def suppress(
+    most: int, boxes: Array, scores: Array, overlap: Array, least_score: Array | None = None
+) -> Array:
     """What `nodes.Suppress` computes."""
     picks = np.full((*scores.shape[:2], most), -1)
+    is_candidate = ~np.isnan(scores) if least_score is None else scores > least_score
     for image, label in np.ndindex(scores.shape[:2]):
         order = np.argsort(-scores[image, label], kind="stable")
-        order = order[scores[image, label, order] > least_score]
+        order = order[is_candidate[image, label, order]]
         for place in range(most):
             if not order.size:
                 break

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 from glconv.shader.code import Code
@@ -12,6 +13,7 @@ from glconv.shader.library import function
 _LARGEST_HALF = 65_504.0
 _DIGIT = 2.0**11  # a quotient this small, times half a float's bits, is exact
 _DIGITS = 11
+_SPLITTER = 2.0**12 + 1  # Veltkamp's factor, which parts a float into two halves of twelve bits
 
 
 @function()
@@ -39,6 +41,41 @@ def _round_to_bits(code: Code, x: Expr, bits: int, least: int, jumps: list[int])
         power = code.let("power", where(size >= higher, higher, power))
     power = code.let("power", builtin("min", power, 2.0**126))  # GPUs cannot divide by more
     return code.let("rounded", round_of(x / power * 2.0**bits) * 2.0**-bits * power)
+
+
+def _settled(x: Expr) -> Expr:
+    """`x`, where no compiler can fuse or reorder it with the arithmetic after it. It loses NaN."""
+    return builtin("max", x, vec4(hidden(-math.inf)))
+
+
+@function()
+def round_to_float32(code: Code, x: Expr) -> Expr:
+    """A GPU would otherwise carry a product unrounded into the next sum."""
+    return keep_nan(x, _settled(x))
+
+
+@function()
+def upper_half(code: Code, x: Expr) -> Expr:
+    """The leading twelve bits of `x`. A product of two such halves is exact."""
+    spread = code.let("spread", _settled(x * _SPLITTER))
+    return _settled(spread - _settled(spread - x))
+
+
+@function()
+def divide_in_float32(code: Code, a: Expr, b: Expr) -> Expr:
+    """The quotient as a CPU rounds it. A GPU's may be two units off, so its remainder mends it."""
+    rough = code.let("rough", a / b)
+    quotient = code.let("quotient", _settled(rough))
+    halves = []
+    for x in quotient, b:
+        upper = code.let("upper", upper_half(x))
+        halves.append((upper, code.let("lower", _settled(x - upper))))
+    rest = a
+    for left, right in itertools.product(*halves):
+        rest = code.let("rest", _settled(rest - left * right))
+    correction = code.let("correction", _settled(rest / b))
+    is_sound = abs(correction) < abs(rough) * 1e-5  # not so after an overflow or a NaN
+    return where(is_sound, quotient + correction, rough)
 
 
 @function()

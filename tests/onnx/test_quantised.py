@@ -151,3 +151,11 @@ def test_runtime_operator(node, device):
     assert actual.dtype == expected.dtype
     step = 1 if expected.dtype == np.uint8 else 1e-4 * np.abs(expected).max()
     assert np.abs(actual.astype(float) - expected).max() <= step
+
+
+def test_a_fed_tie_rounds_as_on_a_cpu(target_device):
+    """Pixels over 255 lie on or next to the ties of a scale of 2/255."""
+    text = "main (float[256] x) => (y) { y = QuantizeLinear(x, scale) }"
+    x = np.arange(256, dtype="f4") / np.float32(255)
+    y = glconv.compile(parse(text, scale=np.float32(2 / 255)), device=target_device)(x)
+    np.testing.assert_array_equal(y, np.rint(x / np.float32(2 / 255)))

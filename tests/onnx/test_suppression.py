@@ -130,3 +130,13 @@ def test_the_count_flows_on_through_a_traced_function(device):
     outer = glconv.compile(lambda boxes, scores: boxes[0][inner(boxes, scores)] * 2, device=device)
     feeds = scene(1, 2, 20)
     np.testing.assert_array_equal(outer(feeds), feeds["boxes"][0][inner(feeds)] * 2)
+
+
+def test_without_a_threshold_a_score_of_minus_infinity_counts(gl_device):
+    text = """main (float[1,3,4] boxes, float[1,1,3] scores) => (y) {
+        y = NonMaxSuppression(boxes, scores, most)
+    }"""
+    boxes = np.float32([[[0, 0, 1, 1], [2, 2, 3, 3], [4, 4, 5, 5]]])
+    scores = np.float32([[[-1, -np.inf, -2]]])
+    assert_agrees(parse(text, most=np.int64([3])), {"boxes": boxes, "scores": scores}, gl_device)
+    assert glconv.nms(boxes[0], scores[0, 0], 0.5, device=gl_device).tolist() == [0, 2, 1]

@@ -71,3 +71,12 @@ def test_no_test_for_nan_compares_a_value_with_itself(profile):
     """Fast math folds `x != x` to false."""
     plan = glconv.compile(glconv.relu6, shapes=[(4,)], device=profile).plan
     assert ("isnan(a)" if profile == "webgl2" else "notEqual(a * u[0].x, a)") in plan.programs[0]
+
+
+def test_a_division_in_float32_rounds_as_on_a_cpu(run):
+    edges = [grid.ravel() for grid in np.meshgrid(EDGES, EDGES)]
+    a = np.concatenate([spread(-30, 30), np.float32([-2.5, 3e38]), edges[0]])
+    b = np.concatenate([spread(-30, 30, seed=1), np.float32([5 / 255, 4]), edges[1]])
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(run("divide_in_float32", a, b), a / b)
+    np.testing.assert_array_equal(run("round_to_float32", a), a)

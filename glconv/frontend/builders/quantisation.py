@@ -54,8 +54,9 @@ class Quantisation:
     def covering(cls, low: Value, high: Value) -> Quantisation:
         """The quantisation to uint8 that covers a range, which `range_of` gives."""
         span = high - low
-        scale = build.wide(apply("where", span, span / 255, 1), low, high)
-        return cls(scale, clip(apply("rint", -low / scale), 0, 255))
+        step = apply("divide_in_float32", span, 255)
+        scale = build.wide(apply("where", span, step, 1), low, high)
+        return cls(scale, clip(apply("rint", apply("divide_in_float32", -low, scale)), 0, 255))
 
     def steps(self, q: Value) -> Value:
         """`q` less the zero point."""
@@ -77,7 +78,12 @@ class Quantisation:
         """The nearest whole numbers that `dtype` holds. A tie goes to the even one."""
         if dtype.kind not in "iu":
             raise UnsupportedError(f"quantising to {dtype} is not supported")
-        steps, limits = apply("rint", x / self._for_each(x, self.scale)), np.iinfo(dtype)
+        # Round numbers meet ties in what a model is fed, and under a scale that their own range
+        # gives. A layer's sums differ between engines anyway, so they take the cheaper division.
+        meets_ties = build.array_of(self.scale) is None or _is_given(x)
+        divide = "divide_in_float32" if meets_ties else "divide"
+        steps = apply("rint", apply(divide, x, self._for_each(x, self.scale)))
+        limits = np.iinfo(dtype)
         if (grid := self._grid) is not None:
             least, most = limits.min - grid.zero, limits.max - grid.zero
             steps = clip(steps, least, most)
@@ -133,6 +139,13 @@ def _picked_from(x: Value) -> tuple[Value, ...]:
         case nodes.Pool(combine="max") | nodes.Reduce(combine="max" | "min"):
             return x.inputs
     return ()
+
+
+def _is_given(x: Value) -> bool:
+    """Whether `x` is an input or a constant, at most rearranged."""
+    while sources := _picked_from(x):
+        x = sources[0]
+    return not x.inputs
 
 
 def _twin(q: Value, grid: _Grid, moves: int) -> Value | None:

@@ -26,7 +26,7 @@ from glconv.lowering.gather import gather
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand, Stored
 from glconv.shader import ZERO, Expr, Index, Type
-from glconv.shader.expressions import ZEROS, builtin, literal, vec4, vector, where
+from glconv.shader.expressions import ZEROS, builtin, hidden, literal, vec4, vector, where
 
 _MASK_BITS = 24  # all that a float holds
 _TILE = 2 * _MASK_BITS
@@ -58,7 +58,7 @@ class _Passes:
     boxes: Stored
     scores: Operand
     overlap: Operand
-    least_score: Operand
+    least_score: Operand | None
     queue: int
 
     @property
@@ -69,7 +69,10 @@ class _Passes:
         """Every box with a high enough score is in the running, and no class has run out."""
 
         def is_kept(box: Index, score: Expr) -> Expr:
-            is_high = score > _scalar(shader, self.least_score)
+            if self.least_score is None:
+                is_high = score >= hidden(-np.inf)  # all but NaN
+            else:
+                is_high = score > _scalar(shader, self.least_score)
             return is_high & (shader.as_float(box) < float(self.boxes.shape[1]))
 
         result = shader.declare("result", ZEROS)
@@ -149,7 +152,8 @@ def _beats(rival: Expr, best: Expr) -> Expr:
 def suppress(builder: Builder, operands: Sequence[Operand], shape: Shape) -> Stored:
     """Computes `nodes.Suppress`."""
     builder = builder.widened()
-    boxes, scores, overlap, least_score = operands
+    boxes, scores, overlap = operands[:3]
+    least_score = operands[3] if operands[3:] else None
     images, classes, steps = shape
     stored = builder.store(boxes, builder.layout(boxes.shape, (1, 1, 4)), "boxes")
     passes = _Passes(stored, scores, overlap, least_score, queue=ceil_div(steps, 4))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from glconv.errors import ArgumentError, UnsupportedError
@@ -80,6 +78,6 @@ def non_max_suppression(
         scores,
         call.ints("max_output_boxes_per_class", [0])[0],
         0.0 if overlap is None else overlap,
-        -math.inf if least_score is None else least_score,
+        least_score,
     )
     return build.concat([build.reshape(column, (*column.shape, 1)) for column in kept], 1)
