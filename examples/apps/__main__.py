@@ -12,16 +12,18 @@ from pathlib import Path
 
 import click
 
+from examples import zoo
 from examples.apps import blur, faces, upscale
 
 PAGES = Path(__file__).with_name("pages")
-APPS = {"blur": blur.export, "faces": faces.export, "upscale": upscale.export}
+APPS = {"blur": blur, "faces": faces, "upscale": upscale}
 
 
 def build(name: str, folder: Path) -> None:
-    """Write the whole site: the page, the scripts that all three share, and the bundle."""
+    """Write the whole site: the page, its sample, the shared scripts and the bundle."""
     folder.mkdir(parents=True, exist_ok=True)
-    print(APPS[name](folder))
+    print(APPS[name].export(folder))
+    zoo.picture(*APPS[name].SAMPLE).save(folder / "sample.png")
     shutil.copy(PAGES / f"{name}.html", folder / "index.html")
     for shared in (*PAGES.glob("*.css"), *PAGES.glob("*.js")):
         shutil.copy(shared, folder)

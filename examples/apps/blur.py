@@ -10,8 +10,10 @@ import numpy as np
 import glconv
 from examples import web_zoo
 
-SHAPES = [(1, 3, 360, 640), (1, 3, 640, 360)]
+SHAPES = [(1, 3, 480, 640), (1, 3, 640, 480)]
 """A frame on its side, and an upright one."""
+
+SAMPLE = ("astronaut", 512, 512)
 
 _SHRINK = 8
 _BELL = np.exp(-0.5 * (np.arange(-4, 5) / 2) ** 2).astype(np.float32)
@@ -38,4 +40,4 @@ def pipeline() -> glconv.Model:
 
 
 def export(site: Path) -> Any:
-    return pipeline().export(site / "model", shapes=SHAPES, fit="cover")
+    return pipeline().export(site / "model", shapes=SHAPES)

@@ -12,6 +12,7 @@ from examples import web_zoo
 
 SIZE = 128
 MOST_FACES = 16
+SAMPLE = ("astronaut", 512, 288, (0, 0, 512, 288))
 
 
 def anchors() -> np.ndarray:

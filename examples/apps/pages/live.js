@@ -1,96 +1,85 @@
-// Plays the camera or a video file, and hands each frame to an application.
-import { clearError, element, onFileChosen, say, showError } from "./app.js";
+// The controls of Blur and Faces: they choose a source, and hand its frames to the application.
+import { clearError, element, onFileChosen, sampleFile, say, showError } from "./app.js";
+import { openCamera, openFile } from "./sources.js";
 
-const CAMERA = { video: { facingMode: "user", width: 640, height: 360 } };
+const FRAMES_IN_THE_RATE = 30;
 
-/** `onFrame(video)` draws one frame. The next one waits for the promise that it returns. */
-export function playThrough(model, onFrame) {
+/** The width and height of a photo or a video, reduced until they fit in `room`. */
+export function sizeWithin(frame, room = [Infinity, Infinity]) {
+  const size = [frame.videoWidth ?? frame.width, frame.videoHeight ?? frame.height];
+  const scale = Math.min(1, room[0] / size[0], room[1] / size[1]);
+  return size.map((side) => Math.max(Math.round(side * scale), 1));
+}
+
+/** `draw(frame)` shows one photo or one frame of a video. The next waits for its promise. */
+export function playThrough(model, draw) {
   const toggle = element("toggle");
-  let source = "camera"; // or a File
-  let playing; // the AbortController of the source that plays
+  let source;
+  let playing; // the AbortController of the source's frames, while they are drawn
+  let drawing = Promise.resolve();
+  let requests = 0;
 
-  function stop() {
+  function rest(state) {
     playing?.abort();
     playing = undefined;
+    source?.pause?.();
     toggle.textContent = "Start";
-    say(`${model.profile}: stopped`);
+    say(`${model.profile}: ${state}`);
   }
 
-  async function start(wanted) {
-    stop();
+  /** The last source goes on until the new one has opened, and so also if that is refused. */
+  async function choose(opening) {
+    const request = ++requests;
     clearError();
-    source = wanted;
+    try {
+      const opened = await opening;
+      if (request !== requests) return opened.close();
+      rest("starting");
+      source?.close();
+      source = opened;
+      play();
+    } catch (error) {
+      if (request === requests) showError(error);
+    }
+  }
+
+  async function play() {
     playing = new AbortController();
     const { signal } = playing;
-    const fail = (error) => {
-      if (signal.aborted) return;
-      stop();
-      showError(error);
-    };
     toggle.textContent = "Stop";
-    say(`${model.profile}: starting`);
-    try {
-      const video = await (wanted === "camera" ? camera(signal, fail) : file(wanted, signal, fail));
-      await drawFrames(video, signal);
-    } catch (error) {
-      fail(error);
-    }
-  }
-
-  async function drawFrames(video, signal) {
+    toggle.disabled = !!source.isStill;
     const times = [];
-    while (!signal.aborted) {
-      await new Promise((resolve) => video.requestVideoFrameCallback(resolve));
+    try {
+      await drawing.catch(() => {}); // or the last source's frame could cover this one's
       if (signal.aborted) return;
-      await onFrame(video);
-      times.push(performance.now());
-      if (times.length > 30) times.shift();
-      if (times.length > 1 && !signal.aborted) {
-        const rate = (1000 * (times.length - 1)) / (times.at(-1) - times[0]);
-        say(`${model.profile}: ${rate.toFixed(1)} frames a second`);
+      for await (const frame of source.frames(signal)) {
+        drawing = draw(frame);
+        await drawing;
+        if (!signal.aborted) sayRate(times);
       }
+      if (!signal.aborted) rest("done");
+    } catch (error) {
+      if (signal.aborted) return;
+      rest("stopped");
+      showError(error);
     }
   }
 
-  element("camera").onclick = () => start("camera");
-  toggle.onclick = () => (playing ? stop() : start(source));
-  onFileChosen(start);
-  element("camera").disabled = toggle.disabled = false;
-  say(`${model.profile}: ready`);
-}
-
-function newVideo(signal) {
-  const video = document.createElement("video");
-  video.muted = video.loop = video.playsInline = true;
-  signal.addEventListener("abort", () => video.pause());
-  return video;
-}
-
-async function camera(signal, fail) {
-  if (!navigator.mediaDevices) {
-    throw new Error("Browsers give the camera only to pages from localhost or HTTPS.");
+  function sayRate(times) {
+    if (times.push(performance.now()) > FRAMES_IN_THE_RATE) times.shift();
+    if (times.length < 2) return;
+    const rate = (1000 * (times.length - 1)) / (times.at(-1) - times[0]);
+    say(`${model.profile}: ${rate.toFixed(1)} frames a second`);
   }
-  const stream = await navigator.mediaDevices.getUserMedia(CAMERA).catch((error) => {
-    throw new Error(`The camera did not open (${error.message}). Allow it, or choose a video.`);
-  });
-  const [track] = stream.getVideoTracks();
-  signal.addEventListener("abort", () => track.stop());
-  if (signal.aborted) track.stop(); // while the browser was asking for permission
-  signal.throwIfAborted();
-  track.onended = () => fail(new Error("The camera was disconnected."));
-  const video = newVideo(signal);
-  video.srcObject = stream;
-  await video.play();
-  return video;
-}
 
-async function file(chosen, signal, fail) {
-  const video = newVideo(signal);
-  const unplayable = new Error(`${chosen.name} is no video that this browser can play.`);
-  video.onerror = () => fail(unplayable);
-  video.src = URL.createObjectURL(chosen);
-  signal.addEventListener("abort", () => URL.revokeObjectURL(video.src));
-  await video.play().catch(() => Promise.reject(unplayable));
-  if (!video.videoWidth) throw unplayable; // it has only sound
-  return video;
+  toggle.onclick = () => {
+    clearError();
+    if (playing) rest("stopped");
+    else if (source.isCamera) choose(openCamera());
+    else play();
+  };
+  element("camera").onclick = () => choose(openCamera());
+  element("camera").disabled = false;
+  onFileChosen((file) => choose(openFile(file)));
+  choose(sampleFile().then(openFile));
 }
