@@ -29,10 +29,22 @@ function create(tag, properties, children = []) {
 
 // demo/results.ts
 var MOST_CLASSES_IN_A_MAP = 256;
+var MOST_UNLABELLED_CLASSES = 32;
+var SHORTEST_MAP_SIDE = 6;
+var SHORTEST_PICTURE_SIDE = 32;
 var LONGEST_ASPECT = 8;
 var SHOWN_SCORES = 5;
-function isTable(width, height) {
-  return Math.max(width, height) > LONGEST_ASPECT * Math.min(width, height);
+var LEAST_DETECTION_SCORE = 0.5;
+function followsInput([width, height], [inputWidth, inputHeight]) {
+  if (Math.min(width, height) < SHORTEST_MAP_SIDE) return false;
+  const [across, down] = [width / inputWidth, height / inputHeight];
+  const isScaled = Math.abs(across - down) < 1 / Math.min(inputWidth, inputHeight);
+  return isScaled || inputWidth - width === inputHeight - height;
+}
+function isPicture(size, channels, input) {
+  const [short, long] = [Math.min(...size), Math.max(...size)];
+  const isLarge = short >= SHORTEST_PICTURE_SIDE && long <= LONGEST_ASPECT * short;
+  return followsInput(size, input) || channels > 1 && isLarge;
 }
 function rangeOf(values) {
   let [low, high] = [Infinity, -Infinity];
@@ -41,31 +53,57 @@ function rangeOf(values) {
   }
   return [low, high];
 }
-function bestScores({ data, shape }) {
+var sum = (values) => values.reduce((total, value) => total + value, 0);
+function softmax(logits) {
+  const [, high] = rangeOf(logits);
+  const powers = logits.map((value) => Math.exp(value - high));
+  const total = sum(powers);
+  return powers.map((power) => power / total);
+}
+function indexOfLargest(values) {
+  return values.reduce((best, value, index) => value > values[best] ? index : best, 0);
+}
+function bestScores({ data, shape }, isLabelled) {
   if (shape.filter((size) => size > 1).length !== 1) return void 0;
   const [low, high] = rangeOf(data);
-  let probabilities = data;
-  if (low < 0 || high > 1) {
-    const powers = data.map((value) => Math.exp(value - high));
-    const total = powers.reduce((sum, power) => sum + power);
-    probabilities = powers.map((power) => power / total);
+  let kind = "values";
+  if (low >= 0 && high <= 1) {
+    if (isLabelled || Math.abs(sum(data) - 1) < 0.01) kind = "probabilities";
+  } else if (isLabelled && !data.every(Number.isInteger)) {
+    kind = "softmax";
   }
-  return [...data.keys()].sort((a, b) => data[b] - data[a]).slice(0, SHOWN_SCORES).map((index) => ({ index, probability: probabilities[index] }));
+  const values = kind === "softmax" ? softmax(data) : data;
+  const best = [...data.keys()].sort((a, b) => data[b] - data[a]).slice(0, SHOWN_SCORES);
+  return { kind, best: best.map((index) => ({ index, value: values[index] })) };
 }
-function classMap({ data, shape }, isImage, labelCount) {
+function detections({ logits, pred_boxes: boxes }, labelCount) {
+  if (!logits || !boxes || logits.shape.length !== 3) return void 0;
+  const [, count, classes] = logits.shape;
+  const hasNone = classes === labelCount + 1;
+  if (`${boxes.shape}` !== `1,${count},4` || !(hasNone || classes === labelCount)) return void 0;
+  return Array.from({ length: count }, (_, n) => {
+    const row = logits.data.subarray(n * classes, (n + 1) * classes);
+    const scores = hasNone ? softmax(row) : row.map((logit) => 1 / (1 + Math.exp(-logit)));
+    const index = indexOfLargest(scores.subarray(0, labelCount));
+    const [x, y, width, height] = boxes.data.subarray(4 * n);
+    const box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2];
+    return { index, score: scores[index], box };
+  }).filter(({ score }) => score > LEAST_DETECTION_SCORE).sort((a, b) => b.score - a.score);
+}
+function classMap({ data, shape }, isImage, labelCount, input) {
   const sizes = shape.filter((size) => size > 1);
-  if (sizes.length === 2 && !isTable(sizes[0], sizes[1])) {
+  if (sizes.length === 2 && followsInput([sizes[1], sizes[0]], input)) {
     const [low, high] = rangeOf(data);
-    const count2 = labelCount || 32;
+    const count2 = labelCount || MOST_UNLABELLED_CLASSES;
     if (low < 0 || high >= count2 || !data.every(Number.isInteger)) return void 0;
     return { height: sizes[0], width: sizes[1], classes: Uint16Array.from(data) };
   }
   if (sizes.length !== 3) return void 0;
   const [first, middle, last] = sizes;
-  const isLast = first !== labelCount && (last === labelCount || last < first);
+  const isLast = first !== labelCount && (last === labelCount || !followsInput([last, middle], input));
   const [count, height, width] = isLast ? [last, first, middle] : sizes;
   if (count !== labelCount && (isImage || count > MOST_CLASSES_IN_A_MAP)) return void 0;
-  if (isTable(width, height)) return void 0;
+  if (!followsInput([width, height], input)) return void 0;
   const [pixelStep, classStep] = isLast ? [count, 1] : [1, height * width];
   const classes = new Uint16Array(height * width).map((_, pixel) => {
     const score = (index) => data[pixel * pixelStep + index * classStep];
@@ -95,17 +133,20 @@ function visibleRange(values, [black, white]) {
 // demo/views.ts
 var SHOWN_VALUES = 8;
 var SHOWN_CLASSES = 8;
+var MOST_ROWS = 24;
+var LONGEST_SHOWN_SIDE = 1024;
 var rounded = (value) => `${Number(value.toPrecision(4))}`;
 var percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
-function scoresView(scores, labels) {
-  const rows = scores.map(
-    ({ index, probability }) => create("li", {}, [
+function scoresView({ best, kind }, labels) {
+  const rows = best.map(
+    ({ index, value }) => create("li", {}, [
       create("span", {}, [labels[index] ?? `#${index}`]),
-      create("meter", { value: probability || 0 }),
-      create("span", {}, [percent(probability)])
+      kind === "values" ? create("span", {}) : create("meter", { value: value || 0 }),
+      create("span", {}, [kind === "values" ? rounded(value) : percent(value)])
     ])
   );
-  return [create("ol", { className: "scores" }, rows)];
+  const note = { probabilities: "", softmax: "After a softmax.", values: "Its largest values." };
+  return [create("ol", { className: "scores" }, rows), create("p", {}, [note[kind]])];
 }
 function colourOf(index) {
   const hue = (index * 137.5 + 220) * (Math.PI / 180);
@@ -123,17 +164,43 @@ function classMapView({ width, height, classes }, labels, backdrop) {
   pen.putImageData(pixels, 0, 0);
   pen.globalAlpha = 0.35;
   pen.drawImage(backdrop.photo, ...backdrop.area, 0, 0, width, height);
-  const legend = [...areas].sort(([, a], [, b]) => b - a).slice(0, SHOWN_CLASSES).map(([index, area]) => {
-    const swatch = create("span", { className: "swatch" });
-    swatch.style.background = `rgb(${colourOf(index)})`;
-    const name = labels[index] ?? `#${index}`;
-    return create("li", {}, [swatch, `${name}: ${percent(area / classes.length)}`]);
-  });
+  const legend = [...areas].sort(([, a], [, b]) => b - a).slice(0, SHOWN_CLASSES).map(([index, area]) => legendEntry(index, labels, area / classes.length));
   return [canvas, create("ul", { className: "legend" }, legend)];
 }
-function pictureView(drawn, [black, white], backdrop) {
-  const canvas = pictureCanvas(drawn.width, drawn.height, backdrop);
-  canvas.getContext("2d")?.drawImage(drawn, 0, 0);
+function legendEntry(index, labels, fraction) {
+  const swatch = create("span", { className: "swatch" });
+  swatch.style.background = `rgb(${colourOf(index)})`;
+  return create("li", {}, [swatch, `${labels[index] ?? `#${index}`}: ${percent(fraction)}`]);
+}
+function detectionsView(found, labels, backdrop) {
+  const sides = backdrop.area.slice(2);
+  const [width, height] = sides.map((side) => side * LONGEST_SHOWN_SIDE / Math.max(...sides));
+  const canvas = pictureCanvas(width, height, backdrop);
+  const pen = canvas.getContext("2d");
+  pen.drawImage(backdrop.photo, ...backdrop.area, 0, 0, width, height);
+  pen.lineWidth = LONGEST_SHOWN_SIDE / 150;
+  for (const { index, box } of found) {
+    const [left, top, right, bottom] = box.map((place, i) => place * (i % 2 ? height : width));
+    pen.strokeStyle = `rgb(${colourOf(index)})`;
+    pen.strokeRect(left, top, right - left, bottom - top);
+  }
+  const legend = found.map(({ index, score }) => legendEntry(index, labels, score));
+  const list = create("ul", { className: "legend" }, legend);
+  return [canvas, found.length ? list : create("p", {}, ["It found nothing."])];
+}
+function pictureView(values, { width, height, channels, isChannelsLast, bgr }, [black, white], backdrop) {
+  const [pixelStep, channelStep] = isChannelsLast ? [channels, 1] : [1, width * height];
+  const order = channels === 1 ? [0, 0, 0] : (bgr ? [2, 1, 0, 3] : [0, 1, 2, 3]).slice(0, channels);
+  const pixels = new ImageData(width, height);
+  pixels.data.fill(255);
+  for (const [lane, channel] of order.entries()) {
+    for (let pixel = 0; pixel < width * height; pixel++) {
+      const value = values[pixel * pixelStep + channel * channelStep];
+      pixels.data[4 * pixel + lane] = 255 * (value - black) / (white - black);
+    }
+  }
+  const canvas = pictureCanvas(width, height, backdrop);
+  canvas.getContext("2d")?.putImageData(pixels, 0, 0);
   return [canvas, create("p", {}, [`Black is ${rounded(black)}, and white is ${rounded(white)}.`])];
 }
 function pictureCanvas(width, height, { area }) {
@@ -145,7 +212,20 @@ function valuesView({ data, shape }) {
   const first = Array.from(data.subarray(0, SHOWN_VALUES), rounded).join(", ");
   if (data.length <= SHOWN_VALUES) return [create("p", {}, [first || "It is empty."])];
   const [low, high] = rangeOf(data).map(rounded);
-  return [create("p", {}, [`${shape.join(" \xD7 ")} values from ${low} to ${high}: ${first}, \u2026`])];
+  const summary = `${shape.join(" \xD7 ")} values from ${low} to ${high}:`;
+  const columns = shape.filter((size) => size > 1).at(-1) ?? 1;
+  if (columns > SHOWN_VALUES || data.length > MOST_ROWS * columns) {
+    return [create("p", {}, [`${summary} ${first}, \u2026`])];
+  }
+  const rows = Array.from({ length: data.length / columns }, (_, row) => {
+    const values = data.subarray(row * columns, (row + 1) * columns);
+    return create(
+      "tr",
+      {},
+      Array.from(values, (value) => create("td", {}, [rounded(value)]))
+    );
+  });
+  return [create("p", {}, [summary]), create("table", { className: "values" }, rows)];
 }
 
 // demo/photo.ts
@@ -168,13 +248,15 @@ function offerPhotos(model, variant, sample, rules) {
     const figures = await resultsFor(file, model, size, sample, rules).catch((error) => [
       create("p", { className: "error", role: "alert" }, [`${file.name}: ${error.message}`])
     ]);
-    if (file === latest) element("results").replaceChildren(...figures);
+    if (file !== latest) return;
+    element("results").replaceChildren(...figures);
+    element("results").scrollIntoView({ block: "nearest" });
   };
 }
 async function resultsFor(file, model, { inputs, outputs }, sample, rules) {
   const photo = create("img", { src: URL.createObjectURL(file), alt: "" });
   await photo.decode().catch(() => Promise.reject(new Error("this browser cannot read it as an image"))).finally(() => URL.revokeObjectURL(photo.src));
-  const followsSample = inputs.some(({ image, formulas }) => formulas && !image);
+  const followsSample = inputs.some(({ image: image2, formulas }) => formulas && !image2);
   const feeds = Object.fromEntries(
     inputs.map((port) => {
       const stored = sample[port.name];
@@ -183,25 +265,51 @@ async function resultsFor(file, model, { inputs, outputs }, sample, rules) {
     })
   );
   const arrays = await model.run(feeds);
-  const backdrop = backdropOf(model, inputs, feeds, photo);
-  const { labels } = model;
-  const hasScores = Object.values(arrays).some(({ data }) => data.length === labels.length);
-  const figures = [figure(file.name, [photo])];
-  for (const port of outputs) {
-    const output = arrays[port.name];
-    const mapLabels = hasScores ? [] : labels;
-    const map = classMap(output, !!port.image, mapLabels.length);
-    const contents = map ? classMapView(map, mapLabels, backdrop) : await view(model, port, output, feeds, backdrop);
-    figures.push(figure(port.name, contents));
-  }
-  return figures;
-}
-function backdropOf(model, inputs, feeds, photo) {
   const { name, image, axes } = inputs.find((port) => port.image);
   const feed = feeds[name];
   const size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
   const [left, top, right, bottom] = model.mapToSource(name, feed)([0, 0, ...size]);
-  return { photo, area: [left, top, right - left, bottom - top] };
+  const backdrop = { photo, area: [left, top, right - left, bottom - top] };
+  const own = `${photo.naturalWidth} \xD7 ${photo.naturalHeight}`;
+  const seen = create("p", {}, [`${own}, which the model saw at ${size.join(" \xD7 ")}.`]);
+  return [
+    figure(file.name, [photo, seen]),
+    ...outputFigures(outputs, arrays, model.labels, size, backdrop)
+  ];
+}
+function outputFigures(ports, arrays, labels, input, backdrop) {
+  const hasScores = Object.values(arrays).some(({ data }) => data.length === labels.length);
+  const mapLabels = hasScores ? [] : labels;
+  function view(port) {
+    const output = arrays[port.name];
+    const map = classMap(output, !!port.image, mapLabels.length, input);
+    if (map) return classMapView(map, mapLabels, backdrop);
+    const layout = layoutOf(port, output);
+    if (port.image && layout && isPicture([layout.width, layout.height], layout.channels, input)) {
+      const visible = visibleRange(output.data, port.image.range);
+      return pictureView(output.data, layout, visible, backdrop);
+    }
+    const real = dequantised(output, port);
+    const isLabelled = labels.length === real.data.length;
+    const scores = bestScores(real, isLabelled);
+    if (scores && isLabelled) return scoresView(scores, labels);
+    return [...valuesView(real), ...scores ? scoresView(scores, []) : []];
+  }
+  const figures = ports.map((port) => figure(port.name, view(port)));
+  const objects = detections(arrays, labels.length);
+  if (objects) figures.unshift(figure("objects", detectionsView(objects, labels, backdrop)));
+  return figures;
+}
+function layoutOf({ image, shape }, output) {
+  if (!image) return void 0;
+  const [channelsIfFirst, ...rest] = shape.slice(-3);
+  const isChannelsLast = channelsIfFirst > 4 || `${rest}` !== `${[image.height, image.width]}`;
+  const [a, b, c] = output.shape.slice(-3);
+  const [channels, height, width] = isChannelsLast ? [c, a, b] : [a, b, c];
+  return { width, height, channels, isChannelsLast, bgr: image.bgr };
+}
+function dequantised({ data, shape }, { scale = 1, zeroPoint = 0 }) {
+  return { data: data.map((value) => (value - zeroPoint) * scale), shape };
 }
 function fitted({ shape, axes = [] }, photo, rules) {
   const { room, least, takes } = rules;
@@ -213,18 +321,6 @@ function fitted({ shape, axes = [] }, photo, rules) {
     while (!takes[result[axis] % takes.length]) result[axis]++;
   }
   return result;
-}
-async function view(model, { name, image }, output, feeds, backdrop) {
-  const { labels } = model;
-  if (image && !isTable(image.width, image.height)) {
-    const visible = visibleRange(output.data, image.range);
-    await model.run(feeds, { to: "canvas", output: name, range: visible });
-    return pictureView(model.canvas, visible, backdrop);
-  }
-  const isLabelled = labels.length === output.data.length;
-  const scores = bestScores(output);
-  if (scores && isLabelled) return scoresView(scores, labels);
-  return [...scores && !labels.length ? scoresView(scores, []) : [], ...valuesView(output)];
 }
 function figure(caption, contents) {
   return create("figure", {}, [create("figcaption", {}, [caption]), ...contents]);
@@ -253,7 +349,7 @@ function errorOf(got, wanted, scale, least) {
   return Number.isNaN(gap) ? Infinity : gap / Math.max(scale, finiteSize(wanted));
 }
 function worstOf(errors, tolerance, slack) {
-  const excess = errors.reduce((sum, e) => sum + (e > tolerance ? Math.min(e, 1) : 0), 0);
+  const excess = errors.reduce((sum2, e) => sum2 + (e > tolerance ? Math.min(e, 1) : 0), 0);
   const isExplained = excess <= slack * errors.length && errors.every(Number.isFinite);
   return errors.reduce(
     (worst, e) => isExplained && e > tolerance ? worst : Math.max(worst, e),

@@ -3,8 +3,16 @@
 import type { ArrayFeed, ArrayOutput, Feed, ImageFeed, Model } from "glconv";
 import type { AnySize, Input, Output, Variant } from "../src/manifest.ts";
 import { create, element } from "./page.ts";
-import { bestScores, classMap, isTable, visibleRange } from "./results.ts";
-import { type Backdrop, classMapView, pictureView, scoresView, valuesView } from "./views.ts";
+import { bestScores, classMap, detections, isPicture, type Size, visibleRange } from "./results.ts";
+import {
+  type Backdrop,
+  classMapView,
+  detectionsView,
+  type PictureLayout,
+  pictureView,
+  scoresView,
+  valuesView,
+} from "./views.ts";
 
 type Feeds = Record<string, Feed>;
 
@@ -30,7 +38,9 @@ export function offerPhotos(model: Model, variant: Variant, sample: Feeds, rules
       create("p", { className: "error", role: "alert" }, [`${file.name}: ${error.message}`]),
     ]);
     // A slow photo may finish after the one that was chosen next.
-    if (file === latest) element("results").replaceChildren(...figures);
+    if (file !== latest) return;
+    element("results").replaceChildren(...figures);
+    element("results").scrollIntoView({ block: "nearest" });
   };
 }
 
@@ -57,35 +67,69 @@ async function resultsFor(
     }),
   );
   const arrays = await model.run(feeds);
-  const backdrop = backdropOf(model, inputs, feeds, photo);
-  // Labels name the scores of a vector if there is one of their length, and otherwise a map's classes.
-  const { labels } = model;
-  const hasScores = Object.values(arrays).some(({ data }) => data.length === labels.length);
-  const figures = [figure(file.name, [photo])];
-  for (const port of outputs) {
-    const output = arrays[port.name];
-    const mapLabels = hasScores ? [] : labels;
-    const map = classMap(output, !!port.image, mapLabels.length);
-    const contents = map
-      ? classMapView(map, mapLabels, backdrop)
-      : await view(model, port, output, feeds, backdrop);
-    figures.push(figure(port.name, contents));
-  }
-  return figures;
-}
-
-/** The export's `fit` may have added bars to the photo, or cut its edges off. */
-function backdropOf(
-  model: Model,
-  inputs: Input[],
-  feeds: Feeds,
-  photo: HTMLImageElement,
-): Backdrop {
   const { name, image, axes } = inputs.find((port) => port.image) as Required<Input>;
   const feed = feeds[name] as Required<ImageFeed>;
   const size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
+  // The export's `fit` may have added bars to the photo, or cut its edges off.
   const [left, top, right, bottom] = model.mapToSource(name, feed)([0, 0, ...size]);
-  return { photo, area: [left, top, right - left, bottom - top] };
+  const backdrop: Backdrop = { photo, area: [left, top, right - left, bottom - top] };
+  const own = `${photo.naturalWidth} × ${photo.naturalHeight}`;
+  const seen = create("p", {}, [`${own}, which the model saw at ${size.join(" × ")}.`]);
+  return [
+    figure(file.name, [photo, seen]),
+    ...outputFigures(outputs, arrays, model.labels, size, backdrop),
+  ];
+}
+
+function outputFigures(
+  ports: Output[],
+  arrays: Record<string, ArrayOutput>,
+  labels: readonly string[],
+  input: Size,
+  backdrop: Backdrop,
+): Node[] {
+  // Labels name the scores of a vector if there is one of their length, and otherwise a map's classes.
+  const hasScores = Object.values(arrays).some(({ data }) => data.length === labels.length);
+  const mapLabels = hasScores ? [] : labels;
+
+  function view(port: Output): Node[] {
+    const output = arrays[port.name];
+    const map = classMap(output, !!port.image, mapLabels.length, input);
+    if (map) return classMapView(map, mapLabels, backdrop);
+    const layout = layoutOf(port, output);
+    if (port.image && layout && isPicture([layout.width, layout.height], layout.channels, input)) {
+      const visible = visibleRange(output.data, port.image.range);
+      return pictureView(output.data, layout, visible, backdrop);
+    }
+    const real = dequantised(output, port);
+    const isLabelled = labels.length === real.data.length;
+    const scores = bestScores(real, isLabelled);
+    if (scores && isLabelled) return scoresView(scores, labels);
+    // Unlabelled, a vector may as well be a box or an embedding, so its own values are shown too.
+    return [...valuesView(real), ...(scores ? scoresView(scores, []) : [])];
+  }
+
+  const figures = ports.map((port) => figure(port.name, view(port)));
+  const objects = detections(arrays, labels.length);
+  if (objects) figures.unshift(figure("objects", detectionsView(objects, labels, backdrop)));
+  return figures;
+}
+
+/** With `max_size`, the port has the largest shape, and the output its real one. */
+function layoutOf({ image, shape }: Output, output: ArrayOutput): PictureLayout | undefined {
+  if (!image) return undefined;
+  const [channelsIfFirst, ...rest] = shape.slice(-3);
+  const isChannelsLast = channelsIfFirst > 4 || `${rest}` !== `${[image.height, image.width]}`;
+  const [a, b, c] = output.shape.slice(-3);
+  const [channels, height, width] = isChannelsLast ? [c, a, b] : [a, b, c];
+  return { width, height, channels, isChannelsLast, bgr: image.bgr };
+}
+
+function dequantised(
+  { data, shape }: ArrayOutput,
+  { scale = 1, zeroPoint = 0 }: Output & { scale?: number; zeroPoint?: number },
+): ArrayOutput {
+  return { data: data.map((value) => (value - zeroPoint) * scale), shape };
 }
 
 /** The shape of the photo at its own size, or reduced until it needs no tiles. */
@@ -99,26 +143,6 @@ function fitted({ shape, axes = [] }: Input, photo: HTMLImageElement, rules: Any
     while (!takes[result[axis] % takes.length]) result[axis]++;
   }
   return result;
-}
-
-async function view(
-  model: Model,
-  { name, image }: Output,
-  output: ArrayOutput,
-  feeds: Feeds,
-  backdrop: Backdrop,
-): Promise<Node[]> {
-  const { labels } = model;
-  if (image && !isTable(image.width, image.height)) {
-    const visible = visibleRange(output.data, image.range);
-    await model.run(feeds, { to: "canvas", output: name, range: visible });
-    return pictureView(model.canvas, visible, backdrop);
-  }
-  const isLabelled = labels.length === output.data.length;
-  const scores = bestScores(output);
-  if (scores && isLabelled) return scoresView(scores, labels);
-  // Unlabelled, a vector may as well be a box or an embedding, so its own values are shown too.
-  return [...(scores && !labels.length ? scoresView(scores, []) : []), ...valuesView(output)];
 }
 
 function figure(caption: string, contents: Node[]): Node {

@@ -2,10 +2,12 @@
 
 import type { ArrayOutput } from "glconv";
 import { create } from "./page.ts";
-import { type ClassMap, rangeOf, type Score } from "./results.ts";
+import { type ClassMap, type Detection, rangeOf, type Scores } from "./results.ts";
 
 const SHOWN_VALUES = 8;
 const SHOWN_CLASSES = 8;
+const MOST_ROWS = 24;
+const LONGEST_SHOWN_SIDE = 1024;
 
 export interface Backdrop {
   photo: HTMLImageElement;
@@ -16,15 +18,16 @@ export interface Backdrop {
 const rounded = (value: number) => `${Number(value.toPrecision(4))}`;
 const percent = (fraction: number) => `${(100 * fraction).toFixed(1)}%`;
 
-export function scoresView(scores: Score[], labels: readonly string[]): Node[] {
-  const rows = scores.map(({ index, probability }) =>
+export function scoresView({ best, kind }: Scores, labels: readonly string[]): Node[] {
+  const rows = best.map(({ index, value }) =>
     create("li", {}, [
       create("span", {}, [labels[index] ?? `#${index}`]),
-      create("meter", { value: probability || 0 }),
-      create("span", {}, [percent(probability)]),
+      kind === "values" ? create("span", {}) : create("meter", { value: value || 0 }),
+      create("span", {}, [kind === "values" ? rounded(value) : percent(value)]),
     ]),
   );
-  return [create("ol", { className: "scores" }, rows)];
+  const note = { probabilities: "", softmax: "After a softmax.", values: "Its largest values." };
+  return [create("ol", { className: "scores" }, rows), create("p", {}, [note[kind]])];
 }
 
 /** Steps of the golden angle keep the hues of neighbouring classes apart. */
@@ -54,22 +57,65 @@ export function classMapView(
   const legend = [...areas]
     .sort(([, a], [, b]) => b - a)
     .slice(0, SHOWN_CLASSES)
-    .map(([index, area]) => {
-      const swatch = create("span", { className: "swatch" });
-      swatch.style.background = `rgb(${colourOf(index)})`;
-      const name = labels[index] ?? `#${index}`;
-      return create("li", {}, [swatch, `${name}: ${percent(area / classes.length)}`]);
-    });
+    .map(([index, area]) => legendEntry(index, labels, area / classes.length));
   return [canvas, create("ul", { className: "legend" }, legend)];
 }
 
+function legendEntry(index: number, labels: readonly string[], fraction: number): Node {
+  const swatch = create("span", { className: "swatch" });
+  swatch.style.background = `rgb(${colourOf(index)})`;
+  return create("li", {}, [swatch, `${labels[index] ?? `#${index}`}: ${percent(fraction)}`]);
+}
+
+export function detectionsView(
+  found: Detection[],
+  labels: readonly string[],
+  backdrop: Backdrop,
+): Node[] {
+  const sides = backdrop.area.slice(2);
+  const [width, height] = sides.map((side) => (side * LONGEST_SHOWN_SIDE) / Math.max(...sides));
+  const canvas = pictureCanvas(width, height, backdrop);
+  const pen = canvas.getContext("2d") as CanvasRenderingContext2D;
+  pen.drawImage(backdrop.photo, ...backdrop.area, 0, 0, width, height);
+  pen.lineWidth = LONGEST_SHOWN_SIDE / 150;
+  for (const { index, box } of found) {
+    const [left, top, right, bottom] = box.map((place, i) => place * (i % 2 ? height : width));
+    pen.strokeStyle = `rgb(${colourOf(index)})`;
+    pen.strokeRect(left, top, right - left, bottom - top);
+  }
+  const legend = found.map(({ index, score }) => legendEntry(index, labels, score));
+  const list = create("ul", { className: "legend" }, legend);
+  return [canvas, found.length ? list : create("p", {}, ["It found nothing."])];
+}
+
+/** How an output's values lie as a picture. */
+export interface PictureLayout {
+  width: number;
+  height: number;
+  channels: number;
+  isChannelsLast: boolean;
+  bgr?: boolean;
+}
+
+/** It draws the values that were read back, as the model's canvas may hold a later run by now. */
 export function pictureView(
-  drawn: HTMLCanvasElement | OffscreenCanvas,
+  values: Float32Array,
+  { width, height, channels, isChannelsLast, bgr }: PictureLayout,
   [black, white]: readonly number[],
   backdrop: Backdrop,
 ): Node[] {
-  const canvas = pictureCanvas(drawn.width, drawn.height, backdrop);
-  canvas.getContext("2d")?.drawImage(drawn, 0, 0);
+  const [pixelStep, channelStep] = isChannelsLast ? [channels, 1] : [1, width * height];
+  const order = channels === 1 ? [0, 0, 0] : (bgr ? [2, 1, 0, 3] : [0, 1, 2, 3]).slice(0, channels);
+  const pixels = new ImageData(width, height);
+  pixels.data.fill(255);
+  for (const [lane, channel] of order.entries()) {
+    for (let pixel = 0; pixel < width * height; pixel++) {
+      const value = values[pixel * pixelStep + channel * channelStep];
+      pixels.data[4 * pixel + lane] = (255 * (value - black)) / (white - black);
+    }
+  }
+  const canvas = pictureCanvas(width, height, backdrop);
+  canvas.getContext("2d")?.putImageData(pixels, 0, 0);
   return [canvas, create("p", {}, [`Black is ${rounded(black)}, and white is ${rounded(white)}.`])];
 }
 
@@ -84,5 +130,18 @@ export function valuesView({ data, shape }: ArrayOutput): Node[] {
   const first = Array.from(data.subarray(0, SHOWN_VALUES), rounded).join(", ");
   if (data.length <= SHOWN_VALUES) return [create("p", {}, [first || "It is empty."])];
   const [low, high] = rangeOf(data).map(rounded);
-  return [create("p", {}, [`${shape.join(" × ")} values from ${low} to ${high}: ${first}, …`])];
+  const summary = `${shape.join(" × ")} values from ${low} to ${high}:`;
+  const columns = shape.filter((size) => size > 1).at(-1) ?? 1;
+  if (columns > SHOWN_VALUES || data.length > MOST_ROWS * columns) {
+    return [create("p", {}, [`${summary} ${first}, …`])];
+  }
+  const rows = Array.from({ length: data.length / columns }, (_, row) => {
+    const values = data.subarray(row * columns, (row + 1) * columns);
+    return create(
+      "tr",
+      {},
+      Array.from(values, (value) => create("td", {}, [rounded(value)])),
+    );
+  });
+  return [create("p", {}, [summary]), create("table", { className: "values" }, rows)];
 }

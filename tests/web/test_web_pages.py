@@ -74,10 +74,10 @@ def test_the_demo_names_classes_and_feeds_other_inputs_from_the_sample(site, tmp
     def network(x, gain):
         return glconv.mean(x, (2, 3)) * gain
 
-    options = {"labels": ["<b>red</b>", "green", "blue"], "sample": (X, np.float32([2]))}
+    options = {"labels": ["<b>red</b>", "green", "blue"], "sample": (X, np.float32([2.5]))}
     results = demo_for(site, tmp_path, network, [SHAPE, (1,)], **options)
     first = results.locator("li").first.inner_text().split()
-    assert first == ["<b>red</b>", f"{np.exp(2) / (np.exp(2) + 2):.1%}"]
+    assert first == ["<b>red</b>", f"{np.exp(2.5) / (np.exp(2.5) + 2):.1%}"]
 
 
 def test_the_demo_colours_a_class_map(site, tmp_path):
@@ -99,6 +99,80 @@ def test_the_demo_tells_a_picture_from_scores_and_a_table_and_keeps_its_bars(sit
     results = demo_for(site, tmp_path, network, [SHAPE], labels=list("rgb"), fit="contain", fill=1)
     assert drawn(site)[0, 0].tolist() == list(RED) and drawn(site)[0, -1].tolist() == [255] * 3
     assert "2 values from 0 to 1" in results.inner_text()
+
+
+def test_the_demo_shows_the_numbers_of_an_output_whose_kind_it_does_not_know(site, tmp_path):
+    def network(x):
+        red = glconv.mean(x[:, 0], (1, 2))
+        return {
+            "anchors": red * np.linspace(-5, 2.5, 896).reshape(1, 896, 1),
+            "keypoints": red * np.arange(51).reshape(1, 1, 17, 3) / 100,
+            "embedding": red * np.ones((1, 100, 92)),
+        }
+
+    results = demo_for(site, tmp_path, network, [SHAPE])
+    assert "%" not in results.inner_text() and not results.locator("canvas").count()
+    assert results.locator("li").first.inner_text().split() == ["#895", "2.5"]
+    assert results.locator("tr").last.inner_text().split() == ["0.48", "0.49", "0.5"]
+    assert "40 × 30, which the model saw at 14 × 10." in results.inner_text()  # noqa: RUF001
+
+
+def test_the_demo_draws_a_detectors_objects(site, tmp_path):
+    def network(x):
+        red = glconv.mean(x[:, 0], (1, 2))
+        logits = red * np.log([[[1, 8, 1], [1, 1, 8]]])
+        return {"logits": logits, "pred_boxes": red * np.float32([[[0.5, 0.25, 0.5, 0.3]] * 2])}
+
+    results = demo_for(site, tmp_path, network, [SHAPE], labels=["cat", "dog"])
+    assert results.locator(".legend li").all_inner_texts() == ["dog: 80.0%"]
+    script = "canvas => [...canvas.getContext('2d').getImageData(0, 192, 1024, 1).data]"
+    row = np.reshape(results.locator("canvas").evaluate(script), (1024, 4))
+    edges = np.flatnonzero(row[:, 1] > 10)
+    np.testing.assert_allclose([edges.min(), edges.max()], [256, 768], atol=5)
+
+
+def test_on_a_phone_the_result_comes_into_view(site, tmp_path):
+    before = site.page.viewport_size
+    site.page.set_viewport_size({"width": 360, "height": 640})
+    try:
+        results = demo_for(site, tmp_path, lambda x: x * 1, [SHAPE])
+        expect(results.locator("canvas")).to_be_in_viewport(ratio=0.99, timeout=5000)
+    finally:
+        site.page.set_viewport_size(before)
+
+
+def test_a_missing_script_is_named_and_only_a_file_is_sent_to_a_server(site, bundle):
+    del site.files["net/glconv.js"]
+    assert "demo.js or glconv.js did not load" in verdict(site)
+    with site.page.context.browser.new_page() as page:
+        page.goto((bundle / "index.html").as_uri())
+        expect(page.locator("#verdict")).to_contain_text("only from a server")
+
+
+def test_a_photo_that_is_still_running_does_not_lend_its_result_to_the_next(site, tmp_path):
+    demo_for(site, tmp_path, lambda x: x * 1, [SHAPE])
+    site.page.evaluate(
+        """async () => {
+        const input = document.getElementById("file"), choices = [];
+        for (const [colour, side] of [["lime", 4000], ["blue", 8]]) {
+            const pen = new OffscreenCanvas(side, side).getContext("2d"), list = new DataTransfer();
+            pen.fillStyle = colour;
+            pen.fillRect(0, 0, side, side);
+            list.items.add(new File([await pen.canvas.convertToBlob()], `${colour}.png`));
+            choices.push(list.files);
+        }
+        // Both are decoded before either runs, so that their runs overlap.
+        const { decode } = Image.prototype, decoding = [];
+        Image.prototype.decode = async function () {
+            decoding.push(decode.call(this));
+            await null;
+            await Promise.all(decoding);
+        };
+        await Promise.all(choices.map((files) => Object.assign(input, { files }).onchange()));
+    }"""
+    )
+    assert site.page.locator("#results figcaption").first.inner_text() == "blue.png"
+    assert (drawn(site) == (0, 0, 255)).all()
 
 
 def test_a_slow_photo_does_not_replace_the_next(site):
