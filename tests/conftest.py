@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, settings
 import glsl
 from glconv.webgl.runtime import programs
 
-pytest_plugins = ["pytester", "tests.browsers"]
+pytest_plugins = ["pytester", "tests.browsers", "tests.shader.hooks"]
 
 settings.register_profile(
     "seeded",

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from glconv.arrays import Array, peak
 from glconv.graph import Graph
+from glconv.halves import LARGEST_HALF, SMALLEST_HALF
 from glconv.reference import bands
-from glconv.webgl.formats import LARGEST_HALF, SMALLEST_HALF
 
 # Real inputs may give larger values than the samples do, so this leaves a margin.
 _LARGE = LARGEST_HALF / 4

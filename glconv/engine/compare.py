@@ -19,11 +19,11 @@ from glconv.engine.scales import Scales
 from glconv.errors import ArgumentError
 from glconv.graph import Graph, Value
 from glconv.graph.precision import is_share
+from glconv.halves import FLUSHED
 from glconv.ops.arguments import real
 from glconv.reference import bands
 from glconv.target.layout import Layout, Place
 from glconv.target.plan import Plan
-from glconv.webgl.formats import FLUSHED
 
 _MAP_SIZE = 128
 

@@ -5,15 +5,18 @@ from __future__ import annotations
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from glconv.caches import LruCache
+from glconv.engine.half_range import RangeWatch
 from glconv.engine.targets import as_profile, target_of
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.schedule.tuning import is_gpu
 from glconv.target.forks import refuse_if_forked
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
+from glconv.target.runtime import Leases, Observer
 
 _CACHED_PLANS = 128
 
@@ -103,7 +106,17 @@ class LoadedPlan:
     def __init__(self, device: Device, plan: Plan) -> None:
         self.device = device
         self.plan = plan
-        self.run = device.runtime.load(plan).run
+        self._executable = device.runtime.load(plan)
+        has_halves = any(step.layout.is_half for step in plan.passes)
+        self._watch = RangeWatch(device.runtime, plan, self._executable) if has_halves else None
+
+    def run(
+        self, inputs: Sequence[Leases], observer: Observer | None = None, check: bool = True
+    ) -> list[Leases]:
+        """With `check`, it raises `PrecisionError` if the range of half floats ruins an output."""
+        if check and self._watch:
+            return self._watch.run(inputs, observer)
+        return self._executable.run(inputs, observer)
 
 
 DeviceLike = Device | ProfileLike | None

@@ -1,18 +1,15 @@
-"""Compiles a graph, together with the checks and counts that a run of it must read."""
+"""Compiles a graph for a profile."""
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Collection, Mapping
 
-from glconv.engine.targets import make_plan
+from glconv.engine.targets import target_of
 from glconv.graph import Graph
-from glconv.graph.status import expose_status
-from glconv.graph.width import needing_width
-from glconv.lowering.fold_constants import fold_constants
+from glconv.lowering.pipeline import compile_graph
 from glconv.schedule.tuning import Tuning
 from glconv.target.layout import Layout
-from glconv.target.plan import Plan
+from glconv.target.plan import Plan, Source
 from glconv.target.profile import Profile
 
 
@@ -24,13 +21,6 @@ def plan_for(
     wide: Collection[str] = (),
     tuning: Tuning | None = None,
 ) -> Plan:
-    """As `make_plan`, for any graph. Its indices and coordinates stay out of half floats too."""
-    plain, status = expose_status(graph)
-    if profile.rounds_results:
-        exact, plain = plain.exact, fold_constants(plain)
-        wide = exact.union(wide, needing_width(plain))
-    plan = make_plan(plain, profile, layouts=layouts, wide=wide, tuning=tuning)
-    if status is None:
-        return plan
-    *outputs, port = plan.outputs
-    return dataclasses.replace(plan, outputs=tuple(outputs), status=status, status_port=port)
+    """The keywords are those of `Source`."""
+    source = Source(graph, layouts or {}, frozenset(wide), tuning or Tuning())
+    return compile_graph(target_of(profile), source, profile)

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping
 
 from glconv.errors import ArgumentError
-from glconv.graph import Graph
 from glconv.lowering import pipeline
 from glconv.lowering.builder import Builder
 from glconv.lowering.target import Target
-from glconv.schedule.tuning import Tuning
 from glconv.target.layout import Layout
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
@@ -41,24 +38,6 @@ def as_profile(profile: ProfileLike) -> Profile:
     raise ArgumentError(
         f"unknown profile {profile!r}: use {', '.join(NAMED_PROFILES)}, a Profile, "
         "or the path of a capability report (.json)"
-    )
-
-
-def make_plan(
-    graph: Graph,
-    profile: Profile,
-    *,
-    layouts: Mapping[str, Layout] | None = None,
-    wide: Collection[str] = (),
-    tuning: Tuning | None = None,
-) -> Plan:
-    """Compile `graph`.
-
-    `layouts` are those of inputs that are on the device already, and `wide` names the values that
-    must stay out of half floats.
-    """
-    return pipeline.compile_graph(
-        target_of(profile), graph, profile, layouts or {}, wide, tuning or Tuning()
     )
 
 

@@ -12,6 +12,7 @@ from glconv.arrays import Shape
 from glconv.boxes import format_shape
 from glconv.errors import LimitError
 from glconv.graph import Value
+from glconv.graph.status import Status
 from glconv.limits import check_passes, check_storage_bytes
 from glconv.lowering.coordinates import Coordinates, points_of
 from glconv.lowering.kernel_shader import Body, KernelShader
@@ -22,7 +23,7 @@ from glconv.schedule.scheduler import Scheduler
 from glconv.shader import Expr, Template
 from glconv.target.layout import Layout
 from glconv.target.packings import default_lanes
-from glconv.target.plan import Layer, Plan, Port
+from glconv.target.plan import Layer, Plan, Port, Source
 from glconv.target.profile import Profile
 
 if TYPE_CHECKING:
@@ -151,7 +152,12 @@ class Builder(ABC):
 
     @abstractmethod
     def assemble(
-        self, inputs: Sequence[Port], outputs: Sequence[Port], layers: Sequence[Layer] = ()
+        self,
+        inputs: Sequence[Port],
+        written: Sequence[Port],
+        layers: Sequence[Layer] = (),
+        status: Status | None = None,
+        source: Source | None = None,
     ) -> Plan:
         """Finish the plan. The ports given here name pieces, and its own name its storage."""
 
@@ -206,7 +212,7 @@ class Builder(ABC):
         if found is None or (exactly and found.layout != layout.with_precision_of(found.layout)):
             found = operand.place(layout) or found
         if found is None:
-            precision = self.profile.layout((), (), is_wide=operand.is_wide)
+            precision = self.profile.layout((), (), is_wide=operand.is_wide or self.is_wide)
             wanted = layout if exactly else self.blocked(layout, operand.guide())
             found = self.copy(operand, wanted.with_precision_of(precision), REPACK)
             operand.copies.append(found)

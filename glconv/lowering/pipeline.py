@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import gc
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.rewrites import simplify
+from glconv.graph.status import expose_status
+from glconv.graph.width import needing_width
 from glconv.lowering.builder import Allowance, Builder
 from glconv.lowering.fold_constants import fold_constants
 from glconv.lowering.lower import Lowering, exact_indices
 from glconv.lowering.target import Target
 from glconv.schedule.scheduler import Scheduler
-from glconv.schedule.tuning import Tuning
 from glconv.target.layout import Layout
-from glconv.target.plan import Plan, Port
+from glconv.target.plan import Layer, Plan, Port, Source
 from glconv.target.profile import Profile
 
 # Speed may cost this much more memory than weights and tensors need, or fill a small plan up.
@@ -48,28 +49,39 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+class _Compilation:
+    """A graph after its rewrites."""
+
+    def __init__(self, target: Target, source: Source, profile: Profile) -> None:
+        self._target, self._source, self._profile = target, source, profile
+        self.model = target.gpu_model if source.tuning.gpu else target.software_model
+        graph, self.status = expose_status(source.graph)
+        self._wide = source.wide
+        if profile.rounds_results:
+            exact, graph = graph.exact, fold_constants(graph)
+            self._wide = exact.union(source.wide, needing_width(graph))
+        self._graph, self._axes = simplify(graph, fold_constants, self._wide)
+
+    def lower(self, scheduler: Scheduler, is_dry_run: bool) -> tuple[Builder, Lowering]:
+        target, allowance = self._target, _allowance(self._graph)
+        builder = target.builder(
+            target, self._profile, self.model, scheduler, allowance, is_dry_run
+        )
+        return builder, Lowering(builder, self._graph, self._source.layouts, self._wide)
+
+    def layers(self, lowering: Lowering) -> list[Layer]:
+        return [replace(layer, axes=self._axes.get(layer.name)) for layer in lowering.layers]
+
+
 @_collector_paused()
-def compile_graph(
-    target: Target,
-    graph: Graph,
-    profile: Profile,
-    layouts: Mapping[str, Layout],
-    wide: Collection[str],
-    tuning: Tuning,
-) -> Plan:
-    graph, axes = simplify(graph, fold_constants, wide)
-    model = target.gpu_model if tuning.gpu else target.software_model
-
-    def lower(scheduler: Scheduler, is_dry_run: bool) -> tuple[Builder, Lowering]:
-        builder = target.builder(target, profile, model, scheduler, _allowance(graph), is_dry_run)
-        return builder, Lowering(builder, graph, layouts, wide)
-
+def compile_graph(target: Target, source: Source, profile: Profile) -> Plan:
+    compilation, chosen = _Compilation(target, source, profile), source.tuning.schedules
     # The dry run also refuses an oversized plan before any shader is written.
-    lower(survey := Scheduler(model, tuning.schedules), is_dry_run=True)
-    scheduler = Scheduler(model, survey.shared_choices(), tuning.schedules)
-    builder, lowering = lower(scheduler, is_dry_run=False)
-    layers = [replace(layer, axes=axes.get(layer.name)) for layer in lowering.layers]
-    return builder.assemble(lowering.inputs, lowering.outputs, layers)
+    compilation.lower(survey := Scheduler(compilation.model, chosen), is_dry_run=True)
+    scheduler = Scheduler(compilation.model, survey.shared_choices(), chosen)
+    builder, lowering = compilation.lower(scheduler, is_dry_run=False)
+    layers = compilation.layers(lowering)
+    return builder.assemble(lowering.inputs, lowering.outputs, layers, compilation.status, source)
 
 
 def lone_builder(target: Target, profile: Profile, layer: str) -> Builder:

@@ -5,24 +5,10 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Hashable, Iterable
-from enum import StrEnum
 from typing import Any, NamedTuple
 
-
-class Type(StrEnum):
-    FLOAT = "float"
-    VEC2 = "vec2"
-    VEC4 = "vec4"
-    BOOL = "bool"
-    BVEC4 = "bvec4"
-    INDEX = "index"
-    """A whole number that the compiler computes with. GLSL holds it in a float."""
-    INT = "int"
-    """A whole number as a user's custom kernel sees it."""
-    IVEC2 = "ivec2"
-    UVEC4 = "uvec4"
-    RESOURCE = "resource"
-    VOID = "void"
+from glconv.shader.types import Element
+from glconv.shader.types import Type as Type
 
 
 class Number(NamedTuple):
@@ -62,7 +48,7 @@ class Expr:
         """Some lanes of a vector, as in `x.lanes("zwxy")`."""
         if swizzle == "xyzw":
             return self
-        return Expr("swizzle", _FLOATS[len(swizzle)], (self,), swizzle)
+        return Expr("swizzle", self.type.with_lanes(len(swizzle)), (self,), swizzle)
 
     def __add__(self, other: Operand) -> Expr:
         return _arithmetic("add", self, other)
@@ -113,10 +99,10 @@ class Expr:
         return _comparison("not_equal", self, other)
 
     def __and__(self, other: Expr) -> Expr:
-        return Expr("and", self.type, (self, other))
+        return _logic("and", self, other)
 
     def __or__(self, other: Expr) -> Expr:
-        return Expr("or", self.type, (self, other))
+        return _logic("or", self, other)
 
     def __repr__(self) -> str:
         return f"{self.op}({', '.join(map(repr, self.args)) or self.detail})"
@@ -143,34 +129,46 @@ class Name(Expr):
 
 
 Operand = Expr | float
-_FLOATS = {1: Type.FLOAT, 2: Type.VEC2, 4: Type.VEC4}
-_VECTORS = (Type.VEC2, Type.VEC4)
 
 
 def _like(value: Operand, other: Expr) -> Expr:
     """A Python number as a literal that can be combined with `other`."""
     if isinstance(value, Expr):
         return value
-    return literal(value, Type.FLOAT if other.type in _VECTORS else other.type)
+    return literal(value, other.type.with_lanes(1) if other.type.lanes > 1 else other.type)
+
+
+def arithmetic_type(a: Type, b: Type) -> Type | None:
+    """The type of a sum or a product, if there is one. A scalar float joins a vector's lanes."""
+    if a is b:
+        return a if a.is_float or a.element is Element.INT else None
+    if a.element is b.element and a.is_float and 1 in (a.lanes, b.lanes):
+        return b if a.lanes == 1 else a
+    return None
 
 
 def _arithmetic(op: str, a: Expr, other: Operand) -> Expr:
     b = _like(other, a)
-    if a.type is not b.type and (
-        Type.FLOAT not in (a.type, b.type) or Type.INDEX in (a.type, b.type)
-    ):
+    if (type := arithmetic_type(a.type, b.type)) is None:
         raise TypeError(f"cannot {op} a {a.type} and a {b.type}")
-    return Expr(op, b.type if b.type in _VECTORS else a.type, (a, b))
+    return Expr(op, type, (a, b))
+
+
+def _logic(op: str, a: Expr, b: Expr) -> Expr:
+    if a.type is not b.type or a.type.element is not Element.BOOL:
+        raise TypeError(f"cannot join a {a.type} and a {b.type} with `{op}`")
+    return Expr(op, a.type, (a, b))
 
 
 def _widened(value: Operand, other: Expr) -> Expr:
     """`value` with as many lanes as `other` has."""
     expr = _like(value, other)
-    return vector(other.type, expr) if other.type in _VECTORS and expr.type is Type.FLOAT else expr
+    is_short = other.type.lanes > expr.type.lanes and expr.type.is_float
+    return vector(other.type, expr) if is_short else expr
 
 
 def _comparison(op: str, a: Expr, b: Operand) -> Expr:
-    return Expr(op, Type.BVEC4 if a.type is Type.VEC4 else Type.BOOL, (a, _widened(b, a)))
+    return Expr(op, Type.BVEC4 if a.type.lanes == 4 else Type.BOOL, (a, _widened(b, a)))
 
 
 def literal(value: float, type: Type = Type.FLOAT) -> Expr:
@@ -229,7 +227,9 @@ def shortcut(general: Expr, special: Expr, applies: bool) -> Expr:
 
 def vector(type: Type, *lanes: Operand) -> Expr:
     """A vector of these lanes. A single scalar fills all of them."""
-    return Expr("construct", type, tuple([x if isinstance(x, Expr) else literal(x) for x in lanes]))
+    scalar = type.with_lanes(1)
+    parts = [x if isinstance(x, Expr) else literal(x, scalar) for x in lanes]
+    return Expr("construct", type, tuple(parts))
 
 
 def vec4(*lanes: Operand) -> Expr:
@@ -255,7 +255,7 @@ def builtin(name: str, x: Expr, *others: Operand) -> Expr:
 
 
 def dot(a: Expr, b: Expr) -> Expr:
-    return Expr("builtin", Type.FLOAT, (a, b), "dot")
+    return Expr("builtin", a.type.with_lanes(1), (a, b), "dot")
 
 
 def any_lane(conditions: Expr) -> Expr:
@@ -265,7 +265,9 @@ def any_lane(conditions: Expr) -> Expr:
 def where(condition: Expr, value: Operand, otherwise: Operand) -> Expr:
     """One of two values, lane by lane if `condition` has lanes. Both are computed."""
     given = [x for x in (value, otherwise) if isinstance(x, Expr)]
-    like = ZEROS if condition.type is Type.BVEC4 else next(iter(given), literal(0))
+    like = next(iter(given), literal(0))
+    if condition.type is Type.BVEC4 and like.type.lanes == 1:
+        like = vector(like.type.with_lanes(4), like)
     return Expr("select", like.type, (condition, _widened(value, like), _widened(otherwise, like)))
 
 

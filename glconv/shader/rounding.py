@@ -5,12 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 
+from glconv.halves import LARGEST_HALF
 from glconv.shader.code import Code
 from glconv.shader.comparing import keep_nan
 from glconv.shader.expressions import Expr, Type, builtin, cast, hidden, vec4, where
 from glconv.shader.library import function
 
-_LARGEST_HALF = 65_504.0
 _DIGIT = 2.0**11  # a quotient this small, times half a float's bits, is exact
 _DIGITS = 11
 _SPLITTER = 2.0**12 + 1  # Veltkamp's factor, which parts a float into two halves of twelve bits
@@ -81,7 +81,7 @@ def divide_in_float32(code: Code, a: Expr, b: Expr) -> Expr:
 @function()
 def round_to_float16(code: Code, x: Expr) -> Expr:
     rounded = _round_to_bits(code, x, 10, -14, [16, 8, 4, 2, 1])
-    return where(abs(rounded) > _LARGEST_HALF, x * hidden(math.inf), rounded)
+    return where(abs(rounded) > LARGEST_HALF, x * hidden(math.inf), rounded)
 
 
 @function()

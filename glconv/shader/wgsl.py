@@ -6,21 +6,22 @@ from typing import ClassVar, Literal, NamedTuple
 
 from glconv.shader.code import Code
 from glconv.shader.expressions import Expr, Name, Type
-from glconv.shader.render import COMPARISON, LOGIC, UNARY, WORD, Renderer, Text
+from glconv.shader.render import COMPARISON, LOGIC, UNARY, WORD, Renderer, Text, float_literal
 from glconv.shader.statements import Function
 from glconv.shader.template import Template
+from glconv.shader.types import Element
 
 Space = Literal[
     "read-only-storage", "storage", "uniform", "texture", "storage-texture", "workgroup"
 ]
 
 _DECLARATIONS: dict[Space, str] = {
-    "read-only-storage": "var<storage> {name}: array<vec4f>;",
-    "storage": "var<storage, read_write> {name}: array<vec4f>;",
-    "uniform": "var<uniform> {name}: array<vec4f, {length}>;",
+    "read-only-storage": "var<storage> {name}: array<{type}>;",
+    "storage": "var<storage, read_write> {name}: array<{type}>;",
+    "uniform": "var<uniform> {name}: array<{type}, {length}>;",
     "texture": "var {name}: texture_2d<f32>;",
     "storage-texture": "var {name}: texture_storage_2d<rgba8unorm, write>;",
-    "workgroup": "var<workgroup> {name}: array<vec4f, {length}>;",
+    "workgroup": "var<workgroup> {name}: array<{type}, {length}>;",
 }
 _ON_LANES = {"and": "&", "or": "|"}
 _MAIN = """fn main(
@@ -35,6 +36,12 @@ class Memory(NamedTuple):
     space: Space
     length: int = 0
     """How many vectors it has, in the spaces where an array has a fixed length."""
+    type: Type = Type.VEC4
+    """The type of an array's entries."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.length * self.type.lanes * (2 if self.type.element is Element.FLOAT16 else 4)
 
 
 class WgslRenderer(Renderer):
@@ -44,6 +51,8 @@ class WgslRenderer(Renderer):
         Type.FLOAT: "f32",
         Type.VEC2: "vec2f",
         Type.VEC4: "vec4f",
+        Type.HALF: "f16",
+        Type.HALF4: "vec4h",
         Type.BOOL: "bool",
         Type.BVEC4: "vec4<bool>",
         Type.INDEX: "i32",
@@ -60,6 +69,7 @@ class WgslRenderer(Renderer):
         super().__init__()
         self._resources = {name: self.name(name) for name in template.resources}
         self._threads = 1
+        self._has_halves = False
         self.patterns = {
             "workgroup": "i32(workgroup_id.x)",
             "thread": "i32(local_id)",
@@ -80,9 +90,12 @@ class WgslRenderer(Renderer):
     def program(self, code: Code, header: str) -> str:
         functions, main = self._function_texts(code)
         declarations, bindings = [f"// {header}"], 0
+        if self._has_halves:
+            declarations.append("enable f16;")
         for name, text in self._resources.items():
-            line = _DECLARATIONS[name.detail.space].format(name=text, length=name.detail.length)
-            if name.detail.space != "workgroup":
+            space, length, type = name.detail
+            line = _DECLARATIONS[space].format(name=text, length=length, type=self.types[type])
+            if space != "workgroup":
                 line, bindings = f"@group(0) @binding({bindings}) {line}", bindings + 1
             declarations.append(line)
         if self.parameters:
@@ -99,8 +112,12 @@ class WgslRenderer(Renderer):
         parameters = ", ".join(f"{p.stem}: {self.types[p.type]}" for p in function.parameters)
         return f"fn {function.name}({parameters}) -> {self.types[function.returns]}"
 
+    def _literal(self, value: float, type: Type) -> str:
+        return f"{float_literal(value)}h" if type is Type.HALF else super()._literal(value, type)
+
     def _expression(self, expr: Expr) -> Text:
         op, args = expr.op, expr.args
+        self._has_halves |= expr.type.element is Element.FLOAT16
         if op in _ON_LANES and expr.type is Type.BVEC4:
             left, right = (self.text(arg, UNARY) for arg in args)
             return f"{left} {_ON_LANES[op]} {right}", LOGIC

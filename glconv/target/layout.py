@@ -102,6 +102,11 @@ class Layout(Displayable, ABC):
         """Where the value at `index` lies."""
 
     @property
+    def is_half(self) -> bool:
+        """Whether the values are stored as half floats."""
+        return False
+
+    @property
     def is_wide(self) -> bool:
         """Whether the values are specially kept in float32, on a device that would round them."""
         return False

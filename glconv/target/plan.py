@@ -11,10 +11,10 @@ from typing import ClassVar, Self
 
 from glconv.arrays import Array, Shape
 from glconv.displayable import Displayable
-from glconv.graph import Value
+from glconv.graph import Graph, Value
 from glconv.graph.status import Status
 from glconv.schedule.jobs import Job
-from glconv.schedule.tuning import Schedule
+from glconv.schedule.tuning import Schedule, Tuning
 from glconv.target.layout import Layout
 from glconv.target.profile import Profile
 
@@ -128,6 +128,18 @@ class Layer:
     """Whether a NaN that it reads can leave its result wrong with no NaN in it."""
 
 
+@dataclass(frozen=True, eq=False)
+class Source:
+    """All that a plan is compiled from, beside its profile."""
+
+    graph: Graph
+    layouts: Mapping[str, Layout]
+    """Those of the inputs that are on the device already."""
+    wide: frozenset[str]
+    """The names of values that stay out of half floats, as indices and coordinates do anyway."""
+    tuning: Tuning
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan(Displayable):
     storage_name: ClassVar[str]
@@ -137,18 +149,23 @@ class Plan(Displayable):
     storage: tuple[Storage, ...]
     passes: tuple[Pass, ...]
     inputs: tuple[Port, ...]
-    outputs: tuple[Port, ...]
+    written: tuple[Port, ...]
+    """All that a run leaves behind: the outputs, and then any status."""
     layers: tuple[Layer, ...] = ()
     schedules: Mapping[Job, tuple[Schedule, ...]] = field(default_factory=dict)
     """For each job: the schedule in use, then the others, most promising first."""
     status: Status | None = None
     """What the numbers in `status_port` mean: checks that fail a run, and outputs' real sizes."""
-    status_port: Port | None = None
+    source: Source | None = None
+    """A plan that only repacks a tensor, or converts an image, has none."""
 
     @property
-    def written(self) -> tuple[Port, ...]:
-        """All that a run leaves behind: the outputs, and then any status."""
-        return self.outputs if self.status_port is None else (*self.outputs, self.status_port)
+    def outputs(self) -> tuple[Port, ...]:
+        return self.written[:-1] if self.status else self.written
+
+    @property
+    def status_port(self) -> Port | None:
+        return self.written[-1] if self.status else None
 
     @cached_property
     def programs(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 
 from glconv.arrays import Shape
 from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.halves import HALF_TOLERANCE
 from glconv.target.layout import Layout
 
 
@@ -51,7 +52,7 @@ class Profile(ABC):
     @property
     def tolerance(self) -> float:
         """The error allowed in a result, as a fraction of its scale."""
-        return 2e-2 if self.rounds_results else 1e-4
+        return HALF_TOLERANCE if self.rounds_results else 1e-4
 
     @abstractmethod
     def layout(

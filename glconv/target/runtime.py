@@ -28,13 +28,19 @@ MAX_ITERATIONS = 65_535
 class Executable(Protocol):
     """A plan with its programs compiled and its weights uploaded."""
 
-    def run(
-        self, inputs: Sequence[Leases], observer: Observer | None = None, check: bool = True
-    ) -> list[Leases]:
-        """Run on the storage of each input port, and return that of each output port.
+    def run(self, inputs: Sequence[Leases], observer: Observer | None = None) -> list[Leases]:
+        """Run on the storage of each input port, and return that of each output port."""
+        ...
 
-        With `check`, a layer that the device's precision cannot hold raises `PrecisionError`.
-        """
+
+class Survey(Protocol):
+    """Finds, on the device, the largest magnitude that some passes of one run have written."""
+
+    def measure(self, number: int, held: Held) -> None:
+        """Call it right after pass `number`, which must write half floats."""
+
+    def peaks(self) -> dict[int, float]:
+        """By the passes' numbers. A NaN counts as infinite."""
         ...
 
 
@@ -52,6 +58,10 @@ class Runtime(ABC):
     @abstractmethod
     def load(self, plan: Plan) -> Executable:
         """Raises `LimitError` if the profile's real device would refuse the plan."""
+
+    def survey(self, plan: Plan) -> Survey:
+        """Only a target that has half floats needs it."""
+        raise NotImplementedError
 
     @abstractmethod
     def write(self, values: Array, layout: Layout) -> Leases:

@@ -6,17 +6,22 @@ the outputs, and in what each comparison or custom kernel reads, as those can hi
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from glconv.engine.planning import plan_for
+from glconv.engine.targets import new_builder
 from glconv.graph import Graph, build
+from glconv.lowering.coordinates import Coordinates
+from glconv.lowering.kernel_shader import KernelShader
+from glconv.shader import ZERO, Expr
 from glconv.target.plan import Layer, Plan, Port
 from glconv.target.profile import Profile
-from glconv.webgl.formats import FLOAT16
-from glconv.webgl.layout import in_textures
+from glconv.webgl.fragments import FragmentShader
 
 
 def watched(plan: Plan) -> list[tuple[int, Port]]:
     """The tensors to look at, in order, each with the number of passes after which it is whole."""
-    halves = (n for n, p in enumerate(plan.passes) if in_textures(p.layout).format == FLOAT16)
+    halves = (n for n, p in enumerate(plan.passes) if p.layout.is_half)
     if (first := next(halves, None)) is None:
         return []
     writers: dict[int, Layer] = {}
@@ -47,15 +52,19 @@ def scan(port: Port, flag: Port | None, profile: Profile) -> Plan:
     return plan_for(graph, profile, layouts=layouts, wide=["overflow"])
 
 
-def alarm_source(flag: Port) -> str:
-    """A WebGL2 shader that draws its pixel only if `flag` is set, which a query can tell."""
-    place = flag.layout.locate((0,) * len(flag.layout.shape))
-    return f"""#version 300 es
-precision highp float;
-uniform highp usampler2D flag;
-out vec4 result;
-void main() {{
-    if (texelFetch(flag, ivec2({place.column}, {place.row}), 0)[{place.lane}] == 0u) discard;
-    result = vec4(1.0);
-}}
-"""
+def alarm(flag: Port, profile: Profile) -> Plan:
+    """A WebGL plan that draws no pixel unless `flag` is set, which a query can tell."""
+    builder = new_builder(profile, "overflow").widened()
+    given, result = builder.allocate(flag.layout), builder.allocate(builder.layout((), ()))
+
+    def body(shader: KernelShader, _: Sequence[Coordinates]) -> list[Expr]:
+        assert isinstance(shader, FragmentShader)
+        value = given.read(shader, ((ZERO,) * len(given.shape),) * 4)
+        shader.discard_where(value.lanes("x").equals(0.0))
+        return [value]
+
+    builder.launch(result, "draw only after an overflow", body)
+    return builder.assemble(
+        [Port("flag", flag.shape, flag.layout, given.parts.ids)],
+        [Port("alarm", (), result.layout, result.parts.ids)],
+    )

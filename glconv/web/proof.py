@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -42,11 +41,8 @@ def compare_in_browser(
     feeds = host_feeds(model, inputs)
     variant = model.variant_for(feeds)
     plan = variant.plan
-    if plan.status:  # outputs are compared whole, with their spare entries
-        plan = dataclasses.replace(plan, status=dataclasses.replace(plan.status, trims=()))
-    manifest, weights = describe({plan.profile: [plan]}, ImageOptions(data_format=NO_IMAGES))
-    # An overflow would fail the run, where the report is to name the layer.
-    manifest["profiles"][0]["variants"][0].pop("overflow", None)
+    options = ImageOptions(data_format=NO_IMAGES)
+    manifest, weights = describe({plan.profile: [plan]}, options, is_probe=True)
     files = with_manifest(manifest, weights)
     files["probe.js"] = (HERE / "probe.js").read_bytes()
     for number, port in enumerate(plan.inputs):

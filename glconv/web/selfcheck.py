@@ -20,9 +20,9 @@ from glconv.engine.compare import relative_errors
 from glconv.engine.scales import Scales
 from glconv.graph import Graph, Value
 from glconv.graph.precision import ROUNDINGS, function_of, is_product, is_share, only_picks
+from glconv.halves import FLUSHED
 from glconv.reference import bands, interpreter
 from glconv.target.profile import Profile
-from glconv.webgl.formats import FLUSHED
 
 MOST_EXCUSED = 0.1
 """The self-check also allows the error that the emulator has, up to this."""

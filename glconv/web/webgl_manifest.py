@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from glconv.engine.targets import conversion_plan
 from glconv.target.layout import Layout
-from glconv.target.plan import Plan, Port
+from glconv.target.plan import Port
 from glconv.target.profile import Profile
 from glconv.web import images, overflow
+from glconv.web.images import ImageAxes
+from glconv.web.options import ImageOptions
 from glconv.web.writer import Json, Tables, Writer, json_number, packing_entry, port_entry
 from glconv.webgl.formats import BITS, BYTES, FLOAT16, FLOAT32, Format
 from glconv.webgl.layout import TextureLayout, in_textures, plain_layout
@@ -47,8 +49,8 @@ class WebGlWriter(Writer):
 
     profile: WebGlProfile
 
-    def __init__(self, tables: Tables, profile: Profile, data_format: str | None) -> None:
-        super().__init__(tables, profile, data_format)
+    def __init__(self, tables: Tables, profile: Profile, options: ImageOptions) -> None:
+        super().__init__(tables, profile, options)
         self._extensions = [_ALWAYS]
 
     def needs(self) -> Json:
@@ -62,30 +64,10 @@ class WebGlWriter(Writer):
             ],
         }
 
-    def _body(self, plan: Plan, ids: list[int], passes: list[Json]) -> Json:
-        """The passes with the scans for overflow between them, and the entry for those."""
-        guarded: list[Json] = []
-        flag, flags, done = None, list[int](), 0
-        for end, port in overflow.watched(plan):
-            scan = overflow.scan(port, flag, self.profile)
-            own, scanning = self._add(scan, [*(ids[n] for n in port.storage), *flags])
-            guarded += passes[done:end] + [{**step, "isScan": True} for step in scanning]
-            flag, flags, done = scan.outputs[0], [own[n] for n in scan.outputs[0].storage], end
-        if flag is None:
-            return {"passes": passes}
-        entry: Json = {"port": self._output(flag, flags), "alarm": []}
-        if self.profile.webgl == 2:
-            sources = self.profile.dialect.vertex_source, overflow.alarm_source(flag)
-            alarm = {
-                **guarded[-1],
-                "program": self._tables.program(sources),
-                "uniforms": [],
-                "samplers": [["flag", flags[0]]],
-                "target": self._number(Texture(1, 1, 1, BYTES)),
-                "region": [0, 0, 1, 1],
-            }
-            entry["alarm"].append(alarm)
-        return {"passes": guarded + passes[done:], "overflow": entry}
+    def _overflow(self, flag: Port, storage: list[int]) -> Json:
+        has_queries = self.profile.webgl == 2
+        alarm = self._add(overflow.alarm(flag, self.profile), storage)[1] if has_queries else []
+        return {**super()._overflow(flag, storage), "alarm": alarm}
 
     def _work(self, step: Draw) -> int:
         return step.work
@@ -96,7 +78,9 @@ class WebGlWriter(Writer):
         size = {"width": storage.width, "height": storage.height, "layers": storage.layers}
         return {**size, "format": storage.format.name.upper(), "filter": "NEAREST"}
 
-    def _pass(self, step: Draw, plan: WebGlPlan, ids: Sequence[int]) -> Json:
+    def _pass(
+        self, step: Draw, plan: WebGlPlan, ids: Sequence[int], page: Mapping[str, int]
+    ) -> Json:
         format = plan.storage[step.target].format
         self._extensions.append(_TO_DRAW.get(format, _ALWAYS))
         if step.blend:
@@ -109,7 +93,7 @@ class WebGlWriter(Writer):
             "layer": step.layer,
             "program": self._tables.program((self.profile.dialect.vertex_source, step.source)),
             "uniforms": [json_number(value) for value in step.uniforms],
-            "samplers": [[name, ids[texture]] for name, texture in step.inputs],
+            "samplers": [*((name, ids[texture]) for name, texture in step.inputs), *page.items()],
             "target": ids[step.target],
             "layers": step.layout.layers,
             "region": step.region,
@@ -124,7 +108,7 @@ class WebGlWriter(Writer):
         )
         return plain_layout(port.shape, size, format)
 
-    def _input(self, port: Port, textures: list[int]) -> Json:
+    def _input(self, port: Port, textures: list[int], axes: ImageAxes | None) -> Json:
         # A half-float device can sample the input's float32 textures, but not draw to them.
         drawable = in_textures(port.layout).with_format(self.profile.storage)
         drawn = textures
@@ -152,15 +136,18 @@ class WebGlWriter(Writer):
                 "standIns": stand_ins,
             },
         }
-        if axes := images.image_axes(port.shape, self._data_format):
-            _, passes = self._add(images.from_image(port, axes, self.profile), target=drawn)
+        if axes:
             source = self._number(Texture(0, 0, 1, BYTES))
-            for step in passes:
-                step["samplers"].append(["image", source])
-            described["image"] = {"source": source, "passes": passes, "standIns": stand_ins}
+            plan = images.from_image(port, axes, self.profile)
+            described["image"] = {
+                "source": source,
+                "passes": self._add(plan, target=drawn, image=source)[1],
+                "standIns": stand_ins,
+                **self._image_defaults(port, axes),
+            }
         return described
 
-    def _output(self, port: Port, textures: list[int]) -> Json:
+    def _output(self, port: Port, textures: list[int], axes: ImageAxes | None) -> Json:
         plain, leaving, passes = self._tensor_layout(port), list[int](), list[Json]()
         if textures:
             plan = conversion_plan(port.layout, plain, self.profile)
@@ -174,26 +161,28 @@ class WebGlWriter(Writer):
             },
             "tensor": {
                 "layout": _name_of(plain),
-                "isHalf": in_textures(port.layout).format == FLOAT16,
+                "isHalf": port.layout.is_half,
             },
         }
-        axes = images.image_axes(port.shape, self._data_format)
-        if axes and images.is_picture(port.shape, axes, self.profile):
-            described["image"] = self._picture(images.to_image(port, axes, self.profile), textures)
+        if axes:
+            described["image"] = self._picture(port, textures, axes)
         return described
 
-    def _picture(self, plan: Plan, source: list[int]) -> Json:
+    def _picture(self, port: Port, source: list[int], axes: ImageAxes) -> Json:
+        plan = images.to_image(port, axes, self.profile)
         assert isinstance(plan, WebGlPlan)
         picture = plan.storage[plan.passes[0].target]
         texture = self._tables.add({**self._entry(picture), "filter": "LINEAR"})
         _, passes = self._add(plan, source, [texture])
         show = {
-            **passes[0],
+            "layer": port.name,
             "program": self._tables.program(SHOW),
             "uniforms": [],
             "samplers": [["image", texture]],
             "target": None,
+            "layers": 1,
             "region": None,
+            "blend": False,
         }
         return {
             "width": picture.width,
@@ -201,6 +190,7 @@ class WebGlWriter(Writer):
             "texture": texture,
             "passes": passes,
             "show": [show],
+            **self._picture_defaults(port),
         }
 
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
 
 from glconv.engine.targets import conversion_plan
 from glconv.target.layout import Layout
-from glconv.target.plan import Port
+from glconv.target.plan import Plan, Port
 from glconv.target.profile import Profile
 from glconv.web import images
+from glconv.web.images import ImageAxes
+from glconv.web.options import ImageOptions
 from glconv.web.writer import Json, Tables, Writer, packing_entry, port_entry
 from glconv.webgpu.layout import VECTOR_BYTES
 from glconv.webgpu.plan import Binding, Buffer, Dispatch, WebGpuPlan
@@ -36,8 +38,8 @@ class WebGpuWriter(Writer):
     table_names: ClassVar = ("buffers", "pipelines")
     batch_work: ClassVar = 2**29
 
-    def __init__(self, tables: Tables, profile: Profile, data_format: str | None) -> None:
-        super().__init__(tables, profile, data_format)
+    def __init__(self, tables: Tables, profile: Profile, options: ImageOptions) -> None:
+        super().__init__(tables, profile, options)
         self._parameters: dict[bytes, int] = {}
         self._has_pictures = False
 
@@ -52,7 +54,9 @@ class WebGpuWriter(Writer):
     def _work(self, step: Dispatch) -> int:
         return step.fetches * step.threads * step.workgroups
 
-    def _pass(self, step: Dispatch, plan: WebGpuPlan, ids: Sequence[int]) -> Json:
+    def _pass(
+        self, step: Dispatch, plan: WebGpuPlan, ids: Sequence[int], page: Mapping[str, int]
+    ) -> Json:
         types = tuple(binding.type for binding in step.bindings)
         self._need("maxStorageBuffersPerShaderStage", sum(t.endswith("storage") for t in types))
         self._need("maxComputeInvocationsPerWorkgroup", step.threads)
@@ -62,16 +66,18 @@ class WebGpuWriter(Writer):
         return {
             "layer": step.layer,
             "pipeline": self._tables.program((step.source, types)),
-            "bindings": [self._bound(binding, step, ids) for binding in step.bindings],
+            "bindings": [self._bound(binding, step, ids, page) for binding in step.bindings],
             "workgroups": step.workgroups,
         }
 
-    def _bound(self, binding: Binding, step: Dispatch, ids: Sequence[int]) -> int | str:
-        """The number of a buffer, or else "texture" or "settings", which are its port's."""
+    def _bound(
+        self, binding: Binding, step: Dispatch, ids: Sequence[int], page: Mapping[str, int]
+    ) -> int | str:
+        """The number of a buffer, or else "texture", which is its port's."""
         if binding.type.endswith("texture"):
             return "texture"
         if binding.resource == "settings":
-            return "settings"
+            return page["settings"]
         is_stored = isinstance(binding.resource, int)
         number = ids[int(binding.resource)] if is_stored else self._parameters_of(step)
         kind = "Uniform" if binding.type == "uniform" else "Storage"
@@ -101,29 +107,29 @@ class WebGpuWriter(Writer):
             "tensor": {"layout": " ".join(map(str, plain.packed_shape))},
         }
 
-    def _input(self, port: Port, storage: list[int]) -> Json:
+    def _input(self, port: Port, storage: list[int], axes: ImageAxes | None) -> Json:
         described = self._port(port, storage, is_input=True)
-        if axes := images.image_axes(port.shape, self._data_format):
-            _, passes = self._add(images.from_image(port, axes, self.profile), target=storage)
-            described["image"] = self._imaging(passes)
+        if axes:
+            imaging = self._imaging(images.from_image(port, axes, self.profile), [], storage)
+            described["image"] = {**imaging, **self._image_defaults(port, axes)}
         return described
 
-    def _output(self, port: Port, storage: list[int]) -> Json:
+    def _output(self, port: Port, storage: list[int], axes: ImageAxes | None) -> Json:
         described = self._port(port, storage, is_input=False)
-        axes = images.image_axes(port.shape, self._data_format)
-        if axes and images.is_picture(port.shape, axes, self.profile):
-            _, passes = self._add(images.to_image(port, axes, self.profile), storage, [_PICTURE])
+        if axes:
+            imaging = self._imaging(images.to_image(port, axes, self.profile), storage, [_PICTURE])
             size = {"width": port.shape[axes.column], "height": port.shape[axes.row]}
             self._need("maxTextureDimension2D", max(size.values()))
             self._has_pictures = True
-            described["image"] = {**size, **self._imaging(passes)}
+            described["image"] = {**size, **imaging, **self._picture_defaults(port)}
         return described
 
-    def _imaging(self, passes: list[Json]) -> Json:
+    def _imaging(self, plan: Plan, source: list[int], target: list[int]) -> Json:
         settings = self._number(Buffer(images.MOST_SETTINGS * VECTOR_BYTES))
-        for step in passes:
-            step["bindings"] = [settings if b == "settings" else b for b in step["bindings"]]
-        return {"passes": passes, "settings": settings}
+        return {
+            "passes": self._add(plan, source, target, settings=settings)[1],
+            "settings": settings,
+        }
 
 
 def _are_alike(a: Layout, b: Layout) -> bool:

@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from glconv.arrays import Array
 from glconv.target.layout import Layout
 from glconv.target.plan import Plan, Port, Storage
 from glconv.target.profile import Profile
+from glconv.web import images, overflow
+from glconv.web.images import ImageAxes
+from glconv.web.options import ImageOptions
 from glconv.web.positions import position_runs
 
 Json = dict[str, Any]
@@ -42,12 +46,12 @@ class Writer(ABC):
     """The work after which the page hands its passes to the driver. A phone's watchdog times each
     such batch, and not each pass."""
 
-    def __init__(self, tables: Tables, profile: Profile, data_format: str | None) -> None:
+    def __init__(self, tables: Tables, profile: Profile, options: ImageOptions) -> None:
         self.profile = profile
         self.constants: dict[int, Storage] = {}
         """The constants that this profile reads, by their numbers."""
         self._tables = tables
-        self._data_format = data_format
+        self._options = options
         self._limits: dict[str, int] = defaultdict(int)
         # Only one size runs at a time, so the sizes share scratch storage of the same kind.
         self._scratch: dict[Hashable, list[int]] = defaultdict(list)
@@ -57,31 +61,90 @@ class Writer(ABC):
     def needs(self) -> Json:
         """What a device must have to run the variants that were described."""
 
-    def variant(self, plan: Plan) -> Json:
-        """The plan's status, if it has one, is described as its last output."""
+    def variant(self, plan: Plan, statics: Mapping[str, Array], is_probe: bool) -> Json:
+        """The arguments are those of `manifest.describe`."""
         self._scratch_in_use.clear()
         ids, passes = self._add(plan)
+        trims = plan.status.trims if plan.status and not is_probe else ()
+
+        def storage_of(port: Port) -> list[int]:
+            return [ids[number] for number in port.storage]
+
+        def output(port: Port) -> Json:
+            axes = self._axes_of(port)
+            is_whole = all(trim.output != port.name for trim in trims)
+            is_picture = axes and is_whole and images.is_picture(port.shape, axes, self.profile)
+            return self._output(port, storage_of(port), axes if is_picture else None)
+
+        described = {
+            **({"passes": passes} if is_probe else self._watched(plan, ids, passes)),
+            "inputs": [self._input(x, storage_of(x), self._axes_of(x)) for x in plan.inputs],
+            "outputs": list(map(output, plan.outputs)),
+            "statics": [
+                {"name": name, "values": [json_number(float(value)) for value in values.flat]}
+                for name, values in statics.items()
+            ],
+        }
+        if plan.status and (port := plan.status_port):
+            described["status"] = {
+                "port": self._output(port, storage_of(port), None),
+                "checks": [check.message for check in plan.status.checks],
+                "trims": trims,
+            }
+        return described
+
+    def _watched(self, plan: Plan, ids: list[int], passes: list[Json]) -> Json:
+        """The passes with any scans for overflow between them, and the entry for those."""
+        guarded: list[Json] = []
+        flag, flags, done = None, list[int](), 0
+        for end, port in overflow.watched(plan):
+            scan = overflow.scan(port, flag, self.profile)
+            own, scanning = self._add(scan, [*(ids[n] for n in port.storage), *flags])
+            guarded += passes[done:end] + [{**step, "isScan": True} for step in scanning]
+            flag, flags, done = scan.outputs[0], [own[n] for n in scan.outputs[0].storage], end
+        if flag is None:
+            return {"passes": passes}
+        return {"passes": guarded + passes[done:], "overflow": self._overflow(flag, flags)}
+
+    def _overflow(self, flag: Port, storage: list[int]) -> Json:
+        return {"port": self._output(flag, storage, None)}
+
+    def _axes_of(self, port: Port) -> ImageAxes | None:
+        return images.image_axes(port.shape, self._options.data_format)
+
+    def _image_defaults(self, port: Port, axes: ImageAxes) -> Json:
+        """How a page's image becomes an input's values, unless a run says otherwise."""
+        options = self._options
+        mean, std = options.mean_and_std(port.name)
         return {
-            **self._body(plan, ids, passes),
-            "inputs": [self._input(port, [ids[n] for n in port.storage]) for port in plan.inputs],
-            "outputs": [self._output(p, [ids[n] for n in p.storage]) for p in plan.written],
+            "size": [port.shape[axes.column], port.shape[axes.row]],
+            "maxReduction": images.MAX_REDUCTION,
+            "isWhole": options.takes_whole_numbers(port.name),
+            "mean": mean,
+            "std": std,
+            "bgr": options.bgr,
+            "fit": options.fit,
+            "fill": options.fill,
         }
 
-    def _body(self, plan: Plan, ids: list[int], passes: list[Json]) -> Json:
-        return {"passes": passes}
+    def _picture_defaults(self, port: Port) -> Json:
+        """The same for the colours of an output."""
+        return {"range": self._options.range_of(port.name), "bgr": self._options.bgr}
 
     @abstractmethod
-    def _input(self, port: Port, storage: list[int], /) -> Json: ...
+    def _input(self, port: Port, storage: list[int], axes: ImageAxes | None, /) -> Json:
+        """With `axes`, the input takes images too."""
 
     @abstractmethod
-    def _output(self, port: Port, storage: list[int], /) -> Json: ...
+    def _output(self, port: Port, storage: list[int], axes: ImageAxes | None, /) -> Json:
+        """With `axes`, the output can be drawn too."""
 
     @abstractmethod
     def _entry(self, storage: Any) -> Json:
         """The entry of a texture or a buffer in its table. This notes what it needs."""
 
     @abstractmethod
-    def _pass(self, step: Any, plan: Any, ids: Sequence[int], /) -> Json:
+    def _pass(self, step: Any, plan: Any, ids: Sequence[int], page: Mapping[str, int], /) -> Json:
         """A pass of one of this target's plans, whose storage has the numbers `ids`."""
 
     @abstractmethod
@@ -89,11 +152,12 @@ class Writer(ABC):
         """How many vectors a pass reads in all."""
 
     def _add(
-        self, plan: Plan, source: Sequence[int] = (), target: Sequence[int] = ()
+        self, plan: Plan, source: Sequence[int] = (), target: Sequence[int] = (), **page: int
     ) -> tuple[list[int], list[Json]]:
         """The numbers of a plan's storage, and its passes.
 
-        `source` and `target` are storage to use for its inputs and for its first output.
+        `source` and `target` are storage to use for its inputs and for its first output. `page` has
+        the storage that the page fills, such as its image, by the shaders' name for it.
         """
         fed = [number for port in plan.inputs for number in port.storage]
         given = dict(zip(fed, source, strict=True)) if source else {}
@@ -101,7 +165,7 @@ class Writer(ABC):
         ids = [given[n] if n in given else self._number(s) for n, s in enumerate(plan.storage)]
         passes, work = [], 0
         for step in plan.passes:
-            passes.append(self._pass(step, plan, ids))
+            passes.append(self._pass(step, plan, ids, page))
             if (work := work + self._work(step)) >= self.batch_work:
                 passes[-1]["flush"], work = True, 0
         return ids, passes

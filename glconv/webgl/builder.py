@@ -9,6 +9,7 @@ from functools import partial
 
 from glconv.arrays import Shape
 from glconv.boxes import on_axis
+from glconv.graph.status import Status
 from glconv.lowering.allocate import Allocation
 from glconv.lowering.builder import Builder, Launch
 from glconv.lowering.kernel_shader import Body
@@ -17,7 +18,7 @@ from glconv.schedule.jobs import Job
 from glconv.shader import Program, Use, link
 from glconv.shader.glsl import GlslRenderer
 from glconv.target.layout import Layout
-from glconv.target.plan import Layer, Port
+from glconv.target.plan import Layer, Port, Source
 from glconv.webgl.fragments import BOX_KEYS, FragmentShader
 from glconv.webgl.layout import TextureLayout, in_textures
 from glconv.webgl.models import FragmentModel
@@ -105,9 +106,14 @@ class WebGlBuilder(Builder):
         self.launch_regions(regions, generate, description, job, adds)
 
     def assemble(
-        self, inputs: Sequence[Port], outputs: Sequence[Port], layers: Sequence[Layer] = ()
+        self,
+        inputs: Sequence[Port],
+        written: Sequence[Port],
+        layers: Sequence[Layer] = (),
+        status: Status | None = None,
+        source: Source | None = None,
     ) -> WebGlPlan:
-        allocation = Allocation(self.pieces, self.launches, [*inputs, *outputs], texture_for)
+        allocation = Allocation(self.pieces, self.launches, [*inputs, *written], texture_for)
         draws: list[tuple[Launch, Box]] = []
         starts = [0]
         for launch in self.launches:
@@ -132,9 +138,11 @@ class WebGlBuilder(Builder):
                 for (launch, box), program in zip(draws, programs, strict=True)
             ),
             inputs=allocation.ports(inputs),
-            outputs=allocation.ports(outputs),
+            written=allocation.ports(written),
             layers=allocation.layers(layers, starts),
             schedules=self.scheduler.rankings,
+            status=status,
+            source=source,
         )
 
     def _draw(self, launch: Launch, box: Box, program: Program, place_of: dict[int, int]) -> Draw:

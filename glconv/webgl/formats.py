@@ -4,12 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-LARGEST_HALF = 65_504.0
-SMALLEST_HALF = 2.0**-14
-"""The smallest that every device keeps. Many flush subnormals to zero."""
-FLUSHED = 2 * SMALLEST_HALF
-"""The error that flushing them may leave in a value, with room for a sum of several."""
-
 
 @dataclass(frozen=True)
 class Format:

@@ -22,6 +22,7 @@ from glconv.shader.expressions import (
     vector,
     whole_number,
 )
+from glconv.shader.halves import nearest_half
 from glconv.shader.index import EXACT
 from glconv.target.layout import Layout
 from glconv.webgl.formats import BITS, BYTES, FLOAT16, Format
@@ -204,9 +205,12 @@ class FragmentShader(KernelShader):
 
     def _unless_cut_short(self, turns: Expr, value: Expr) -> Expr:
         """The fragment is discarded, and the runtime counts the fragments."""
-        with self.when(turns < 1.5):
-            self.do(Expr("discard", Type.VOID))
+        self.discard_where(turns < 1.5)
         return value
+
+    def discard_where(self, condition: Expr) -> None:
+        with self.when(condition):
+            self.do(Expr("discard", Type.VOID))
 
 
 def _over(index: Expr, divisor: int) -> Expr:
@@ -225,5 +229,5 @@ def _encoded(format: Format, value: Expr) -> Expr:
     if format == BITS:
         return _glsl("floatBitsToUint", Type.UVEC4, value)
     if format == FLOAT16:
-        return _glsl("nearest_half", Type.VEC4, value, hidden(1), hidden(math.nan))
+        return nearest_half(value)
     return value

@@ -17,7 +17,7 @@ from glconv.errors import ArgumentError
 from glconv.target.digits import Digits, Move
 from glconv.target.layout import Layout, Place, normal_tiling
 from glconv.target.packings import plain_packing
-from glconv.webgl.formats import FLOAT32, Format
+from glconv.webgl.formats import FLOAT16, FLOAT32, Format
 
 # llvmpipe gives each thread a 64-pixel tile, so a narrower sheet would leave all but one idle.
 _SHEET_WIDTH = 128
@@ -61,6 +61,10 @@ class TextureLayout(Layout):
         """A layout in normal form, so that equal packings compare equal."""
         tiling = normal_tiling(shape, lanes, block, order)
         return cls(*tiling, format, max_size, strip, is_stacked and math.prod(tiling[2]) > 1)
+
+    @property
+    def is_half(self) -> bool:
+        return self.format == FLOAT16
 
     @property
     def is_wide(self) -> bool:

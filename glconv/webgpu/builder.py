@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from glconv.arrays import Shape
 from glconv.boxes import ceil_div, on_axis
+from glconv.graph.status import Status
 from glconv.lowering.allocate import Allocation
 from glconv.lowering.builder import Builder, Launch
 from glconv.lowering.coordinates import box_from
@@ -17,7 +18,7 @@ from glconv.schedule.jobs import Job
 from glconv.shader import Program, Use, link
 from glconv.shader.wgsl import WgslRenderer
 from glconv.target.layout import Layout
-from glconv.target.plan import Layer, Port
+from glconv.target.plan import Layer, Port, Source
 from glconv.webgpu.compute import FIRST_WORKGROUP, TARGET, ComputeShader
 from glconv.webgpu.grids import BoxRegion, Grid, Run
 from glconv.webgpu.layout import VECTOR_BYTES, BufferLayout, PictureLayout, in_buffers
@@ -94,9 +95,14 @@ class WebGpuBuilder(Builder):
         self.launch_regions(regions, generate, description, job)
 
     def assemble(
-        self, inputs: Sequence[Port], outputs: Sequence[Port], layers: Sequence[Layer] = ()
+        self,
+        inputs: Sequence[Port],
+        written: Sequence[Port],
+        layers: Sequence[Layer] = (),
+        status: Status | None = None,
+        source: Source | None = None,
     ) -> WebGpuPlan:
-        allocation = Allocation(self.pieces, self.launches, [*inputs, *outputs], buffer_for)
+        allocation = Allocation(self.pieces, self.launches, [*inputs, *written], buffer_for)
         dispatches: list[tuple[Launch, range]] = []
         starts = [0]
         for launch in self.launches:
@@ -120,9 +126,11 @@ class WebGpuBuilder(Builder):
                 for (launch, workgroups), program in zip(dispatches, programs, strict=True)
             ),
             inputs=allocation.ports(inputs),
-            outputs=allocation.ports(outputs),
+            written=allocation.ports(written),
             layers=allocation.layers(layers, starts),
             schedules=self.scheduler.rankings,
+            status=status,
+            source=source,
         )
 
     def _bounded(self, launch: Launch) -> Iterator[range]:

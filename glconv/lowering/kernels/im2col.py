@@ -51,7 +51,9 @@ def im2col(builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Ep
 
     def band(writer: Builder, top: int, rows: int, finish: Epilogue | None) -> Stored:
         view = patches(x, op.window, (rows, *rest), top)
-        layout = builder.profile.layout(view.shape, lanes, order=order, is_wide=x.is_wide)
+        layout = (builder.widened() if x.is_wide else builder).layout(
+            view.shape, lanes, order=order
+        )
         matrix = builder.copy(view, layout, "im2col-patches")
         own = (*shape[:3], rows, *rest)
         product = Contraction("im2col-product", matrix, weight, own, CHANNEL_AXIS, chunk=op.chunk)

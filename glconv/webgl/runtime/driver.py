@@ -22,6 +22,7 @@ from glconv.webgl.layout import in_textures
 from glconv.webgl.plan import WebGlPlan
 from glconv.webgl.runtime import contexts
 from glconv.webgl.runtime.executor import Executor
+from glconv.webgl.runtime.magnitudes import TextureSurvey
 from glconv.webgl.runtime.programs import Programs
 from glconv.webgl.runtime.textures import Lease, TexturePool
 
@@ -58,6 +59,10 @@ class GlRuntime(Runtime):
         check_plan(plan, self.profile)
         assert isinstance(plan, WebGlPlan)
         return Executor(self, plan)
+
+    def survey(self, plan: Plan) -> TextureSurvey:
+        assert isinstance(plan, WebGlPlan)
+        return TextureSurvey(self, plan)
 
     def write(self, values: Array, layout: Layout) -> Leases:
         layout = in_textures(layout)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import moderngl
@@ -13,11 +12,9 @@ import numpy as np
 from glconv.errors import LimitError
 from glconv.schedule.tuning import is_gpu
 from glconv.target.runtime import MAX_ITERATIONS, Observer
-from glconv.webgl.formats import FLOAT16, FLOAT32
 from glconv.webgl.plan import Draw, WebGlPlan
-from glconv.webgl.runtime.magnitudes import Survey, suffers, without_half_range
 from glconv.webgl.runtime.programs import Program
-from glconv.webgl.runtime.textures import Lease, Spec, check_errors, spec_of
+from glconv.webgl.runtime.textures import Lease, check_errors, spec_of
 
 if TYPE_CHECKING:
     from glconv.webgl.runtime.driver import GlRuntime
@@ -50,7 +47,6 @@ class Executor:
         fed = {number for port in plan.inputs for number in port.storage}
         numbered = [item for item in enumerate(plan.storage) if item[0] not in fed]
         self._scratch = {n: spec_of(texture) for n, texture in numbered if texture.data is None}
-        self._has_halves = any(plan.storage[p.target].format == FLOAT16 for p in plan.passes)
         is_large = sum(x.nbytes for x in plan.storage if x.data is None) > _MOST_QUEUED_BYTES
         self._waits = is_large and not is_gpu(str(runtime.driver["renderer"]))
         with runtime.current:
@@ -83,75 +79,25 @@ class Executor:
         )
 
     def run(
-        self,
-        inputs: Sequence[Sequence[Lease]],
-        observer: Observer | None = None,
-        check: bool = True,
+        self, inputs: Sequence[Sequence[Lease]], observer: Observer | None = None
     ) -> list[tuple[Lease, ...]]:
-        """Draw, given the textures of each input port. Returns those of each output port.
-
-        With `check`, it raises `PrecisionError` if the range of half floats ruins an output.
-        """
+        """Draw, given the textures of each input port. Returns those of each output port."""
         with self.runtime.current:
-            if check and self._has_halves:
-                outputs = self._run_surveyed(inputs, observer)
-            else:
-                outputs = self._draw(self._steps, inputs, self._scratch, observer)
+            outputs = self._draw(inputs, observer)
             self.runtime.passes += len(self._steps)
             self.runtime.pool.trim()
         return outputs
 
-    def _run_surveyed(
-        self, inputs: Sequence[Sequence[Lease]], observer: Observer | None
-    ) -> list[tuple[Lease, ...]]:
-        survey = Survey(self.runtime, self.plan, up_to=np.inf)
-
-        def observe(number: int, textures: dict[int, Lease]) -> None:
-            survey.measure(number, textures)
-            if observer:
-                observer(number, textures)
-
-        outputs = self._draw(self._steps, inputs, self._scratch, observe)
-        if survey.is_suspicious():
-            self._refuse_if_ruined(inputs, outputs)
-        return outputs
-
-    @cached_property
-    def _unbounded_steps(self) -> list[_Step]:
-        passes = (replace(p, source=without_half_range(p.source)) for p in self.plan.passes)
-        return list(map(self._prepare, passes))
-
-    def _refuse_if_ruined(
-        self, inputs: Sequence[Sequence[Lease]], outputs: Sequence[Sequence[Lease]]
-    ) -> None:
-        """Draw again into float32 textures, and raise if that changes the outputs."""
-        widened = {
-            number: (*spec[:3], FLOAT32.name) if spec[3] == FLOAT16.name else spec
-            for number, spec in self._scratch.items()
-        }
-        survey = Survey(self.runtime, self.plan, up_to=float(np.finfo(np.float32).max))
-        exact = self._draw(self._unbounded_steps, inputs, widened, survey.measure)
-        if error := survey.first_misfit():
-            for port, *runs in zip(self.plan.written, outputs, exact, strict=True):
-                if port.storage:
-                    a, b = (port.layout.unpack(self.runtime.read(x, port.layout)) for x in runs)
-                    if suffers(a, b, self.plan.profile.tolerance, port.is_share):
-                        raise error
-
     def _draw(
-        self,
-        steps: Sequence[_Step],
-        inputs: Sequence[Sequence[Lease]],
-        scratch: dict[int, Spec],
-        observer: Observer | None,
+        self, inputs: Sequence[Sequence[Lease]], observer: Observer | None
     ) -> list[tuple[Lease, ...]]:
         gl, pool = self.runtime.gl, self.runtime.pool
         textures = self._constants.copy()
         for port, leases in zip(self.plan.inputs, inputs, strict=True):
             textures.update(zip(port.storage, leases, strict=False))
-        for number, spec in scratch.items():
+        for number, spec in self._scratch.items():
             textures[number] = pool.lease(spec)
-        for number, step in enumerate(steps):
+        for number, step in enumerate(self._steps):
             framebuffer = pool.framebuffer(textures[step.target].storage, step.layers).mglo
             framebuffer.viewport, framebuffer.scissor = step.viewport, step.scissor
             framebuffer.use()

@@ -1,8 +1,4 @@
-"""The emulator's watch on half floats: it measures every tensor that is stored in them.
-
-If one comes near either end of their range, the plan runs again with no such ends. That shows how
-large the values really were, and whether the outputs suffered.
-"""
+"""Measures the largest magnitudes in half-float textures, with one readback for a whole run."""
 
 from __future__ import annotations
 
@@ -11,11 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glconv.arrays import Array, peak
 from glconv.boxes import ceil_div
-from glconv.errors import PrecisionError
-from glconv.target.layout import Layout
-from glconv.webgl.formats import FLOAT16, FLOAT32, FLUSHED, LARGEST_HALF, SMALLEST_HALF
+from glconv.webgl.formats import FLOAT32
 from glconv.webgl.plan import WebGlPlan
 from glconv.webgl.runtime.textures import Lease
 
@@ -25,10 +18,6 @@ if TYPE_CHECKING:
 _WIDTH, _HEIGHT = 128, 2048
 _TEXELS_A_FRAGMENT = 256
 
-# Flushing costs a tensor with a smaller peak than this about as much as the tolerance allows.
-_FAINT = 64 * SMALLEST_HALF
-_HALF_RANGE = "smallest = 6.103515625e-5, largest = 65504.0"
-
 # This shader never ships, so it need not fit the profile.
 _SCAN = """#version 300 es
 precision highp float;
@@ -37,8 +26,9 @@ uniform vec4 u[3];
 out vec4 result;
 
 vec4 size_at(vec2 at, float layer) {{
+    float infinity = u[1].w;
     vec4 size = abs({fetch});
-    return mix(vec4(isinf(u[1].w) ? u[1].w : 0.0), size, lessThanEqual(size, vec4(u[1].w)));
+    return mix(vec4(infinity), size, lessThanEqual(size, vec4(infinity)));
 }}
 
 void main() {{
@@ -68,38 +58,20 @@ def _scan_source(is_array: bool, layers: int) -> str:
     )
 
 
-def without_half_range(source: str) -> str:
-    """The same shader, in which `nearest_half` still rounds but neither flushes nor overflows."""
-    return source.replace(_HALF_RANGE, "smallest = 0.0, largest = 3.4e38")
+class TextureSurvey:
+    """The device's context must be current."""
 
-
-def suffers(rounded: Array, exact: Array, tolerance: float, is_share: bool) -> bool:
-    """Whether the range of half floats changed an output by more than is allowed."""
-    allowed = max(tolerance * peak(exact), FLUSHED * is_share)
-    return not np.allclose(rounded, exact, rtol=0, atol=allowed, equal_nan=True)
-
-
-_Tensor = tuple[str, Layout]
-
-
-class Survey:
-    """The largest magnitudes in one run of a plan. The device's context must be current."""
-
-    def __init__(self, device: GlRuntime, plan: WebGlPlan, up_to: float) -> None:
-        """Magnitudes over `up_to` are left out, as are NaNs. If it is infinite, a NaN is too."""
-        self._up_to = up_to
+    def __init__(self, device: GlRuntime, plan: WebGlPlan) -> None:
         self._device = device
         self._plan = plan
         self._ledger = device.pool.lease((_WIDTH, _HEIGHT, 1, FLOAT32.name))
         self._framebuffer = device.pool.framebuffer(self._ledger.storage, 1)
-        self._unread: list[tuple[_Tensor, int]] = []
+        self._unread: list[tuple[int, int]] = []
         self._next_row = 0
-        self._peaks: dict[_Tensor, float] = {}
+        self._peaks: dict[int, float] = {}
 
     def measure(self, number: int, textures: dict[int, Lease]) -> None:
         step = self._plan.passes[number]
-        if self._plan.storage[step.target].format != FLOAT16:
-            return
         layout, (x, y, width, height) = step.layout, step.region
         rows = 2 * ceil_div(width * height * layout.layers, 2 * _WIDTH * _TEXELS_A_FRAGMENT)
         if self._next_row + rows > _HEIGHT:
@@ -112,7 +84,7 @@ class Survey:
         strips, left_over = divmod(layout.positions_in(step.part), layout.columns * layout.strip)
         uniforms = (
             (x, y, x + width, y + height),
-            (self._next_row, rows, layout.strip, self._up_to),
+            (self._next_row, rows, layout.strip, np.inf),
             (strips * layout.strip, left_over + layout.margin * layout.strip, 1 / across, 1 / down),
         )
         program.set_uniforms(np.array(uniforms, np.float32).tobytes())
@@ -121,7 +93,7 @@ class Survey:
         self._framebuffer.use()
         texture.gl.use(0)
         program.render()
-        self._unread.append(((step.layer, layout), self._next_row))
+        self._unread.append((number, self._next_row))
         self._next_row += rows
 
     def _read(self) -> None:
@@ -130,31 +102,9 @@ class Survey:
         data = self._framebuffer.read((0, 0, _WIDTH, self._next_row), 4, dtype="f4")
         starts = [row * _WIDTH * 4 for _, row in self._unread]
         peaks = np.maximum.reduceat(np.frombuffer(data, np.float32), starts).tolist()
-        for (tensor, _), size in zip(self._unread, peaks, strict=True):
-            self._peaks[tensor] = max(size, self._peaks.get(tensor, 0.0))
+        self._peaks.update(zip((number for number, _ in self._unread), peaks, strict=True))
         self._unread, self._next_row = [], 0
 
-    def is_suspicious(self) -> bool:
-        """After a run in half floats: whether a tensor may have overflowed or underflowed."""
+    def peaks(self) -> dict[int, float]:
         self._read()
-        return not all(_FAINT <= size <= LARGEST_HALF for size in self._peaks.values())
-
-    def first_misfit(self) -> PrecisionError | None:
-        """After a run in float32: the error for the first tensor that half floats cannot hold."""
-        self._read()
-        for (layer, _), size in self._peaks.items():
-            if size > LARGEST_HALF:
-                problem = f"overflows half floats: it reaches {size:,.6g}, and they end at 65,504"
-            elif 0 < size < _FAINT:
-                problem = (
-                    f"underflows half floats: its largest magnitude is {size:.3g}, "
-                    f"and phones flush what is below {SMALLEST_HALF:.3g} to zero"
-                )
-            else:
-                continue
-            return PrecisionError(
-                f"on profile {self._plan.profile.name}, layer {layer!r} {problem}. To keep such "
-                "layers in full precision, compile with sample inputs like these: "
-                "glconv.compile(..., samples=[inputs]), or --samples on the command line"
-            )
-        return None
+        return self._peaks

@@ -61,9 +61,7 @@ class Executor:
         device.queue.write_buffer(buffer := new_buffer(device, len(contents), usage), 0, contents)
         return [{"buffer": buffer, **own} for own in ranges]
 
-    def run(
-        self, inputs: Sequence[Leases], observer: Observer | None = None, check: bool = True
-    ) -> list[Leases]:
+    def run(self, inputs: Sequence[Leases], observer: Observer | None = None) -> list[Leases]:
         runtime, plan = self._runtime, self._plan
         with runtime.current, runtime.watch:
             held = self._constants.copy()
