@@ -149,13 +149,13 @@ class _Watch:
     """Repeats a call on another thread for as long as it is asked whether that has failed."""
 
     def __init__(self, thread: ThreadPoolExecutor, call: Callable[[], None]) -> None:
-        self._repeat = lambda: thread.submit(call)
-        self._latest = self._repeat()
+        self._thread, self._call = thread, call
+        self._latest = thread.submit(call)
 
     def has_failed(self) -> bool:
         if not self._latest.done():
             return False
         if self._latest.exception():
             return True
-        self._latest = self._repeat()
+        self._latest = self._thread.submit(self._call)
         return False
