@@ -16,8 +16,8 @@ export interface Backend {
   prepare(loading: Loading): Promise<void>;
   /** If the device is lost and can be replaced, this tries that, and resolves when it is over. */
   recover?(): Promise<void> | undefined;
-  /** Starts a run. It throws if the device is lost. */
-  begin(variant: Variant): Job;
+  /** Starts a run, and is told whether the page waits for its readbacks. A lost device throws. */
+  begin(variant: Variant, isAwaited: boolean): Job;
   /** Resolves when the device has done all that it was given. */
   finished(): Promise<void>;
   /** Frees all that the model made on the device. */
@@ -54,6 +54,8 @@ export interface Storage {
   /** The context or device that holds it. */
   readonly device: object;
   readonly layout: string;
+  /** Rejects if the run that made it, or one that fed that run, failed a check. */
+  checked?: Promise<unknown>;
   /** Throws if its model is disposed, or if its device was lost since it was made. */
   check(): void;
   read(): Promise<Float32Array>;

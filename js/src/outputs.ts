@@ -46,17 +46,23 @@ function refuse(outputs: Output[], name: string | undefined, to: string): never 
   fail(`the model has no ${name ?? "output"} that can go to ${to}. Its outputs are ${known}`);
 }
 
-/** Issues the output's passes at once, and resolves when the run's status is known to be good. */
+interface Verdict {
+  /** Resolves when the run may end. Unless the run waits, that is before it is checked. */
+  trims: Promise<Map<string, Trim>>;
+  checked: Promise<unknown>;
+}
+
+/** Issues the output's passes at once. */
 export async function takeOutput(
   job: Job,
   port: Output,
   to: Destination,
   { range }: RunOptions,
-  trims: Promise<Map<string, Trim>>,
+  { trims, checked }: Verdict,
 ): Promise<ArrayOutput | Tensor | TextureOutput> {
   const { name, shape, image } = port;
   if (to === "tensor") {
-    const storage = job.toTensor(port);
+    const storage = Object.assign(job.toTensor(port), { checked });
     try {
       const trim = (await trims).get(name);
       return new DeviceTensor(trimmedShape(shape, trim), trimmedStorage(storage, shape, trim));

@@ -25,7 +25,9 @@ class Placement {
   readonly #length: number;
   #staging?: Float32Array;
   readonly #size: number;
-  /** Large arrays travel in long spans, and a pass on the device repacks them. */
+  /** Most arrays travel as they are, and a pass on the device repacks them. */
+  readonly #isInOrder: boolean;
+  /** The largest have padded rows, and travel in long spans. */
   readonly #spans?: Span[];
   /** Otherwise each value has its own position. */
   readonly #positions: Int32Array = new Int32Array();
@@ -33,10 +35,10 @@ class Placement {
   constructor({ length, runs }: Packing) {
     this.#length = length;
     this.#size = runs.reduce((sum, [count]) => sum + count, 0);
-    if (runs.every(([, distance, shift], i) => (i ? distance === 1 && shift === 1 : !shift))) {
-      this.#spans = [[0, 0, this.#size]];
-      return;
-    }
+    this.#isInOrder = runs.every(([, distance, shift], i) =>
+      i ? distance === 1 && shift === 1 : !shift,
+    );
+    if (this.#isInOrder) return;
     const positions = positionsOf(runs, this.#size);
     this.#spans = spansOf(positions);
     if (!this.#spans) this.#positions = positions;
@@ -48,16 +50,20 @@ class Placement {
     return this.#staging;
   }
 
-  pack(values: ArrayLike<number>): Float32Array {
-    const positions = this.#positions;
-    if (this.#spans) {
-      const floats = values instanceof Float32Array ? values : new Float32Array(values);
-      if (this.#spans.length === 1 && this.#size === this.#length) return floats;
+  /** With `mayEndEarly`, the result need not have the padding that follows the last vector. */
+  pack(values: ArrayLike<number>, mayEndEarly = false): Float32Array {
+    const isFloats = values instanceof Float32Array;
+    if (this.#isInOrder) {
+      const isWhole = mayEndEarly ? this.#size % 4 === 0 : this.#size === this.#length;
+      if (isFloats && isWhole) return values;
+      this.staging.set(values);
+    } else if (this.#spans) {
+      const floats = isFloats ? values : new Float32Array(values);
       for (const [start, position, count] of this.#spans) {
         this.staging.set(floats.subarray(start, start + count), position);
       }
     }
-    const { staging } = this;
+    const [staging, positions] = [this.staging, this.#positions];
     for (let i = 0; i < positions.length; i++) staging[positions[i]] = values[i];
     return staging;
   }
@@ -66,6 +72,7 @@ class Placement {
     const packed = parts.length === 1 ? parts[0] : this.staging;
     if (parts.length > 1)
       for (const [i, part] of parts.entries()) packed.set(part, i * part.length);
+    if (this.#isInOrder) return packed.slice(0, this.#size);
     const values = new Float32Array(this.#size);
     for (const [start, position, count] of this.#spans ?? []) {
       values.set(packed.subarray(position, position + count), start);

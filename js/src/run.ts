@@ -3,13 +3,14 @@
 import type { Destination, Feed, RunOptions } from "glconv";
 import type { Backend, Job } from "./backend.ts";
 import { fail } from "./errors.ts";
+import { LateFaults, seen } from "./faults.ts";
 import { feedInput, type KnownFeed, readFeeds } from "./inputs.ts";
 import type { Output, Variant } from "./manifest.ts";
 import { destinations, takeOutput } from "./outputs.ts";
 import { chooseVariant } from "./sizes.ts";
-import { checkOverflow, readStatus } from "./status.ts";
+import { readOverflow, readStatus, type Trim } from "./status.ts";
 
-/** With `waits`, even a run that reads nothing back waits to learn whether it overflowed. */
+/** With `waits`, even a run that reads nothing back waits to learn whether its checks passed. */
 type Options = RunOptions & { waits?: boolean };
 
 /** Nothing waits before the last pass is issued, so calls may overlap. */
@@ -29,8 +30,12 @@ export async function run(
     await recovery;
     fail("the device was lost, so this run did not happen");
   }
-  const job = backend.begin(variant);
-  const results = issue(backend, job, variant, feeds, wanted, options);
+  LateFaults.of(backend).report();
+  // The shape of a trimmed tensor is known only from the run's status.
+  const isTrimmed = ({ name }: Output) => variant.status?.trims.some(([output]) => output === name);
+  const waits = options.waits || wanted.some(([port, to]) => to === "array" || isTrimmed(port));
+  const job = backend.begin(variant, waits);
+  const results = issue(backend, job, variant, feeds, wanted, { ...options, waits });
   const [outputs] = await Promise.all([results, job.end?.()]);
   return Object.fromEntries(outputs);
 }
@@ -46,10 +51,20 @@ async function issue(
 ) {
   for (const [i, port] of variant.inputs.entries()) feedInput(backend, job, port, feeds[i]);
   job.compute();
-  const readsBack = options.waits || !!variant.status || wanted.some(([, to]) => to === "array");
-  const checks = [checkOverflow(job, variant, readsBack), readStatus(job, variant.status)] as const;
-  const trims = Promise.all(checks).then(([, found]) => found);
+  const isWatched = !options.waits && !!job.watchOverflow;
+  if (isWatched) job.watchOverflow?.();
+  const checked = Promise.all([
+    readStatus(job, variant.status),
+    isWatched || readOverflow(job, variant),
+    ...feeds.map((feed) => feed.kind === "tensor" && feed.storage.checked),
+  ]).then(([trims]) => trims);
+  const trims = options.waits
+    ? seen(checked)
+    : Promise.resolve(LateFaults.of(backend).watch(checked)).then(() => new Map<string, Trim>());
   return Promise.all(
-    wanted.map(async ([port, to]) => [port.name, await takeOutput(job, port, to, options, trims)]),
+    wanted.map(async ([port, to]) => [
+      port.name,
+      await takeOutput(job, port, to, options, { trims, checked }),
+    ]),
   );
 }

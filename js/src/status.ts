@@ -1,7 +1,7 @@
 // Reads what a run found out about its own data: checks that failed, and outputs' real sizes.
 
 import type { Job, Storage } from "./backend.ts";
-import { fail } from "./errors.ts";
+import { failCheck } from "./faults.ts";
 import type { Status, Variant } from "./manifest.ts";
 
 /** The layout of a tensor that has spare entries, and so fits no input. */
@@ -14,16 +14,14 @@ export interface Trim {
 }
 
 export function failOverflow(run: string): never {
-  fail(
+  failCheck(
     `${run} gave NaN, most likely as a layer overflowed half floats. ` +
       "Compile with samples= like this input, or export a float32 profile",
   );
 }
 
-/** A run that reads nothing back should not wait for the device, so it is only watched. */
-export async function checkOverflow(job: Job, { overflow }: Variant, readsBack: boolean) {
-  if (!readsBack) job.watchOverflow?.();
-  else if (overflow && (await job.toArray(overflow.port))[0]) failOverflow("the run");
+export async function readOverflow(job: Job, { overflow }: Variant): Promise<void> {
+  if (overflow && (await job.toArray(overflow.port))[0]) failOverflow("the run");
 }
 
 /** Rejects if a check failed. Otherwise it gives the outputs' trims, by their names. */
@@ -31,7 +29,7 @@ export async function readStatus(job: Job, status?: Status): Promise<Map<string,
   if (!status) return new Map();
   const { port, checks, trims } = status;
   const values = await job.toArray(port);
-  for (const [i, message] of checks.entries()) if (values[i]) fail(message);
+  for (const [i, message] of checks.entries()) if (values[i]) failCheck(message);
   return new Map(trims.map(([name, axis], i) => [name, { axis, size: values[checks.length + i] }]));
 }
 
@@ -42,7 +40,12 @@ export function trimmedShape(shape: number[], trim?: Trim): number[] {
 export function trimmed(data: Float32Array, shape: number[], trim?: Trim): Float32Array {
   if (!trim) return data;
   const entry = shape.slice(trim.axis + 1).reduce((a, b) => a * b, 1);
-  return data.filter((_, i) => i % (shape[trim.axis] * entry) < trim.size * entry);
+  const [room, kept] = [shape[trim.axis] * entry, trim.size * entry];
+  const result = new Float32Array(room && (data.length / room) * kept);
+  for (let from = 0, to = 0; to < result.length; from += room, to += kept) {
+    result.set(data.subarray(from, from + kept), to);
+  }
+  return result;
 }
 
 /** Storage that is trimmed when it is read. */

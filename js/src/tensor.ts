@@ -3,6 +3,7 @@
 import type { Tensor } from "glconv";
 import type { Storage } from "./backend.ts";
 import { fail } from "./errors.ts";
+import { seen } from "./faults.ts";
 
 // Each bundle has its own copy of this module, so `instanceof` would not know another's tensors.
 const STORAGE: unique symbol = Symbol.for("glconv.storage");
@@ -23,7 +24,8 @@ export class DeviceTensor implements Tensor {
   async read(): Promise<Float32Array> {
     const storage = this[STORAGE] ?? fail("the tensor is disposed");
     storage.check();
-    return storage.read();
+    const [values] = await Promise.all([storage.read(), seen(storage.checked)]);
+    return values;
   }
 
   dispose(): void {

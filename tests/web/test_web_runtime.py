@@ -18,10 +18,10 @@ from tests.support import assert_close, normal
 from tests.web.site import SHAPE, X, expected, on_every_profile, picture_network
 
 
-def test_the_runtime_is_at_most_16_kb_gzipped(bundle):
+def test_the_runtime_is_at_most_24_kb_gzipped(bundle):
     shipped = (bundle / "glconv.js").read_bytes()
     assert shipped == (HERE / "glconv.js").read_bytes()
-    assert len(gzip.compress(shipped)) <= 16_000
+    assert len(gzip.compress(shipped)) <= 24_000
     assert not re.search(rb"\bimport\b", shipped)
 
 

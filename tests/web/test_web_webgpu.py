@@ -204,6 +204,22 @@ def test_1000_runs_allocate_nothing_and_dispose_frees_all(site, tmp_path):
     assert (left, reason) == (0, "destroyed") and "disposed" in message
 
 
+def test_a_long_wait_is_polled_sparingly_and_polls_end_with_it(site):
+    during, after = site.run(
+        """const model = await load("net"), sleep = (ms) => new Promise((f) => setTimeout(f, ms));
+        const polls = [], note = (result) => (polls.push(performance.now()), result);
+        alter(GPUBuffer.prototype, "mapAsync", (mapped) => mapped.then(() => sleep(400)));
+        alter(model.device, "popErrorScope", note);
+        alter(model.device.queue, "submit", note);
+        const running = model.run({ x }), start = performance.now();
+        await running;
+        const during = polls.splice(0).filter((time) => time > start + 20).length;
+        await sleep(100);
+        return [during, polls.length];"""
+    )
+    assert 0 < during < 60 and after == 0
+
+
 def test_models_that_share_a_lost_device_get_a_new_one(site):
     found = site.run(
         """const first = await load("net"), { device } = first;

@@ -83,11 +83,3 @@ export function resetState(gl: GL): void {
     gl.bindBuffer(gl.PIXEL_PACK_BUFFER, null);
   }
 }
-
-/** Waits about a millisecond between polls. A chain of timeouts would wait four. */
-export function pause(): Promise<unknown> {
-  return (
-    globalThis.scheduler?.postTask(() => {}, { delay: 1 }) ??
-    new Promise((done) => setTimeout(done))
-  );
-}

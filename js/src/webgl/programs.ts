@@ -1,7 +1,8 @@
 // Compiles and links a bundle's programs, each once.
 
 import { cached } from "../caches.ts";
-import { type GL, pause } from "./context.ts";
+import { pause } from "../pause.ts";
+import type { GL } from "./context.ts";
 import type { Manifest, Pass } from "./manifest.ts";
 
 export interface Program {

@@ -1,8 +1,9 @@
 // Uploads arrays to textures, and reads them back.
 
 import { cached } from "../caches.ts";
+import { pause } from "../pause.ts";
 import { placementOf } from "../placement.ts";
-import { isWebGL2, pause } from "./context.ts";
+import { isWebGL2 } from "./context.ts";
 import type { Readback, Transfer } from "./manifest.ts";
 import type { Resources } from "./resources.ts";
 import type { Texture } from "./texture.ts";

@@ -101,13 +101,13 @@ class WebGPUBackend implements Backend {
     return this.#recovery;
   }
 
-  begin(variant: Variant): Job {
+  begin(variant: Variant, isAwaited: boolean): Job {
     this.#resources.check();
-    return new WebGPUJob(this.#resources, this.#screen, variant);
+    return new WebGPUJob(this.#resources, this.#screen, variant, isAwaited);
   }
 
   finished(): Promise<void> {
-    return this.device.queue.onSubmittedWorkDone();
+    return this.#resources.urgently.wait(this.device.queue.onSubmittedWorkDone());
   }
 
   dispose(): void {
@@ -139,7 +139,7 @@ class WebGPUBackend implements Backend {
     const [memory, validation] = await Promise.all([
       device.popErrorScope(),
       device.popErrorScope(),
-      device.queue.onSubmittedWorkDone(),
+      resources.idly.wait(device.queue.onSubmittedWorkDone()),
     ]).catch((error) => [null, error]);
     if (memory) return "more memory";
     return validation ? `a device that accepts its passes: ${validation.message}` : undefined;

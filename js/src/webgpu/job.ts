@@ -8,6 +8,7 @@ import { free, kindOf, redrawn } from "../sources.ts";
 import { Commands } from "./commands.ts";
 import { MapMode } from "./flags.ts";
 import type { Imaging, Input, Output, Transfer, Variant } from "./manifest.ts";
+import type { Poller } from "./poller.ts";
 import type { Resources } from "./resources.ts";
 import type { Screen } from "./screen.ts";
 
@@ -21,9 +22,11 @@ export class WebGPUJob implements Job {
   readonly #variant: Variant;
   readonly #commands: Commands;
   readonly #bufferCount: number;
+  readonly #poller: Poller;
   #hasImage = false;
 
-  constructor(resources: Resources, screen: Screen, variant: Variant) {
+  constructor(resources: Resources, screen: Screen, variant: Variant, isAwaited: boolean) {
+    this.#poller = isAwaited ? resources.urgently : resources.idly;
     this.#resources = resources;
     this.#screen = screen;
     this.#variant = variant;
@@ -33,10 +36,11 @@ export class WebGPUJob implements Job {
   }
 
   feedArray({ array }: Input, values: ArrayLike<number>): void {
-    const floats = placementOf(array).pack(values);
+    const floats = placementOf(array).pack(values, true);
     const count = partBytes(array) / 4;
     for (const [part, buffer] of this.#buffersOf(array).entries()) {
-      this.#resources.device.queue.writeBuffer(buffer, 0, floats, part * count, count);
+      const own = floats.subarray(part * count, (part + 1) * count);
+      this.#resources.device.queue.writeBuffer(buffer, 0, own);
     }
     this.#resources.dispatch(this.#commands, array.passes);
   }
@@ -76,7 +80,7 @@ export class WebGPUJob implements Job {
     this.#resources.dispatch(this.#commands, array.passes);
     const readable = copies(this.#resources, this.#commands, array, this.#buffersOf(array), true);
     // A buffer cannot be mapped before it is submitted, which happens before this run yields.
-    return Promise.resolve().then(() => read(this.#resources, array, readable));
+    return Promise.resolve().then(() => read(this.#resources, this.#poller, array, readable));
   }
 
   toTensor({ array, tensor }: Required<Output>): BufferStorage {
@@ -93,7 +97,7 @@ export class WebGPUJob implements Job {
         const commands = new Commands(device);
         const readable = copies(resources, commands, array, buffers, true);
         commands.submit();
-        return read(resources, array, readable);
+        return read(resources, resources.urgently, array, readable);
       },
       release() {
         for (const buffer of buffers) resources.giveBack(buffer);
@@ -160,10 +164,12 @@ function copies(
 
 async function read(
   resources: Resources,
+  poller: Poller,
   transfer: Transfer,
   buffers: GPUBuffer[],
 ): Promise<Float32Array> {
-  await Promise.all(buffers.map((buffer) => buffer.mapAsync(MapMode.READ))).catch((error) => {
+  const mapping = Promise.all(buffers.map((buffer) => buffer.mapAsync(MapMode.READ)));
+  await poller.wait(mapping).catch((error) => {
     resources.check();
     fail(`the device is lost, or out of memory: ${error.message}`);
   });

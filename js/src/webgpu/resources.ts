@@ -7,14 +7,20 @@ import type { Commands } from "./commands.ts";
 import { BufferUsage, TextureUsage } from "./flags.ts";
 import type { Imaging, Manifest, Pass } from "./manifest.ts";
 import { layoutEntry, withModule } from "./pipelines.ts";
+import { Poller } from "./poller.ts";
 
 const ON_DEVICE =
   BufferUsage.STORAGE | BufferUsage.UNIFORM | BufferUsage.COPY_SRC | BufferUsage.COPY_DST;
 const READABLE = BufferUsage.MAP_READ | BufferUsage.COPY_DST;
+/** It covers Chromium's own poll and a run's jitter, and bounds what a long run spends on polls. */
+const CLOSE_MILLISECONDS = 3;
 
 /** Each buffer, texture and bind group is made on first use. */
 export class Resources {
   readonly device: GPUDevice;
+  /** For what the page waits for, and for what it does not. */
+  readonly urgently: Poller;
+  readonly idly: Poller;
   readonly #manifest: Manifest;
   readonly #weights: ArrayBuffer[];
   readonly #pipelines = new Map<number, GPUComputePipeline>();
@@ -31,6 +37,8 @@ export class Resources {
   /** `weights` may be filled later, but before a constant is first used. */
   constructor(device: GPUDevice, manifest: Manifest, weights: ArrayBuffer[]) {
     this.device = device;
+    this.urgently = new Poller(device, CLOSE_MILLISECONDS);
+    this.idly = new Poller(device, 0);
     this.#manifest = manifest;
     this.#weights = weights;
   }
