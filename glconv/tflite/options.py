@@ -28,6 +28,11 @@ _FOR_EACH_AXIS = {
     "dilations": ("dilation_d_factor", "dilation_h_factor", "dilation_w_factor"),
     "ksize": ("filter_height", "filter_width"),
 }
+_WITH_FLEXBUFFERS = (
+    "Landmarks2TransformMatrix",
+    "TFLite_Detection_PostProcess",
+    "TransformTensorBilinear",
+)
 _WINDOW_FIELDS = ("padding", "stride_w", "stride_h", "filter_width", "filter_height")
 _MEDIAPIPE_FIELDS = {
     "Convolution2DTransposeBias": _WINDOW_FIELDS[:3],
@@ -40,7 +45,7 @@ _MEDIAPIPE_FIELDS = {
 def builtin_attributes(operator: Any) -> dict[str, Any]:
     options = operator.builtinOptions or operator.builtinOptions2
     attributes = {}
-    for field, value in vars(options).items() if options else ():
+    for field, value in options.as_dict().items() if options else ():
         name = re.sub("[A-Z]", r"_\g<0>", field).lower()
         name = _RENAMED.get(name, name)
         if name in _ENUMERATIONS:
@@ -51,7 +56,7 @@ def builtin_attributes(operator: Any) -> dict[str, Any]:
 
 def custom_attributes(operator: Any, name: str) -> dict[str, Any]:
     data = bytes(listed(operator.customOptions))
-    if name == "TFLite_Detection_PostProcess":
+    if name in _WITH_FLEXBUFFERS:
         return dict(flexbuffers.Loads(data))
     if (fields := _MEDIAPIPE_FIELDS.get(name)) is None:
         return {}

@@ -17,10 +17,12 @@ from glconv.limits import check_shape
 from glconv.tflite import tensors
 from glconv.tflite.options import builtin_attributes, custom_attributes
 from glconv.tflite.quantised import COPY, QuantisedTensors
-from glconv.tflite.schema import name_in, schema
+from glconv.tflite.schema import name_in, read_model, schema
 from glconv.tflite.tensors import listed
 
 _MAX_DEPTH = 32
+_EXTERNAL_BUFFER = 10
+"""The slot of a tensor's field that the schema of version 2.18 lacks."""
 
 
 class Parser:
@@ -28,7 +30,7 @@ class Parser:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._model = schema.ModelT.InitFromPackedBuf(data, 0)
+        self._model = read_model(data)
         self._names: set[str] = set()
         self._count = 0
         self._depth = 0
@@ -51,7 +53,7 @@ class Parser:
         self, subgraph: Any, prefix: str, arguments: Sequence[str] | None, guards: Guards
     ) -> list[str]:
         """Returns the names of its tensors. `arguments` take the place of its inputs."""
-        self._count += len(subgraph.operators or ()) + 1
+        self._count += len(subgraph.operators) + 1
         check_nodes(self._count)
         inputs, names = listed(subgraph.inputs), dict[int, str]()
         if arguments is not None:
@@ -63,7 +65,7 @@ class Parser:
                 names[number] = self._new_name(prefix + _text(tensor.name), number)
                 self._add_tensor(tensor, names[number], number in inputs)
         in_order = [names[number] for number in range(len(subgraph.tensors))]
-        for operator in subgraph.operators or ():
+        for operator in subgraph.operators:
             self._add_operator(operator, subgraph.tensors, in_order, guards)
         return in_order
 
@@ -82,9 +84,9 @@ class Parser:
             tensors.dtype_of(tensor),
             tensors.shape_of(tensor),
         )
-        if getattr(tensor, "externalBuffer", 0):
+        if tensor.has_slot(_EXTERNAL_BUFFER):
             raise UnsupportedError(f"tensor {name!r} lies in another file, which is not supported")
-        if data.size and (dtype is None or getattr(tensor.quantization, "details", None)):
+        if data.size and (dtype is None or getattr(tensor.quantization, "detailsType", 0)):
             kind = "blockwise quantised" if dtype else tensors.type_name(tensor).lower()
             self.nodes.append(Node(f"a {kind} constant", name, [], [name], roles=None))
         elif data.size:
@@ -105,7 +107,7 @@ class Parser:
         self, operator: Any, described: Sequence[Any], names: Sequence[str], guards: Guards
     ) -> None:
         code = self._model.operatorCodes[operator.opcodeIndex]
-        kind = name_in(schema.BuiltinOperator, max(code.builtinCode, code.deprecatedBuiltinCode))
+        kind = name_in(schema.BuiltinOperator, code.builtinCode)
         inputs, outputs = (
             [names[i] if i >= 0 else "" for i in listed(numbers)]
             for numbers in (operator.inputs, operator.outputs)
@@ -130,7 +132,9 @@ class Parser:
             attributes["output_type"] = tensors.dtype_of(described[operator.outputs[1]])
         elif kind.startswith("NON_MAX_SUPPRESSION"):
             attributes["pad_to_max_output_size"] = True
-        self._add_node(Node(kind, outputs[0], inputs, outputs, attributes, guards=guards))
+        self._add_node(
+            Node(kind, outputs[0], inputs, outputs, attributes, code.version, guards=guards)
+        )
 
     def _add_node(self, node: Node) -> None:
         if node.operator == "STABLEHLO_COMPOSITE":

@@ -192,7 +192,7 @@ def test_a_format_needs_only_its_own_extra(tmp_path):
     (tmp_path / "net.tflite").write_bytes(tflite_model())
     program = """if True:
         import sys
-        sys.modules.update(onnx=None, ai_edge_litert=None)
+        sys.modules.update(onnx=None, tflite=None, ai_edge_litert=None)
         import glconv
         print(glconv.compile("model.json").get_inputs()[0].name)
         try:

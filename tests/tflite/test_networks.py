@@ -4,10 +4,10 @@ import struct
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
 import glconv
-from glconv.tflite.schema import schema
 from tests.frontend.engines import assert_same, in_float64, on_device
 from tests.support import assert_close, normal
 from tests.tflite import engine
