@@ -5,6 +5,7 @@ A layer's result has the layer's name. The layers of a nested model get that mod
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from glconv.frontend.model_file import ModelFile, Node
 from glconv.frontend.networks import TensorInfo
 from glconv.graph.graph import check_nodes
 from glconv.tfjs.layers import LAYERS
+from glconv.tfjs.layers.recurrent import STATE_COUNTS
 from glconv.tfjs.weights import Weights
 
 Layer = dict[str, Any]
@@ -21,6 +23,7 @@ Reference = tuple[str, int, int]
 """A layer's name, the number of its call, and the position among that call's results."""
 
 _MODELS = ("Sequential", "Functional", "Model")
+_CELL = re.compile(r"(gru|lstm|simple_rnn)_cell(_\d+)?")
 _SWITCHES = {"bias": "use_bias", "gamma": "scale", "beta": "center"}
 """The options that leave a weight out."""
 
@@ -88,10 +91,16 @@ class _Flattened:
         self._weights = weights
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         for name in weights.names:
-            parts = name.split("/")
+            *scopes, role = name.split("/")
+            # Keras puts a recurrent layer's weights into its cell, which the layer's config lacks.
+            if len(scopes) > 1 and _CELL.fullmatch(scopes[-1]):
+                scopes.pop()
+            parts = [*scopes, role]
             for start in range(len(parts) - 1):
                 self._by_ending["/".join(parts[start:])].append(name)
         self.nodes: list[Node] = []
+        self._masked: set[str] = set()
+        """The tensors that come from an embedding whose zeros mark steps to skip."""
 
     def add_model(self, model: Layer, prefix: str, inputs: Sequence[str]) -> list[str]:
         """Add the nodes of one call of `model`, and return the names of its results."""
@@ -129,18 +138,59 @@ class _Flattened:
         kind, config = layer["class_name"], layer["config"]
         check_nodes(len(self.nodes))
         if kind in _MODELS:
-            results = self.add_model(layer, f"{name}/", inputs)
-            names = [name, *(f"{name}:{position}" for position in range(1, len(results)))]
-            self.nodes.append(Node("Functional", name, results, names))
-            return names
+            return self._add_node("Functional", name, self.add_model(layer, f"{name}/", inputs))
+        if kind == "Bidirectional":
+            return self._add_both_ways(config, name, inputs)
+        if kind == "TimeDistributed":
+            steps = self._add_node(kind, f"{name}/steps", inputs)
+            inner = {**config["layer"], "name": _name(layer)}  # its weights go by this name
+            results = self._add_layer(inner, f"{name}/layer", steps)
+            return self._add_node(kind, name, [*results, *inputs], 1)
         roles = LAYERS[kind].inputs[1:] if kind in LAYERS else ()
         weights = [
             self._weight(name, _name(layer), role) if config.get(_SWITCHES.get(role), True) else ""
             for role in roles
         ]
         options = {key: value for key, value in config.items() if value is not None}
-        self.nodes.append(Node(kind, name, [*inputs, *weights], [name], options))
-        return [name]
+        if options.get("mask_zero") or not self._masked.isdisjoint(inputs):
+            options["masked"] = True
+        count = 1 + STATE_COUNTS.get(kind, 0) * bool(config.get("return_state"))
+        return self._add_node(kind, name, [*inputs, *weights], count, options)
+
+    def _add_node(
+        self,
+        kind: str,
+        name: str,
+        inputs: Sequence[str],
+        count: int | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> list[str]:
+        """Returns the names of its `count` results, which by default are as many as its inputs."""
+        names = [name, *(f"{name}:{position}" for position in range(1, count or len(inputs)))]
+        self.nodes.append(Node(kind, name, list(inputs), list(names), options or {}))
+        if (options or {}).get("masked") or not self._masked.isdisjoint(inputs):
+            self._masked.update(names)
+        return names
+
+    def _add_both_ways(self, config: dict[str, Any], name: str, inputs: Sequence[str]) -> list[str]:
+        """Each way takes half of the initial states."""
+        (x, *states), forward = inputs, config["layer"]
+        turned = {**forward["config"], "go_backwards": not forward["config"].get("go_backwards")}
+        backward = config.get("backward_layer") or {**forward, "config": turned}
+        half, results = len(states) // 2, []
+        for way, layer, own in (
+            ("forward", forward, states[:half]),
+            ("backward", backward, states[half:]),
+        ):
+            inner = f"{way}_{_name(layer).removeprefix(f'{way}_')}"
+            results.append(self._add_layer({**layer, "name": inner}, f"{name}/{inner}", [x, *own]))
+        (ahead, *first_states), (behind, *last_states) = results
+        parts, mode = (
+            [ahead, behind, *first_states, *last_states],
+            config.get("merge_mode", "concat"),
+        )
+        count = len(parts) - (mode is not None)
+        return self._add_node("Bidirectional", name, parts, count, {"merge_mode": mode})
 
     def _weight(self, path: str, layer: str, role: str) -> str:
         """A weight is named after its layer, and at times after the models around that too."""

@@ -64,6 +64,12 @@ SINGLE = {
         "globalMaxPooling1d({})",
         "globalAveragePooling1d({})",
         "spatialDropout1d({rate: 0.5})",
+        "gru({units: 5, returnSequences: true, goBackwards: true, recurrentActivation: 'sigmoid'})",
+        "lstm({units: 5})",
+        "simpleRNN({units: 5, activation: 'relu', useBias: false})",
+        "bidirectional({layer: L.lstm({units: 3, returnSequences: true}), mergeMode: 'concat'})",
+        "bidirectional({layer: L.gru({units: 3}), mergeMode: 'ave'})",
+        "timeDistributed({layer: L.dense({units: 5})})",
     ],
     VOLUME: [
         "conv3d({filters: 5, kernelSize: 2, strides: [2, 1, 2], padding: 'same'})",
@@ -113,6 +119,40 @@ def test_an_embedding(tmp_path, device):
     source = functional([(4,)], "L.embedding({inputDim: 6, outputDim: 3}).apply(x[0])")
     path = engine.build_layers_model(tmp_path, source)
     assert_agrees(path, device, lambda *shape, seed: np.arange(8, dtype="f4").reshape(shape) % 6)
+
+
+def test_a_recurrent_layer_takes_and_gives_its_states(tmp_path, target_device):
+    layer = "L.bidirectional({layer: L.gru({units: 5, returnState: true}), mergeMode: 'mul'})"
+    body = f"L.concatenate().apply({layer}.apply(x[0], {{initialState: x.slice(1)}}))"
+    path = engine.build_layers_model(tmp_path, functional([SEQUENCE, (5,), (5,)], body))
+    assert_agrees(path, target_device)
+
+
+def test_a_gru_as_keras_saves_it(tmp_path, device):
+    """It resets after the product, which TensorFlow.js cannot, and its cell names the weights."""
+    body = "L.gru({name: 'reader', units: 2, recurrentActivation: 'sigmoid'}).apply(x[0])"
+    path = engine.build_layers_model(tmp_path, functional([SEQUENCE], body))
+    model, weights = json.loads(path.read_text()), normal(7, 6)
+    model["modelTopology"]["config"]["layers"][1]["config"]["reset_after"] = True
+    model["weightsManifest"][0]["weights"] = [
+        {"name": f"reader/gru_cell_1/{role}", "shape": [rows, 6], "dtype": "float32"}
+        for role, rows in (("kernel", 3), ("recurrent_kernel", 2), ("bias", 2))
+    ]
+    path.write_text(json.dumps(model))
+    weights.tofile(tmp_path / "weights.bin")
+    x, state = normal(*SEQUENCE), np.zeros(2)
+    for given in x @ weights[:3] + weights[5]:
+        recalled = state @ weights[3:5] + weights[6]
+        keep, reset = np.split(1 / (1 + np.exp(-given[:4] - recalled[:4])), 2)
+        state = keep * state + (1 - keep) * np.tanh(given[4:] + reset * recalled[4:])
+    assert_close(glconv.compile(path, device=device)(x[None])[0], state)
+
+
+def test_a_masked_sequence_is_refused(tmp_path):
+    embedded = "L.embedding({inputDim: 6, outputDim: 3, maskZero: true}).apply(x[0])"
+    source = functional([(4,)], f"L.gru({{units: 2}}).apply({embedded})")
+    with pytest.raises(UnsupportedError, match="GRU that is masked"):
+        glconv.compile(engine.build_layers_model(tmp_path, source))
 
 
 def test_every_layer_is_tested():

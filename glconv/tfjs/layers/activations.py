@@ -33,13 +33,18 @@ def _key(name: object) -> str:
 
 
 def unknown_activation(node: Node) -> str | None:
-    name = node.attributes.get("activation", "linear")
-    return None if _key(name) in _BY_NAME else f"with the activation {name!r}"
+    names = (node.attributes.get(key, "linear") for key in ("activation", "recurrent_activation"))
+    unknown = [name for name in names if _key(name) not in _BY_NAME]
+    return f"with the activation {unknown[0]!r}" if unknown else None
+
+
+def activation_named(name: object) -> Callable[[Value], Value]:
+    return _BY_NAME[_key(name)]
 
 
 @layer("Activation", refuses=unknown_activation)
 def activate(call: Call, x: Value) -> Value:
-    return _BY_NAME[_key(call.get("activation", "linear"))](x)
+    return activation_named(call.get("activation", "linear"))(x)
 
 
 @layer("ReLU")
