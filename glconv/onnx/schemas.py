@@ -50,6 +50,7 @@ _TYPES = {
     list[float]: AttributeProto.FLOATS,
 }
 _ATTENTION = {"num_heads": int, "scale": 0.0, "mask_filter_value": -10000.0, "unidirectional": 0}
+_BLOCKS = {"K": int, "N": int, "block_size": int}
 _EXTENSIONS: dict[str, tuple[str | None, dict[str, Any]]] = {
     "Attention": (
         None,
@@ -72,6 +73,8 @@ _EXTENSIONS: dict[str, tuple[str | None, dict[str, Any]]] = {
     ),
     "FusedMatMul": ("Gemm", {"transBatchA": 0, "transBatchB": 0}),
     "Gelu": (None, {}),
+    "MatMulBnb4": (None, {**_BLOCKS, "quant_type": int, "training_mode": 0, "transB": 1}),
+    "MatMulNBits": (None, {**_BLOCKS, "bits": 4, "accuracy_level": 0}),
     "MatMulIntegerToFloat": (None, {}),
     "MultiHeadAttention": (None, _ATTENTION),
     "NhwcMaxPool": ("MaxPool", {}),

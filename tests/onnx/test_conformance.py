@@ -29,8 +29,9 @@ INDEX_INPUTS |= {"indices"}
 SELECTED = """
     Attention ConvInteger DynamicQuantizeLinear GatherElements GatherND GridSample MatMulInteger
     NonMaxSuppression QLinearConv QLinearMatMul ScatterElements ScatterND TopK
+    AffineGrid DeformConv DFT RNN RoiAlign
     """.split()  # noqa: SIM905
-LEFT_OUT = "is of bfloat16|the reduction 'mean'"
+LEFT_OUT = "is of bfloat16|the reduction 'mean'|a mode other than avg"
 GROUPS = 4
 
 

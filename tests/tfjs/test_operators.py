@@ -26,6 +26,9 @@ SPECIAL = Fed(np.array([0, -1, np.inf, -np.inf, np.nan], "f4"))
 VOLUME = Fed(normal(1, 4, 5, 6, 3))
 SAME = {"padding": "SAME", "strides": [1, 2, 3, 1], "dilations": [1, 1, 1, 1]}
 VALID = {"padding": "VALID", "strides": [1, 1, 1, 1], "dilations": [1, 2, 3, 1]}
+CROPS = Fed([[0.0, 0, 1, 1], [0.8, -0.2, 0.1, 0.7], [0.3, 0.4, 1.3, 0.6]])
+OUTSIDE = {"extrapolation_value": -3.0}
+WARPS = [[0.9, 0.15, -2.71, -0.1, 1.1, 0.63, 0.004, -0.01], [2, 0, -11.5, 0, -1, 2.5, 0, 0]]
 SAME_3D = {"padding": "SAME", "strides": [1, 2, 1, 2, 1], "data_format": "NDHWC"}
 
 
@@ -105,6 +108,18 @@ CASES = [
     case("TopKV2", X, 2, sorted=True, outputs=2),
     *each("ResizeBilinear ResizeNearestNeighbor", IMAGE, [14, 5], half_pixel_centers=True),
     *each("ResizeBilinear ResizeNearestNeighbor", IMAGE, [4, 17], align_corners=True),
+    *(
+        case("CropAndResize", IMAGE, CROPS, Fed([1, 0, 1]), size, method=method, **OUTSIDE)
+        for size, method in (([4, 5], "bilinear"), ([1, 3], "bilinear"), ([5, 4], "nearest"))
+    ),
+    *(
+        case(
+            "ImageProjectiveTransformV3", Fed(IMAGE.array[:1]), Fed([warp]), [8, 11], 0.5, **options
+        )
+        for warp, interpolation in zip(WARPS, ("BILINEAR", "NEAREST"), strict=True)
+        for mode in ("CONSTANT", "NEAREST", "REFLECT", "WRAP")
+        for options in [{"interpolation": interpolation, "fill_mode": mode}]
+    ),
     case("DepthToSpace", Fed(normal(2, 3, 2, 12)), block_size=2, data_format="NHWC"),
     case("SpaceToBatchND", IMAGE, [2, 3], [[1, 0], [1, 2]]),
     case("BatchToSpaceND", Fed(normal(12, 2, 3, 3)), [2, 3], [[1, 0], [1, 2]]),
@@ -154,6 +169,14 @@ def test_an_operator_matches_tensorflow_js(name, inputs, outputs, attributes, tm
     expected = engine.run(path, m.feeds)
     assert_same(in_float64(path, m.feeds), expected, 1e-5)
     assert_same(on_device(path, m.feeds, device), expected, 1e-4)
+
+
+def test_each_image_of_a_batch_takes_its_own_warp(tmp_path, target_device):
+    """TensorFlow.js's CPU kernel stops after the first image, so shifts are the oracle."""
+    m, shifts = Builder(), Fed([[1.0, 0, 2, 0, 1, 0, 0, 0], [1, 0, 0, 0, 1, 3, 0, 0]])
+    m.op("ImageProjectiveTransformV3", [IMAGE, shifts, [4, 7], 0.0], interpolation="BILINEAR")
+    (y,) = on_device(m.save(tmp_path), m.feeds, target_device).arrays
+    np.testing.assert_allclose(y, [IMAGE.array[0, :4, 2:], IMAGE.array[1, 3:, :7]], atol=1e-5)
 
 
 def test_every_operator_is_tested():

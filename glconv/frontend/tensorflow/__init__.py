@@ -16,6 +16,7 @@ from glconv.frontend.tensorflow import (
     products,
     reductions,
     shapes,
+    warps,
     windows,
 )
 from glconv.frontend.tensorflow.registry import OPERATORS
@@ -34,5 +35,6 @@ __all__ = [
     "products",
     "reductions",
     "shapes",
+    "warps",
     "windows",
 ]

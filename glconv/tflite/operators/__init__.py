@@ -3,6 +3,7 @@
 from glconv.tflite.operators import (
     activations,
     arithmetic,
+    attention_mesh,
     casts,
     detection,
     mediapipe,
@@ -16,6 +17,7 @@ __all__ = [
     "OPERATORS",
     "activations",
     "arithmetic",
+    "attention_mesh",
     "casts",
     "detection",
     "mediapipe",

@@ -1,0 +1,50 @@
+"""Matrix products with weights of a few bits, against onnxruntime."""
+
+import numpy as np
+import pytest
+
+import glconv
+from tests.onnx.models import assert_agrees, parse
+from tests.support import normal
+from tests.web.test_web_export import weight_bytes
+
+
+def packed(*shape):
+    return np.random.default_rng(1).integers(0, 256, shape).astype(np.uint8)
+
+
+def in_bits(depth, outputs, bits=4, zeros=None):
+    blocks = -(-depth // 32)
+    weights = {"b": packed(outputs, blocks, 4 * bits), "s": normal(outputs * blocks)}
+    if zeros == "packed":
+        weights["z"] = packed(outputs * -(-blocks * bits // 8))
+    elif zeros:
+        weights["z"] = normal(outputs * blocks) + 8
+    text = f"""main (float[2,3,{depth}] x) => (y) {{
+        y = com.microsoft.MatMulNBits <K = {depth}, N = {outputs}, bits = {bits}, block_size = 32>
+            (x, b, s, {"z" if zeros else '""'}, "", bias) }}"""
+    return parse(text, **weights, bias=normal(outputs))
+
+
+def in_codes(depth, outputs, kind):
+    text = f"""main (float[2,3,{depth}] x) => (y) {{ y = com.microsoft.MatMulBnb4
+        <K = {depth}, N = {outputs}, block_size = 16, quant_type = {kind}> (x, b, s) }}"""
+    size = depth * outputs
+    return parse(text, b=packed(-(-size // 2)), s=abs(normal(-(-size // 16))))
+
+
+@pytest.mark.parametrize(
+    ("bits", "zeros"), [(4, None), (4, "packed"), (4, "floats"), (8, "packed"), (2, None)]
+)
+def test_weights_in_bits(bits, zeros, target_device):
+    assert_agrees(in_bits(70, 7, bits, zeros), {"x": normal(2, 3, 70)}, target_device)
+
+
+@pytest.mark.parametrize("kind", [0, 1])
+def test_weights_in_codes(kind, target_device):
+    assert_agrees(in_codes(35, 7, kind), {"x": normal(2, 3, 35)}, target_device)
+
+
+def test_four_bit_weights_ship_in_four_bits(tmp_path):
+    exported = glconv.compile(in_bits(128, 96, zeros="packed")).export(tmp_path)
+    assert weight_bytes(exported) < 0.75 * 128 * 96
