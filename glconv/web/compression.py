@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from glconv.arrays import Array, is_whole, peak
@@ -15,8 +17,9 @@ from glconv.web.recipes import stored_bytes
 WEIGHT_TYPES = ("float32", "float16", "int8")
 """The values of `export`'s `weights`. The first changes nothing."""
 
-# Smaller constants beside the weights, such as biases, save too little to be worth an error.
+# Smaller constants beside the weights save too little to be worth an error.
 _FEWEST_OTHER_VALUES = 4096
+_MOST_COORDINATES = 4
 _HALF = np.finfo(np.float16)
 
 
@@ -33,6 +36,8 @@ def with_rounded_weights(graph: Graph, kind: str) -> Graph:
         if None in axes and (array.size < _FEWEST_OTHER_VALUES or None in users or is_grid(array)):
             return None
         summed = axes.pop() if len(axes) == 1 else None
+        if _is_bias_or_positions(array, summed):
+            return None
         rounded = _in_int8(array, summed) if kind == "int8" and summed else _in_float16(array)
         if stored_bytes(origin_of(rounded)) >= stored_bytes(origin_of(old)):
             return None
@@ -40,6 +45,14 @@ def with_rounded_weights(graph: Graph, kind: str) -> Graph:
         return rounded
 
     return plain.rewrite(rule)
+
+
+def _is_bias_or_positions(array: Array, summed: tuple[int, ...] | None) -> bool:
+    """A vector, however long, or the table of coordinates that a soft argmax multiplies by."""
+    if array.size in array.shape:
+        return True
+    columns = array.size // math.prod(array.shape[axis] for axis in summed or ())
+    return columns <= _MOST_COORDINATES and is_grid(array)
 
 
 def _summed_axes(user: Value | None, weight: Value) -> tuple[int, ...] | None:

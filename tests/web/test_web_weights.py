@@ -109,6 +109,16 @@ def test_anchors_and_indices_are_never_rounded(tmp_path):
     assert model.export(tmp_path, weights="int8").weight_error == 0
 
 
+@pytest.mark.parametrize("kind", ["float16", "int8"])
+def test_a_long_bias_and_the_positions_of_a_soft_argmax_are_never_rounded(tmp_path, kind):
+    depths = np.geomspace(0.1, 80, 96)[:, None]
+    pixels = (np.indices((8, 12)).reshape(2, -1).T + 0.5) * 7.3
+    model = glconv.compile(
+        lambda x: (x @ depths + normal(5000), x @ pixels), shapes=[(3, 96)], device="webgl2"
+    )
+    assert model.export(tmp_path, weights=kind).weight_error == 0
+
+
 def test_an_odd_number_of_four_bit_values_is_decoded(site, tmp_path):
     values = np.arange(4001) % 16 - 8
     model = glconv.compile(lambda x: x * values, shapes=[(1,)])
