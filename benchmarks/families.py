@@ -57,7 +57,7 @@ def seeded(family, seed):
         for stride in [2] + [1] * rng.randint(1, 3):
             x, channels = block(b, rng, x, channels, width, stride), width
         width = 8 * round(width * rng.uniform(1.5, 2) / 8)
-    return b.classifier(x, channels, image)
+    return b.classifier(x, channels, [1, 3, *image])
 
 
 def networks(seed):

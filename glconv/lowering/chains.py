@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from glconv.arrays import Shape
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.fuse import Group
+from glconv.graph.precision import upstream
 from glconv.lowering.elementwise import Epilogue
 from glconv.lowering.kernels.contraction import Contraction
 from glconv.lowering.kernels.direct import contraction_of
@@ -26,7 +27,9 @@ class Convolution:
     filter: Shape
     result: Shape
     operands: frozenset[Value]
-    """The tensors that it reads, without the result of the layer before it in the run."""
+    """The tensors that it reads, without the result of the layer before it in the run.
+
+    A view may read a table, so it counts beside its source."""
 
     @property
     def is_depthwise(self) -> bool:
@@ -58,19 +61,18 @@ def describe(groups: Sequence[Group]) -> list[Convolution]:
         assert anchor is not None and isinstance(anchor.op, nodes.Conv)
         operands = frozenset(group.operands - {before.output} if before else group.operands)
         x, weight = anchor.inputs
+        operands |= upstream(operands - {x}, lambda value: isinstance(value.op, nodes.VIEWS))
         layers.append(Convolution(anchor.op, x.shape, weight.shape, anchor.shape, operands))
     return layers
 
 
 def _is_plain_convolution(group: Group) -> bool:
-    """Views may read tables, which would take bindings that are not counted here."""
     anchor = group.anchor
     return (
         anchor is not None
         and isinstance(anchor.op, nodes.Conv)
         and anchor.op.algorithm == "auto"
         and isinstance(anchor.inputs[1].op, nodes.Constant)
-        and not any(isinstance(x.op, nodes.VIEWS) for x in group.operands - {anchor.inputs[0]})
     )
 
 

@@ -6,6 +6,8 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from glconv.arrays import Shape
 from glconv.graph import Value
 from glconv.graph.bounds import magnitude_of
@@ -109,7 +111,7 @@ class Computed(Operand):
         )
 
 
-class _Slot(Operand):
+class Slot(Operand):
     """Stands for the vector that a kernel has just computed."""
 
     def _read(self, shader: KernelShader, points: Points) -> Expr:
@@ -131,7 +133,7 @@ class Epilogue:
         self.shape = shape
         """The shape of the result. The kernel may work in a reshape of it."""
         self.attach = attach
-        self._slot = _Slot(shape)
+        self._slot = Slot(shape)
         self._result = attach(self._slot)
         self.is_empty = self._result is self._slot
         self._parts = _without_limits(self._result)
@@ -144,11 +146,16 @@ class Epilogue:
     def apply(self, shader: KernelShader, layout: Layout, vector: Coordinates, value: Expr) -> Expr:
         shader.memo[self._slot] = value
         points = points_of(layout, vector)
-        if not shader.keeps_form:
-            return self._result.reshape(layout.shape).read(shader, points)
-        # Layers with no activation, a ReLU or a ReLU6 all get the form of the last.
         inner, is_rectified, high = self._parts
+        if not shader.keeps_form and not (is_rectified and 1e-12 < high < 1e12):
+            return self._result.reshape(layout.shape).read(shader, points)
         value = inner.reshape(layout.shape).read(shader, points)
+        if not shader.keeps_form:
+            # A test against the limit itself would be compiled to min(), which swallows a NaN.
+            below = float(np.nextafter(np.float32(high), np.float32(0)))
+            capped = where(value > number(below), number(high), comparing.relu_of(value))
+            return shader.let("value", capped)
+        # Layers with no activation, a ReLU or a ReLU6 all get the form of the last.
         bounds = (comparing.RELU_THRESHOLD, 0.0) if is_rectified else (-math.inf, 0.0)
         raised = comparing.raised_to(value, *(vec4(number(bound)) for bound in bounds))
         raised = shortcut(raised, comparing.relu_of(value), is_rectified)

@@ -126,7 +126,7 @@ def take(builder: Builder, x: Operand, axis: int, indices: Operand, epilogue: Ep
     return materialize(builder, epilogue.attach(taken), "take")
 
 
-class _Joined(Operand):
+class Joined(Operand):
     def __init__(self, parts: Sequence[Operand], axis: int) -> None:
         shape = list(parts[0].shape)
         shape[axis] = sum(part.shape[axis] for part in parts)
@@ -162,6 +162,6 @@ def concat(
                 groups.append([])
             groups[-1].append(part)
         if len(groups) == 1:
-            joined = _Joined(parts, axis)
+            joined = Joined(parts, axis)
             return materialize(builder, epilogue.attach(joined) if epilogue else joined, "concat")
         parts = [concat(builder, group, axis) if group[1:] else group[0] for group in groups]

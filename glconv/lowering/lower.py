@@ -20,9 +20,10 @@ from glconv.lowering.kernels.custom import custom
 from glconv.lowering.kernels.filter_gradient import filter_gradient
 from glconv.lowering.kernels.reduce import reduce
 from glconv.lowering.kernels.suppress import suppress
+from glconv.lowering.lazy_inputs import can_fold, is_split
 from glconv.lowering.operands import Operand, Stored
 from glconv.lowering.repeats import Repeats
-from glconv.lowering.target import ConvolutionKernel, Fusion
+from glconv.lowering.target import Cluster, ConvolutionKernel, Fusion
 from glconv.lowering.uploads import Constant, Feed
 from glconv.shader import InexactIndex
 from glconv.target.layout import Layout
@@ -50,6 +51,11 @@ def _convolution(builder: Builder, algorithm: str) -> ConvolutionKernel:
     return target.convolutions[algorithm]
 
 
+def _members(groups: Sequence[Group]) -> list[Value]:
+    """The nodes of some groups, with the last first."""
+    return [member for group in groups[::-1] for member in group.members]
+
+
 class Lowering:
     """Fills `builder` with the passes of `graph`, and finds its ports and layers."""
 
@@ -67,10 +73,16 @@ class Lowering:
         chains = [[group] for group in groups]
         if fusion := builder.target.fusion:
             chains = in_chains(graph, groups, partial(fusion.length, builder))
+        clusters = builder.target.clusters(builder, graph, groups)
+        cluster_of = {group: cluster for cluster in clusters for group in cluster.groups}
         for chain in chains:
             if fusion and chain[1:]:
-                members = [member for group in chain[::-1] for member in group.members]
-                self._add_layer(members, False, partial(self._compute_chain, fusion, chain))
+                self._add_layer(_members(chain), False, partial(self._compute_chain, fusion, chain))
+            elif cluster := cluster_of.get(chain[0]):
+                if chain[0] is cluster.groups[-1]:
+                    self._lower_cluster(cluster)
+            elif builder.model.folds_inputs and can_fold(graph, chain[0]):
+                self._operands[chain[0].output] = self._unstored(chain[0])
             elif chain[0].output not in feeds:
                 self._lower(chain[0])
         self.outputs = [self._output(name, value) for name, value in graph.outputs.items()]
@@ -106,6 +118,25 @@ class Lowering:
         else:
             self._free_bindings(group)
             self._add_layer(group.members, self._needs_width(group), partial(self._compute, group))
+
+    def _unstored(self, group: Group) -> Operand:
+        value = group.output
+        if isinstance(value.op, nodes.Concat):
+            return gather.Joined([self._operands[x] for x in value.inputs], value.op.axis)
+        return self._expression(value, {})
+
+    def _lower_cluster(self, cluster: Cluster) -> None:
+        members, last = _members(cluster.groups), cluster.groups[-1]
+        outside = set().union(*(group.operands for group in cluster.groups)) - set(members)
+        sources = [self._operands[value] for value in outside]
+        fits = sum(source.bindings for source in sources) <= self._builder.profile.max_inputs
+        is_whole = not any(map(is_split, sources))
+        if kernel := fits and is_whole and cluster.kernel(self._builder, self._expression):
+            is_statistic = last.anchor is not None and self._needs_width(last)
+            self._add_layer(members, is_statistic, kernel)
+        else:
+            for group in cluster.groups:
+                self._lower(group)
 
     def _view(self, value: Value) -> Operand:
         (source,) = value.inputs

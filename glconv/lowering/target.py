@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from glconv.graph import Graph, Value
+from glconv.graph.fuse import Group
 from glconv.graph.nodes import Conv
 from glconv.lowering.builder import Builder
 from glconv.lowering.chains import Convolution, Link
@@ -29,6 +31,18 @@ class Fusion(NamedTuple):
     kernel: Callable[[Builder, Operand, Sequence[Link]], Stored]
 
 
+Expression = Callable[[Value, dict[Value, Operand]], Operand]
+"""Gives a value as its reader computes it, from the operands that stand for some other values."""
+
+
+class Cluster(NamedTuple):
+    """Layers that one pass may compute. Nothing else reads any but the last."""
+
+    groups: Sequence[Group]
+    kernel: Callable[[Builder, Expression], Callable[[Builder], Stored] | None]
+    """Looks at the operands, and gives their kernel, or None to leave them to their own kernels."""
+
+
 @dataclass(frozen=True)
 class Target:
     """A target's limits are in its profiles, and its way to write passes is in its builder."""
@@ -46,3 +60,5 @@ class Target:
     runtime: Callable[[Profile, str | None, int, bool | None], Runtime]
     """Connects to a driver, given the arguments of `glconv.Device`."""
     fusion: Fusion | None = None
+    clusters: Callable[[Builder, Graph, Sequence[Group]], Sequence[Cluster]] = lambda *_: ()
+    """Finds the patterns that it has kernels for. No group is in two of them."""

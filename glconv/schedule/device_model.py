@@ -34,6 +34,10 @@ class DeviceModel:
     """And so does reducing this many into each result."""
     blocks_rows: bool = True
     """Whether one thread may take neighbours in a row, and not leave them to its neighbours."""
+    unrolls_columns: bool = False
+    """Whether a window's columns may be written out alone, for pixels above each other."""
+    folds_inputs: bool = False
+    """Whether a convolution may work out a cheap input as it reads it."""
     empty_program: float
     """Compiling anything at all takes as long as compiling a loop body of this cost."""
     longest_body: float

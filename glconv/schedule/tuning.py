@@ -37,6 +37,8 @@ class Schedule(NamedTuple):
     """How many blocks a WebGPU workgroup has along the channels and the pixels, or its threads."""
     uniform: bool = False
     """Whether the weights are bound as a uniform buffer."""
+    tiled: bool = False
+    """Whether a workgroup first copies its inputs and weights into workgroup memory."""
 
     def __str__(self) -> str:
         block = format_shape([extent for extent in self.block if extent > 1] or [1])
@@ -44,7 +46,7 @@ class Schedule(NamedTuple):
         split = f", split {self.split}" if self.split > 1 else ""
         workgroup = f", workgroup {format_shape(self.workgroup)}" if self.workgroup else ""
         weights = ", literal weights" * self.literal + ", uniform weights" * self.uniform
-        return f"block {block}{unroll}{split}{workgroup}{weights}"
+        return f"block {block}{unroll}{split}{workgroup}{weights}{', tiled' * self.tiled}"
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class Tuning:
                     s["literal"],
                     tuple(s.get("workgroup", ())),
                     s.get("uniform", False),
+                    s.get("tiled", False),
                 )
                 for job, s in saved["schedules"].items()
             }

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import ClassVar, NamedTuple
 
-from glconv.boxes import ceil_div, cover
+from glconv.boxes import cover
 from glconv.lowering import coordinates
 from glconv.lowering.coordinates import Coordinates
 from glconv.lowering.kernel_shader import KernelShader
@@ -77,26 +77,54 @@ class ComputeShader(KernelShader):
         A thread past the region's end stops. If it must still reach a barrier, it repeats the last
         block's work instead.
         """
+        grid = self.region.grid
+        sharer, block = self.divide(self.thread, grid.blocks, ("sharer", "own"))
+        places = self.unravel(block, [run.threads for run in grid.runs])
+        return Share(self._block_at(places, self._below), block, sharer)
+
+    def thread_in_rows(self, length: int) -> tuple[Index, Index]:
+        """This thread's row and its place in that, if the workgroup has rows of `length` threads.
+
+        Both are clamped, which shows a compiler their bounds. It can then drop the check that
+        WebGPU puts on every index into workgroup memory.
+        """
+
+        def shown(stem: str, index: Index) -> Index:
+            at_least = builtin("max", self.sum(index), whole_number(0))
+            return self.index(
+                stem, builtin("min", at_least, whole_number(index.high)), 0, index.high
+            )
+
+        row, place = self.divide(self.thread, length)
+        return shown("across", row), shown("along", place)
+
+    def block_at(self, places: Sequence[Index]) -> Coordinates:
+        """The first vector of the workgroup's block that has these places along the grid's runs.
+
+        Past the region's end, it is the last block again.
+        """
+        return self._block_at(places, self.clamped)
+
+    def _block_at(
+        self, places: Sequence[Index], keep_below: Callable[[Index, int], Index]
+    ) -> Coordinates:
         region, grid = self.region, self.region.grid
         lengths, blocks = grid.lengths(region.extents), cover(region.extents, grid.block)
-        counts = [
-            ceil_div(length, run.threads) for length, run in zip(lengths, grid.runs, strict=True)
-        ]
+        counts = cover(lengths, [run.blocks for run in grid.runs])
         number = Expr("workgroup", Type.INDEX) + late_index(FIRST_WORKGROUP)
-        workgroups = self.unravel(self.index("workgroup", number, 0, math.prod(counts) - 1), counts)
-        sharer, block = self.divide(self.thread, grid.blocks, ("sharer", "own"))
-        threads = self.unravel(block, [run.threads for run in grid.runs])
+        own = self.index("workgroup", number, 0, math.prod(counts) - 1)
+        workgroups = self.unravel(own, counts[::-1])[::-1]
         first, names = [ZERO] * len(blocks), coordinates.axis_names(len(blocks))
-        for run, length, workgroup, thread in zip(
-            grid.runs, lengths, workgroups, threads, strict=True
+        for run, length, workgroup, place in zip(
+            grid.runs, lengths, workgroups, places, strict=True
         ):
-            position = self._below(workgroup * run.threads + thread, length)
+            position = keep_below(workgroup * run.blocks + place, length)
             cells = self.unravel(
                 position, [blocks[a] for a in run.axes], [names[a] for a in run.axes]
             )
             for axis, cell in zip(run.axes, cells, strict=True):
                 first[axis] = cell * grid.block[axis] + region.spans[axis].start
-        return Share(tuple(first), block, sharer)
+        return tuple(first)
 
     def _below(self, position: Index, length: int) -> Index:
         if position.high < length:

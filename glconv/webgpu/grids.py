@@ -16,6 +16,13 @@ class Run(NamedTuple):
     axes: Shape
     """The fastest comes last."""
     threads: int
+    each: int = 1
+    """How many blocks a thread takes along them. They lie `threads` apart."""
+
+    @property
+    def blocks(self) -> int:
+        """How many of its blocks one workgroup has."""
+        return self.threads * self.each
 
 
 class Grid(NamedTuple):
@@ -23,17 +30,18 @@ class Grid(NamedTuple):
 
     block: Shape
     runs: tuple[Run, ...]
-    """Together they have all the axes. Neighbouring threads lie along the last run."""
+    """Together they have all the axes. Neighbouring threads lie along the last run, and
+    neighbouring workgroups along the first."""
     sharers: int = 1
 
     @property
     def blocks(self) -> int:
         """How many blocks one workgroup has."""
-        return math.prod(run.threads for run in self.runs)
+        return math.prod(run.blocks for run in self.runs)
 
     @property
     def threads(self) -> int:
-        return self.blocks * self.sharers
+        return math.prod(run.threads for run in self.runs) * self.sharers
 
     def lengths(self, vectors: Shape) -> list[int]:
         """How many blocks each run has, in a box of this many vectors."""
@@ -42,7 +50,7 @@ class Grid(NamedTuple):
 
     def workgroups(self, vectors: Shape) -> int:
         pairs = zip(self.lengths(vectors), self.runs, strict=True)
-        return math.prod(ceil_div(length, run.threads) for length, run in pairs)
+        return math.prod(ceil_div(length, run.blocks) for length, run in pairs)
 
 
 class BoxRegion(NamedTuple):

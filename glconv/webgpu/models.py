@@ -57,6 +57,8 @@ class Chip:
 class ComputeModel(DeviceModel):
     chips: tuple[tuple[Chip, float], ...]
     """The chips that schedules are chosen for, each with the weight of its time."""
+    is_gpu: bool
+    """Whether to use tiles in workgroup memory, Winograd's algorithm and fused statistics."""
     specialises: bool
     """Whether each job gets a program of its own, with its sizes as literals."""
 
@@ -113,6 +115,9 @@ GPU = ComputeModel(
     program_price=0.0,
     least_program_price=0.0,
     chips=((WIDE, 1.0), (NARROW, 0.01)),
+    unrolls_columns=True,
+    folds_inputs=True,
+    is_gpu=True,
     specialises=True,
 )
 
@@ -127,5 +132,8 @@ SOFTWARE = dataclasses.replace(
     idle_threads=200,
     busy_threads=1024,
     chips=((_PROCESSOR, 1.0),),
+    unrolls_columns=False,
+    folds_inputs=False,
+    is_gpu=False,
     specialises=False,
 )

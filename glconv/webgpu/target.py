@@ -6,7 +6,7 @@ from glconv.errors import ArgumentError
 from glconv.extras import requires
 from glconv.lowering.kernels.direct import direct
 from glconv.lowering.kernels.im2col import im2col
-from glconv.lowering.kernels.matmul import pointwise, pointwise_or_direct
+from glconv.lowering.kernels.matmul import pointwise
 from glconv.lowering.target import Fusion, Target
 from glconv.target.profile import Profile
 from glconv.target.runtime import Runtime
@@ -16,6 +16,8 @@ from glconv.webgpu.emulation import check_plan
 from glconv.webgpu.kernels.blocks import fused_block
 from glconv.webgpu.kernels.contraction import contract
 from glconv.webgpu.kernels.fusion import fused_length
+from glconv.webgpu.kernels.patterns import clusters
+from glconv.webgpu.kernels.winograd import auto
 
 
 def _runtime(
@@ -34,7 +36,7 @@ WEBGPU_TARGET = Target(
     builder=WebGpuBuilder,
     contract=contract,
     convolutions={
-        "auto": pointwise_or_direct,
+        "auto": auto,
         "direct": direct,
         "im2col": im2col,
         "matmul": pointwise,
@@ -44,4 +46,5 @@ WEBGPU_TARGET = Target(
     check_plan=check_plan,
     runtime=_runtime,
     fusion=Fusion(fused_length, fused_block),
+    clusters=clusters,
 )

@@ -27,6 +27,8 @@ class Phase(NamedTuple):
     stores: float = 0
     scatter: float = 0
     """The extra cache lines that a warp's loads touch, as its threads are not neighbours."""
+    is_prefetched: bool = False
+    """Whether a turn's loads start a turn early."""
 
 
 class Work(NamedTuple):
@@ -44,10 +46,17 @@ class Work(NamedTuple):
     """The vectors of workgroup memory that it takes."""
 
 
+def copy_work(threads: int, loads: int, stores: int, vectors: int) -> Work:
+    """A dispatch with little arithmetic, whose threads move `vectors` distinct ones in all."""
+    workgroups = ceil_div(threads, 64)
+    phase = Phase(64, 1, 8 * (loads + stores), loads, stores=stores)
+    return Work(workgroups, 64, [phase], max(loads, stores), vectors / workgroups)
+
+
 def microseconds(chip: Chip, work: Work) -> float:
     """A core is bound by its arithmetic, its loads, its link to memory, or by waiting."""
     issued = loaded = waited = length = 0.0
-    for threads, turns, multiplies, loads, near_loads, stores, scatter in work.phases:
+    for threads, turns, multiplies, loads, near_loads, stores, scatter, _ in work.phases:
         warps, accesses = ceil_div(threads, WARP), loads + near_loads + stores
         steps = multiplies + chip.access_steps * accesses + chip.turn_steps
         length += steps

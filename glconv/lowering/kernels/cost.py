@@ -105,10 +105,13 @@ class Sliding(NamedTuple):
     mixing: Mixing | None = None
 
 
-def _schedules(job: Sliding, max_block: int) -> Iterator[Schedule]:
+def _schedules(job: Sliding, model: DeviceModel, max_block: int) -> Iterator[Schedule]:
     steps, mixing = taps.steps(job.window), job.mixing
+    options = unrolls(steps)
+    if model.unrolls_columns and len(steps) > 1:
+        options.append((*options[0][:-1], 1))
     for block in blocks(job.vectors, job.shared, max_block):
-        for unroll in unrolls(steps):
+        for unroll in options:
             if mixing is None:
                 yield Schedule(block, unroll)
                 continue
@@ -146,7 +149,7 @@ def _turn(job: Sliding, schedule: Schedule) -> Turn:
 def sliding_costs(job: Sliding, model: DeviceModel, max_block: int) -> dict[Schedule, Cost]:
     loops = (*taps.steps(job.window), *([job.mixing.slices] if job.mixing else []))
     costs = {}
-    for schedule in _schedules(job, max_block):
+    for schedule in _schedules(job, model, max_block):
         if (
             schedule.split > 1
             and math.prod(cover(job.vectors, schedule.block)) >= model.busy_threads

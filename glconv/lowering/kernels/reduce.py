@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from glconv.arrays import Shape
 from glconv.boxes import cover, format_shape, largest_box, on_axis
@@ -27,15 +27,27 @@ from glconv.target.layout import Layout
 _STEPS = (64, 2048)  # the shortest and the longest loop; a longer one would also round more
 
 
-def reduce(
-    builder: Builder, x: Operand, shape: Shape, combine: Combine, epilogue: Epilogue
-) -> Stored:
-    """Combine along the axes on which `shape` differs from that of `x`."""
+def reading_layout(builder: Builder, x: Operand) -> Layout:
+    """The vectors in which a reduction reads `x`."""
     guide = x.guide()
     reading = builder.layout_like(guide if guide and guide.shape == x.shape else None, x.shape)
     lane_axis = max(reading.order, key=lambda a: (reading.lanes[a], reading.order.index(a)))
     if max(reading.lanes) > 1:
-        reading = builder.layout(x.shape, on_axis(len(shape), lane_axis, 4), order=reading.order)
+        reading = builder.layout(x.shape, on_axis(len(x.shape), lane_axis, 4), order=reading.order)
+    return reading
+
+
+def across_lanes(shader: KernelShader, x: Expr, merge: Callable[[Expr, Expr], Expr]) -> Expr:
+    """The four lanes of `x` combined, in every lane."""
+    pairs = shader.let("pairs", merge(x, x.lanes("zwxy")))
+    return shader.let("all_lanes", merge(pairs, pairs.lanes("yxwz")))
+
+
+def reduce(
+    builder: Builder, x: Operand, shape: Shape, combine: Combine, epilogue: Epilogue
+) -> Stored:
+    """Combine along the axes on which `shape` differs from that of `x`."""
+    reading = reading_layout(builder, x)
     axes = [axis for axis in reading.order if shape[axis] != x.shape[axis]]
     extents = [reading.vectors[axis] for axis in axes]
 
@@ -81,7 +93,6 @@ def _stage(x: Operand, reading: Layout, axes: list[int], steps: Shape, combine: 
             shader.assign(total, merge(total, value))
         if all(reading.lanes[axis] == 1 for axis in axes):
             return [total]
-        pairs = shader.let("pairs", merge(total, total.lanes("zwxy")))
-        return [shader.let("all_lanes", merge(pairs, pairs.lanes("yxwz")))]
+        return [across_lanes(shader, total, merge)]
 
     return Sum(f"{combine} {format_shape(x.shape)}", steps, terms, combine)

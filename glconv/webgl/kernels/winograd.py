@@ -26,37 +26,26 @@ from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.kernels import taps
 from glconv.lowering.kernels.accumulate import MAX_TERMS
 from glconv.lowering.kernels.contraction import Contraction, StoredWeights
-from glconv.lowering.operands import Operand, Stored
-from glconv.lowering.uploads import Constant, is_constant, known_constant, known_values
-from glconv.shader import ZERO, Expr, Index, Type
-from glconv.shader.code import Code
-from glconv.shader.comparing import any_not_finite
-from glconv.shader.expressions import (
-    ZEROS,
-    Name,
-    any_lane,
-    builtin,
-    cast,
-    dot,
-    number,
-    total_of,
-    vec4,
-)
-from glconv.shader.library import function
-from glconv.webgl.fragments import FragmentShader
-from glconv.webgl.kernels.contraction import contract
-from glconv.webgl.kernels.winograd_points import (
+from glconv.lowering.kernels.winograd_points import (
     TILE,
     TRANSFORMS,
     FilterAtPoints,
     constant_at_points,
+    is_doubtful,
     mix,
 )
+from glconv.lowering.operands import Operand, Stored
+from glconv.lowering.uploads import Constant, is_constant, known_constant, known_values
+from glconv.shader import ZERO, Expr, Index
+from glconv.shader.expressions import (
+    ZEROS,
+    Name,
+    builtin,
+)
+from glconv.webgl.fragments import FragmentShader
+from glconv.webgl.kernels.contraction import contract
 from glconv.webgl.models import FragmentModel
 
-# Edge filters cancel all over a smooth image. Rounding errs by about 2^-22 of a term, which up to
-# this size no activation function can tell from a direct sum's error.
-_HARMLESS_TERM = 64.0
 # A filter that comes at run time is transformed in each run, which this many pixels repay.
 _PIXELS_TO_REPAY = 700
 
@@ -131,18 +120,6 @@ def _recovered_taps(filters: StoredWeights) -> Taps:
         return shader.select(shader.within(column, 1, 2), middle, own)
 
     return read
-
-
-@function()
-def has_cancelled(code: Code, total: Expr, size: Expr, limit: Expr) -> Expr:
-    """Whether `total` is what rounding left of terms up to `size`.
-
-    In one lane that may be chance. It matters there only if the layer's results stay within a
-    `limit` that is small beside the terms.
-    """
-    lost, used = cast(Type.VEC4, abs(total) * 256.0 < size), cast(Type.VEC4, size > 0.0)
-    is_all_lost = (dot(lost - 0.7 * used, vec4(1.0)) > 0.0) & any_lane(size > _HARMLESS_TERM)
-    return is_all_lost | any_lane(builtin("max", abs(total), limit) * 256.0 < size)
 
 
 def _read_any_block(shader: KernelShader) -> None:
@@ -222,14 +199,13 @@ def winograd(
     else:
         filter = _recovered_taps(StoredWeights(builder, product))
     term_sizes = np.abs(transform.to_outputs).max(axis=0).tolist()
-    limit = vec4(number(min(epilogue.limit, 1e30)))
     block = on_axis(4, 3, span if builder.max_block >= span else 1)
     layout = builder.layout(shape, lanes, block=block)
 
     def body(shader: KernelShader, texels: Sequence[Coordinates]) -> list[Expr]:
         _read_any_block(shader)
         batch, slice, row, _ = texels[0]
-        sums, doubts = [], []
+        sums, sizes, are_pixels = [], [], []
         for texel in texels:
             run_number, within = shader.divide(texel[3], span, ("run", "place_in_run"))
             place, phase = shader.divide(within, dilation)
@@ -238,13 +214,10 @@ def winograd(
             run = [products.fetch(shader, position) for position in at]
             sums.append(shader.declare("sum", mix(shader, transform.to_outputs, place, run)))
             terms = [c * abs(point) for c, point in zip(term_sizes, run, strict=True)]
-            size = shader.let("size", functools.reduce(functools.partial(builtin, "max"), terms))
-            is_pixel = shader.within(texel[3], 0, shape[3])
-            doubt = has_cancelled(sums[-1], size, limit)
-            if is_pixel is not False:
-                doubts.append(doubt if is_pixel is True else is_pixel & doubt)
-        is_doubtful = functools.reduce(Expr.__or__, doubts, any_not_finite(total_of(sums)))
-        with shader.when(is_doubtful, is_rare=True):
+            largest = functools.reduce(functools.partial(builtin, "max"), terms)
+            sizes.append(shader.let("size", largest))
+            are_pixels.append(shader.within(texel[3], 0, shape[3]))
+        with shader.when(is_doubtful(sums, sizes, are_pixels, epilogue.limit), is_rare=True):
             _recompute(shader, inputs, filter, window, texels, sums)
         return [epilogue.apply(shader, layout, t, v) for t, v in zip(texels, sums, strict=True)]
 

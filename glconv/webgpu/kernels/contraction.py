@@ -11,6 +11,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
+from glconv.arrays import Shape
 from glconv.boxes import ceil_div, cover, inverse
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import Coordinates, box_from
@@ -18,21 +19,70 @@ from glconv.lowering.elementwise import Epilogue
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.kernels.accumulate import Sum, accumulate
 from glconv.lowering.kernels.contraction import Contraction, StoredWeights, sum_products
-from glconv.lowering.operands import Stored
+from glconv.lowering.lazy_inputs import LazyInput, has_lanes_on, is_split
+from glconv.lowering.operands import Stored, Vectors
 from glconv.shader import Expr, Index
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.compute import ComputeShader
 from glconv.webgpu.kernels import contraction_schedules
 from glconv.webgpu.kernels.sharing import Member, Room, Team, add_up
+from glconv.webgpu.kernels.tiles import TiledSum
+from glconv.webgpu.timing import copy_work, score
+
+
+def _order(contraction: Contraction) -> Shape:
+    return (*contraction.groups, contraction.axis, *contraction.shared)
+
+
+def _can_be_lazy(builder: Builder, contraction: Contraction) -> bool:
+    x = contraction.x
+    if (
+        not builder.model.folds_inputs
+        or x.resolve()
+        or x.copies
+        or not has_lanes_on(x, contraction.axis)
+    ):
+        return False
+    return not is_split(x) and builder.layout(x.shape, contraction.lanes).parts == 1
+
+
+def _stored_inputs(builder: Builder, contraction: Contraction) -> Stored:
+    layout = builder.layout(contraction.x.shape, contraction.lanes, order=_order(contraction))
+    return builder.store(contraction.x, layout, "x")
+
+
+def inputs_of(builder: Builder, contraction: Contraction, is_lazy: bool) -> Vectors:
+    """A contraction's input. If it `is_lazy` it is not stored first, where that can be avoided."""
+    if is_lazy and _can_be_lazy(builder, contraction):
+        return LazyInput(contraction.x, builder.layout(contraction.x.shape, contraction.lanes))
+    return _stored_inputs(builder, contraction)
+
+
+def least_cost(builder: WebGpuBuilder, contraction: Contraction, input_loads: int = 1) -> float:
+    problem = contraction_schedules.problem_of(contraction, builder.profile, 1, input_loads)
+    return min(contraction_schedules.costs(problem, builder.model).values()).run
+
+
+def _reads_lazily(builder: WebGpuBuilder, contraction: Contraction) -> bool:
+    """Whether working the input out at each read costs less than a dispatch that stores it."""
+    if not _can_be_lazy(builder, contraction):
+        return False
+    loads, vectors = contraction.x.bindings, ceil_div(math.prod(contraction.x.shape), 4)
+    storing = score(builder.model, copy_work(vectors, loads, 1, 2 * vectors))
+    return least_cost(builder, contraction, loads) < storing + least_cost(builder, contraction)
 
 
 def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> Stored:
     assert isinstance(builder, WebGpuBuilder)
-    x, lanes, job = contraction.x, contraction.lanes, contraction.job
-    order = (*contraction.groups, contraction.axis, *contraction.shared)
-    inputs = builder.store(x, builder.layout(x.shape, lanes, order=order), "x")
-    layout = builder.layout(contraction.shape, lanes, order=order)
-    problem = contraction_schedules.problem_of(contraction, builder.profile, inputs.layout.parts)
+    job, inputs = (
+        contraction.job,
+        inputs_of(builder, contraction, _reads_lazily(builder, contraction)),
+    )
+    layout = builder.layout(contraction.shape, contraction.lanes, order=_order(contraction))
+    parts, loads = (
+        (inputs.layout.parts, 1) if isinstance(inputs, Stored) else (1, contraction.x.bindings)
+    )
+    problem = contraction_schedules.problem_of(contraction, builder.profile, parts, loads)
     costs = contraction_schedules.costs(problem, builder.model)
     schedule = builder.scheduler.choose(job, costs, partial(contraction_schedules.can_use, problem))
     weights = StoredWeights(builder, contraction)
@@ -54,6 +104,11 @@ def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> 
 
     grid, capacity = problem.grid(schedule), problem.capacity
     team = Team(grid.blocks, grid.sharers, math.prod(grid.block))
+
+    def write_tiled(shader: ComputeShader) -> None:
+        tiled = TiledSum(shader, contraction, problem.tile(schedule), inputs, weights)
+        for vector, total in tiled.totals():
+            shader.store(vector, epilogue.apply(shader, layout, vector, total))
 
     def write(shader: ComputeShader) -> None:
         if schedule.uniform:
@@ -79,5 +134,7 @@ def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> 
         add_up(shader, team, room, member, sums, finish)
 
     result = builder.allocate(layout)
-    builder.dispatch(result, f"{job}, {schedule}", grid, write, job)
+    builder.dispatch(
+        result, f"{job}, {schedule}", grid, write_tiled if schedule.tiled else write, job
+    )
     return result

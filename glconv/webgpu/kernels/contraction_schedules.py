@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from glconv.arrays import Shape
-from glconv.boxes import ceil_div, cover, divisors
+from glconv.boxes import ceil_div, cover, divisors, on_axis
 from glconv.graph.nodes import Window
 from glconv.lowering.kernels import taps
 from glconv.lowering.kernels.accumulate import MAX_TERMS
@@ -20,6 +20,7 @@ from glconv.schedule.tuning import Schedule
 from glconv.webgpu.grids import Grid, Run
 from glconv.webgpu.kernels.descent import Settings, descend
 from glconv.webgpu.kernels.sharing import Team
+from glconv.webgpu.kernels.tiles import Tile
 from glconv.webgpu.layout import VECTOR_BYTES
 from glconv.webgpu.models import ComputeModel
 from glconv.webgpu.profiles import WebGpuProfile
@@ -32,6 +33,9 @@ _SHARERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
 _THREADS = (64, 128, 256)
 _NEIGHBOURS = (4, 8, 16, 32, 64, 128, 256)
 _BODIES = (64, 128, 256, 512, 1024)
+# A tile's rows, slices, threads across and along, and step.
+_TILE_LADDERS = ((1, 2, 4, 8), (1, 2, 3, 4), (2, 4, 8, 16, 32), (4, 8, 16, 32, 64), (1, 2, 4, 8))
+_TILE_STARTS = ((8, 2, 8, 16, 4), (4, 2, 8, 8, 4), (2, 1, 8, 16, 8), (4, 2, 4, 32, 2))
 _LONGEST_UNROLL = 7
 # More uniforms than this miss a GPU's small cache for them, and are slower than a storage buffer.
 _CACHED_UNIFORM_BYTES = 4096
@@ -54,6 +58,8 @@ class Problem(NamedTuple):
     most_threads: int
     capacity: int
     """How many vectors fit in workgroup memory."""
+    input_loads: int
+    """How many loads one vector of the input takes, which is more than one if it is not stored."""
 
     @property
     def slices(self) -> int:
@@ -63,13 +69,23 @@ class Problem(NamedTuple):
     def steps(self) -> Shape:
         return taps.steps(self.window)
 
+    def tile(self, schedule: Schedule) -> Tile:
+        return Tile.of(schedule, self.axis, self.depth)
+
     def grid(self, schedule: Schedule) -> Grid:
         channels, pixels = schedule.workgroup
+        if schedule.tiled:
+            tile = self.tile(schedule)
+            across, along = Run((self.axis,), channels), Run(self.shared, pixels, tile.rows)
+            block = on_axis(len(self.vectors), self.axis, tile.slices)
+            return Grid(block, (across, along, Run(self.groups, 1)))
         runs = Run((*self.groups, self.axis), channels), Run(self.shared, pixels)
         return Grid(schedule.block, runs, schedule.split)
 
 
-def problem_of(contraction: Contraction, profile: WebGpuProfile, input_parts: int = 1) -> Problem:
+def problem_of(
+    contraction: Contraction, profile: WebGpuProfile, input_parts: int, input_loads: int
+) -> Problem:
     """`input_parts` is how many buffers the input takes."""
     terms = math.prod(taps.steps(contraction.window)) * contraction.depth
     is_too_deep = terms > MAX_TERMS * min(contraction.slices // 2, 16) and terms > MAX_TERMS
@@ -90,6 +106,7 @@ def problem_of(contraction: Contraction, profile: WebGpuProfile, input_parts: in
         fits_uniforms=is_small and contraction.has_constant_weights,
         most_threads=min(profile.workgroup_threads, 256, profile.workgroup_bytes // VECTOR_BYTES),
         capacity=profile.workgroup_bytes // VECTOR_BYTES,
+        input_loads=input_loads,
     )
 
 
@@ -140,6 +157,28 @@ def _schedule(
     return Schedule(block, unroll, sharers, workgroup=(across, along), uniform=uniform)
 
 
+def _tiled_schedule(
+    problem: Problem, rows: int, slices: int, across: int, along: int, step: int
+) -> Schedule:
+    """The tile and the step shrink until the same number of them just covers the layer."""
+    outputs, terms = problem.vectors[problem.axis], math.prod(problem.steps) * problem.slices
+    slices = min(slices, outputs)
+    across = ceil_div(ceil_div(outputs, slices), ceil_div(outputs, slices * across))
+    block = [1] * len(problem.vectors)
+    block[problem.shared[-1]], block[problem.axis] = rows, slices
+    unroll = (*[1] * problem.window.rank, ceil_div(terms, ceil_div(terms, step)))
+    return Schedule(tuple(block), unroll, workgroup=(across, along), tiled=True)
+
+
+def _can_tile(problem: Problem) -> bool:
+    is_short = 4 * math.prod(problem.steps) * problem.slices <= MAX_TERMS
+    return (
+        is_short
+        and bool(problem.shared)
+        and not (problem.needs_chunks or problem.window.transposed)
+    )
+
+
 def can_use(problem: Problem, schedule: Schedule) -> bool:
     """Whether `schedule` gives the right result within the profile's limits."""
     sizes = (*schedule.block, *schedule.unroll, *schedule.workgroup, schedule.split)
@@ -147,7 +186,10 @@ def can_use(problem: Problem, schedule: Schedule) -> bool:
     if lengths != (len(problem.vectors), problem.window.rank, 2) or min(sizes) < 1:
         return False
     share = ceil_div(problem.slices, schedule.split)
-    if problem.needs_chunks:
+    if schedule.tiled:
+        fits = problem.tile(schedule).memory <= problem.capacity
+        suits_sum = _can_tile(problem) and fits and schedule.split == 1 and not schedule.uniform
+    elif problem.needs_chunks:
         suits_sum = schedule.split == schedule.unroll[-1] == 1 and not schedule.uniform
     else:
         terms = 4 * share * math.prod(problem.steps)
@@ -163,7 +205,31 @@ def can_use(problem: Problem, schedule: Schedule) -> bool:
     )
 
 
+def _tiled_work(problem: Problem, schedule: Schedule) -> Work:
+    tile, taps = problem.tile(schedule), math.prod(problem.steps)
+    steps, sums = ceil_div(taps * problem.slices, tile.step), tile.rows * tile.slices
+    inputs, weights = (ceil_div(count, tile.threads) for count in (tile.inputs, tile.weights))
+    loads, copies = inputs * problem.input_loads + weights, inputs + weights
+    near = tile.step * (tile.rows + tile.slices * tile.columns) + copies
+    multiplies = 4 * tile.columns * tile.step * sums + 12 * inputs * (taps > 1)
+    reach = math.prod(problem.window.stride) if taps > 1 else 1
+    return Work(
+        workgroups=problem.grid(schedule).workgroups(problem.vectors),
+        threads=tile.threads,
+        phases=[
+            Phase(tile.threads, steps, multiplies, loads, near, is_prefetched=True),
+            Phase(tile.threads, 1, 12 * sums, sums, stores=sums),
+        ],
+        registers=sums + copies + 4 * tile.slices + 2,
+        distinct=steps * tile.weights + tile.pixels * problem.slices * reach + tile.threads * sums,
+        barriers=2 * steps,
+        memory=tile.memory,
+    )
+
+
 def work_of(problem: Problem, schedule: Schedule) -> Work:
+    if schedule.tiled:
+        return _tiled_work(problem, schedule)
     window, block, grid = problem.window, schedule.block, problem.grid(schedule)
     *unroll, slices = schedule.unroll
     first, columns = len(block) - window.rank, min(problem.depth, 4)
@@ -177,6 +243,7 @@ def work_of(problem: Problem, schedule: Schedule) -> Work:
     if schedule.uniform and turns == 1 and outputs == problem.vectors[problem.axis]:
         weights = near = 0  # they are operands, and need no loads
     masks = 4 * inputs * (math.prod(window.kernel) > 1)
+    inputs *= problem.input_loads
     team = Team(grid.blocks, grid.sharers, math.prod(block))
     across, along = schedule.workgroup
     scatter = weights * (ceil_div(WARP, along) - 1) + inputs * (ceil_div(WARP, along * across) - 1)
@@ -227,4 +294,7 @@ def costs(problem: Problem, model: ComputeModel) -> dict[Schedule, Cost]:
     sharers = tuple(n for n in even if shares[n] <= most_slices) or (max(shares),)
     cost = partial(_cost, problem, model)
     ladders = (_ROWS, _SLICES, sharers, _THREADS, _NEIGHBOURS, _BODIES)
-    return descend(ladders, _starts(problem, sharers, model), partial(_schedule, problem), cost)
+    found = descend(ladders, _starts(problem, sharers, model), partial(_schedule, problem), cost)
+    if model.is_gpu and _can_tile(problem):
+        found |= descend(_TILE_LADDERS, _TILE_STARTS, partial(_tiled_schedule, problem), cost)
+    return found

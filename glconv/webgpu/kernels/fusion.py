@@ -9,8 +9,8 @@ from glconv.boxes import ceil_div, cover
 from glconv.lowering.builder import Builder
 from glconv.lowering.chains import Convolution
 from glconv.webgpu.builder import WebGpuBuilder
-from glconv.webgpu.kernels import contraction_schedules
 from glconv.webgpu.kernels.block_schedules import LANES, costs, problem_of
+from glconv.webgpu.kernels.contraction import least_cost
 from glconv.webgpu.profiles import WebGpuProfile
 from glconv.webgpu.timing import Phase, Work, score
 
@@ -51,8 +51,7 @@ def _alone(layer: Convolution, builder: WebGpuBuilder) -> float:
         return score(
             builder.model, Work(ceil_div(math.prod(vectors), 64), 64, phases, 16, distinct)
         )
-    problem = contraction_schedules.problem_of(layer.contraction(), builder.profile)
-    return min(contraction_schedules.costs(problem, builder.model).values()).run
+    return least_cost(builder, layer.contraction())
 
 
 def _least(layers: Sequence[Convolution], builder: WebGpuBuilder) -> tuple[float, int]:

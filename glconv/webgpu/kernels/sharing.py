@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from glconv.boxes import ceil_div
+from glconv.boxes import ceil_div, divisors
 from glconv.shader import Condition, Expr, Index
 from glconv.shader.expressions import ZEROS, Name
 from glconv.shader.statements import BARRIER
 from glconv.webgpu.compute import ComputeShader
 from glconv.webgpu.timing import Phase
+
+_MOST_READ = 16
 
 
 class Team(NamedTuple):
@@ -110,3 +113,45 @@ def add_up(
                     at = own * threads + other * team.blocks + block + start
                     shader.assign(total, total + shader.element(memory, at, memory.detail.length))
                 finish(own + first, total)
+
+
+def combine_for_all(
+    shader: ComputeShader,
+    sharers: int,
+    sharer: Index,
+    block: Index,
+    values: Sequence[Expr],
+    merge: Callable[[Expr, Expr], Expr],
+) -> list[Expr]:
+    """Combine each of `values` among a block's threads, and give all of them the results.
+
+    Every thread of the workgroup must get here, and belong to a block.
+    """
+    if sharers == 1:
+        return [shader.let("whole", value) for value in values]
+    threads = shader.region.grid.threads
+    blocks, size = threads // sharers, threads * len(values)
+    memory = shader.workgroup_array("combined", "combined", size)
+    starts = [block + number * threads for number in range(len(values))]
+
+    def put(values: Sequence[Expr]) -> None:
+        for start, value in zip(starts, values, strict=True):
+            shader.set_element(memory, start + sharer * blocks, value)
+
+    def combined(others: Sequence[Index]) -> list[Expr]:
+        def read(start: Index, other: Index) -> Expr:
+            return shader.let("other", shader.element(memory, start + other * blocks, size))
+
+        shares = ([read(start, other) for other in others] for start in starts)
+        return [shader.let("whole", functools.reduce(merge, share)) for share in shares]
+
+    shader.do(BARRIER)  # an earlier call's results may still be being read
+    put(values)
+    shader.do(BARRIER)
+    if sharers > _MOST_READ:  # first a few threads each combine a part
+        parts = sharers // max(n for n in divisors(sharers) if n * n <= sharers)
+        with shader.where_holds(shader.within(sharer, None, parts)):
+            put(combined([sharer + first for first in range(0, sharers, parts)]))
+        shader.do(BARRIER)
+        sharers = parts
+    return combined([Index(other) for other in range(sharers)])

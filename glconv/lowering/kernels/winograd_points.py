@@ -16,11 +16,17 @@ from glconv.lowering.coordinates import Points
 from glconv.lowering.fold_constants import folded
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand
-from glconv.shader import ZERO, Expr, Index
-from glconv.shader.expressions import ZEROS
+from glconv.shader import ZERO, Condition, Expr, Index, Type
+from glconv.shader.code import Code
+from glconv.shader.comparing import any_not_finite
+from glconv.shader.expressions import ZEROS, any_lane, builtin, cast, dot, number, total_of, vec4
+from glconv.shader.library import function
 
 TILE = 4
 """How many outputs of a row come from one product at each point."""
+# Edge filters cancel all over a smooth image. Rounding errs by about 2^-22 of a term, which up to
+# this size no activation function can tell from a direct sum's error.
+_HARMLESS_TERM = 64.0
 
 
 @dataclass(frozen=True)
@@ -63,15 +69,38 @@ def mix(shader: KernelShader, matrix: Array, row: Index, values: Sequence[Expr])
     """Row `row` of `matrix`, times `values`."""
     result = None
     for place in range(max(row.low, 0), min(row.high + 1, len(matrix))):
-        (factor, first), *others = (
-            p for p in zip(matrix[place].tolist(), values, strict=True) if p[0]
-        )
+        terms = [p for p in zip(matrix[place].tolist(), values, strict=True) if p[0]]
+        (factor, first), *others = terms or [(1, ZEROS)]
         total = first * factor
         for factor, value in others:
             total = total + value * factor if factor > 0 else total - value * -factor
         mixed = shader.let("mixed", total)
         result = shader.select(shader.within(row, place, None), mixed, result) if result else mixed
     return result or ZEROS
+
+
+@function()
+def has_cancelled(code: Code, total: Expr, size: Expr, limit: Expr) -> Expr:
+    """Whether `total` is what rounding left of terms up to `size`.
+
+    In one lane that may be chance. It matters there only if the layer's results stay within a
+    `limit` that is small beside the terms.
+    """
+    lost, used = cast(Type.VEC4, abs(total) * 256.0 < size), cast(Type.VEC4, size > 0.0)
+    is_all_lost = (dot(lost - 0.7 * used, vec4(1.0)) > 0.0) & any_lane(size > _HARMLESS_TERM)
+    return is_all_lost | any_lane(builtin("max", abs(total), limit) * 256.0 < size)
+
+
+def is_doubtful(
+    sums: Sequence[Expr], sizes: Sequence[Expr], are_pixels: Sequence[Condition], limit: float
+) -> Expr:
+    """Whether some outputs must be summed directly. `sizes` has the largest term of each."""
+    doubt, bound = any_not_finite(total_of(sums)), vec4(number(min(limit, 1e30)))
+    for total, size, is_pixel in zip(sums, sizes, are_pixels, strict=True):
+        if is_pixel is not False:
+            lost = has_cancelled(total, size, bound)
+            doubt |= lost if is_pixel is True else is_pixel & lost
+    return doubt
 
 
 def constant_at_points(weight: Value, transform: Transform) -> Value:

@@ -1,0 +1,220 @@
+"""Winograd's algorithm in both directions: 4x4 outputs from 36 products instead of 144.
+
+One dispatch turns each 6x6 patch of the input into its values at 36 points, and another does the
+same for the filter. A matrix product for each point follows, and the last dispatch turns 36 sums
+into 16 outputs. The filter is transformed in every run, which is quick, as its points would
+otherwise take four times its memory for good.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from glconv.arrays import Array, Shape
+from glconv.boxes import ceil_div, cover, format_shape, on_axis
+from glconv.graph.nodes import Conv, Window
+from glconv.lowering.builder import Builder
+from glconv.lowering.coordinates import Coordinates, inside
+from glconv.lowering.elementwise import Epilogue
+from glconv.lowering.kernel_shader import KernelShader
+from glconv.lowering.kernels import matmul
+from glconv.lowering.kernels.accumulate import MAX_TERMS
+from glconv.lowering.kernels.contraction import Contraction, StoredWeights, sum_products
+from glconv.lowering.kernels.direct import CHANNEL_AXIS, contraction_of
+from glconv.lowering.kernels.winograd_points import TILE, TRANSFORMS, is_doubtful, mix
+from glconv.lowering.operands import Operand, Stored, Vectors
+from glconv.shader import ZERO, Expr, Index
+from glconv.shader.expressions import ZEROS, builtin
+from glconv.webgpu.builder import WebGpuBuilder
+from glconv.webgpu.kernels.contraction import contract, inputs_of, least_cost
+from glconv.webgpu.layout import VECTOR_BYTES
+from glconv.webgpu.timing import copy_work, score
+
+_TRANSFORM = TRANSFORMS[3]
+_SIDE = len(_TRANSFORM.points)
+_POINTS = _SIDE**2
+_LANES = on_axis(5, CHANNEL_AXIS, 4)
+_POINTS_BLOCK = on_axis(5, 1, _POINTS)
+OUT_BLOCK = (4, 1)
+
+Square = Sequence[Sequence[Expr]]
+Mix = Callable[[KernelShader, Array, Index, Sequence[Expr]], Expr]
+
+
+def _product(direct: Contraction) -> Contraction:
+    """The matrix products, on operands that have only shapes. Their pixels are the tiles."""
+    batch, _, outputs, *image = direct.shape
+    tiles, outputs = cover(image, (TILE, TILE)), 4 * ceil_div(outputs, 4)
+    points = Operand((batch, _POINTS, direct.depth, *tiles))
+    filters = Operand((1, _POINTS, outputs, 1, 1, direct.depth))
+    shape = (batch, _POINTS, outputs, *tiles)
+    return Contraction("winograd-product", points, filters, shape, CHANNEL_AXIS)
+
+
+def _vectors(contraction: Contraction) -> list[int]:
+    """About how many vectors its input, its weights and its result have."""
+    shapes = contraction.x.shape, contraction.weight.shape, contraction.shape
+    return [ceil_div(math.prod(shape), 4) for shape in shapes]
+
+
+def _pays(builder: WebGpuBuilder, direct: Contraction) -> bool:
+    product = _product(direct)
+    (x, weights, result), (points, filters, sums) = _vectors(direct), _vectors(product)
+    transforms = (
+        copy_work(points // _POINTS, _POINTS, _POINTS, x + points),
+        copy_work(filters // _POINTS, 9, _POINTS, weights + filters),
+        copy_work(ceil_div(result, TILE), _POINTS, TILE, sums + result),
+    )
+    cost = least_cost(builder, product) + sum(score(builder.model, work) for work in transforms)
+    return cost < least_cost(builder, direct)
+
+
+def _takes_memory(builder: WebGpuBuilder, direct: Contraction) -> bool:
+    """Whether the plan has the memory to spare, which it then gives."""
+    product = _product(direct)
+    if any(builder.layout(x, _LANES).parts > 1 for x in (product.x.shape, product.shape)):
+        return False
+    scratch = _vectors(direct)[0] + sum(_vectors(product))
+    return builder.allowance.take(0, VECTOR_BYTES * scratch)
+
+
+def _both_ways(
+    shader: KernelShader, matrix: Array, square: Square, row: Index, column: Index, mix: Mix = mix
+) -> Expr:
+    """One value of `matrix @ square @ matrix.T`."""
+    return mix(shader, matrix, row, [mix(shader, matrix, column, line) for line in square])
+
+
+def _at_points(
+    shader: KernelShader, matrix: Array, square: Square, vectors: Sequence[Coordinates]
+) -> list[Expr]:
+    """The values of `vectors`, whose second coordinate is their point."""
+    return [_both_ways(shader, matrix, square, *shader.divide(at[1], _SIDE)) for at in vectors]
+
+
+def _transform_inputs(
+    builder: Builder, direct: Contraction, inputs: Vectors, shape: Shape
+) -> Stored:
+    before, image = direct.window.before, direct.x.shape[-2:]
+
+    def body(shader: KernelShader, vectors: Sequence[Coordinates]) -> list[Expr]:
+        batch, _, slice, *tile = vectors[0]
+
+        def pixel(*steps: int) -> Expr:
+            at = [c * TILE + step - pad for c, step, pad in zip(tile, steps, before, strict=True)]
+            value = inputs.fetch(shader, (batch, ZERO, slice, *at))
+            return shader.select(inside(shader, at, image), value, ZEROS)
+
+        patch = [[pixel(row, column) for column in range(_SIDE)] for row in range(_SIDE)]
+        return _at_points(shader, _TRANSFORM.of_inputs, patch, vectors)
+
+    points = builder.allocate(builder.layout(shape, _LANES, order=(1, 2, 0, 3, 4)))
+    label = f"winograd-in {format_shape(direct.x.shape)}"
+    builder.launch(points, label, body, block=_POINTS_BLOCK)
+    return points
+
+
+def _transform_filter(
+    builder: Builder, direct: Contraction, weights: StoredWeights, shape: Shape
+) -> Stored:
+    outputs = direct.shape[CHANNEL_AXIS]
+
+    def body(shader: KernelShader, vectors: Sequence[Coordinates]) -> list[Expr]:
+        _, _, slice, _, _, channel = vectors[0]
+        is_output = [shader.within(slice * 4 + lane, None, outputs) for lane in range(4)]
+
+        def tap(*offset: int) -> Expr:
+            own, first = (
+                weights.column(
+                    shader, (ZERO, ZERO, at, ZERO, ZERO), channel, (*map(Index, offset),)
+                )
+                for at in (slice, ZERO)
+            )
+            # Spare lanes get real filters, so that a test for cancellation has four to judge by.
+            return shader.select_lanes(is_output, own, first)
+
+        taps = [[tap(row, column) for column in range(3)] for row in range(3)]
+        return _at_points(shader, _TRANSFORM.of_taps, taps, vectors)
+
+    filters = builder.allocate(builder.weight_layout(shape, CHANNEL_AXIS, 5, range(6)))
+    label = f"winograd-filter {format_shape((outputs, direct.depth))}"
+    builder.launch(filters, label, body, block=(*_POINTS_BLOCK, 1))
+    return filters
+
+
+def _largest_term(shader: KernelShader, matrix: Array, row: Index, values: Sequence[Expr]) -> Expr:
+    """As `mix`, but it gives the size of the largest term instead of their sum."""
+    terms = (
+        mix(shader, np.abs(matrix[:, [place]]), row, [abs(value)])
+        for place, value in enumerate(values)
+    )
+    return shader.let("size", functools.reduce(functools.partial(builtin, "max"), terms))
+
+
+def _sum_directly(
+    shader: KernelShader,
+    direct: Contraction,
+    inputs: Vectors,
+    weights: StoredWeights,
+    vectors: Sequence[Coordinates],
+) -> Sequence[Expr]:
+    spans = [range(1), range(3), range(direct.slices)]
+    return sum_products(shader, direct, inputs, weights, vectors, spans, (3, 1, 1))
+
+
+def _winograd(builder: WebGpuBuilder, direct: Contraction, epilogue: Epilogue) -> Stored:
+    # The transforms would magnify the rounding of half floats.
+    wide, plan = builder.widened(), _product(direct)
+    inputs, weights = inputs_of(builder, direct, is_lazy=True), StoredWeights(builder, direct)
+    points = _transform_inputs(wide, direct, inputs, plan.x.shape)
+    filters = _transform_filter(wide, direct, weights, plan.weight.shape)
+    product = Contraction(plan.name, points, filters, plan.shape, plan.axis)
+    products = contract(wide, product, Epilogue(plan.shape))
+    layout, matrix = builder.layout(direct.shape, _LANES), _TRANSFORM.to_outputs
+
+    def body(shader: KernelShader, vectors: Sequence[Coordinates]) -> list[Expr]:
+        sums, sizes = [], []
+        for batch, _, slice, *pixel in vectors:
+            (top, row), (left, column) = (shader.divide(c, TILE, ("tile", "place")) for c in pixel)
+            square = [
+                [
+                    products.fetch(shader, (batch, Index(first + point), slice, top, left))
+                    for point in range(_SIDE)
+                ]
+                for first in range(0, _POINTS, _SIDE)
+            ]
+            sums.append(shader.declare("sum", _both_ways(shader, matrix, square, row, column)))
+            sizes.append(_both_ways(shader, matrix, square, row, column, _largest_term))
+        are_pixels = [inside(shader, at[-2:], direct.shape[-2:]) for at in vectors]
+        doubt = is_doubtful(sums, sizes, are_pixels, epilogue.limit)
+        with shader.when(doubt, is_rare=True, is_sealed=True):
+            direct_sums = _sum_directly(shader, direct, inputs, weights, vectors)
+            for total, value in zip(sums, direct_sums, strict=True):
+                shader.assign(total, value)
+        return [epilogue.apply(shader, layout, at, y) for at, y in zip(vectors, sums, strict=True)]
+
+    result = builder.allocate(layout)
+    label = f"winograd-out {format_shape(epilogue.shape)}"
+    builder.launch(result, label, body, block=(1, 1, 1, *OUT_BLOCK))
+    return result
+
+
+def _suits(window: Window, filter: Shape) -> bool:
+    groups, outputs, inputs = filter[:3]
+    is_plain = window.kernel == (3, 3) and {*window.stride, *window.dilation} == {1}
+    is_dense = groups == 1 and min(inputs, outputs) >= 4 and not window.transposed
+    return is_plain and is_dense and 9 * inputs <= 4 * MAX_TERMS
+
+
+def auto(builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Epilogue) -> Stored:
+    """Winograd's algorithm where it pays, and else the plain sum."""
+    assert isinstance(builder, WebGpuBuilder)
+    if builder.model.is_gpu and _suits(op.window, weight.shape):
+        direct = contraction_of(op, x, weight, epilogue.shape)
+        if _pays(builder, direct) and _takes_memory(builder, direct):
+            return _winograd(builder, direct, epilogue)
+    return matmul.pointwise_or_direct(builder, op, x, weight, epilogue)
