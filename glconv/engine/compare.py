@@ -26,6 +26,10 @@ from glconv.target.layout import Layout, Place
 from glconv.target.plan import Plan
 
 _MAP_SIZE = 128
+_HALF_ADVICE = (
+    "Given this input as a sample, the compiler keeps in float32 the layers that need it: "
+    "glconv.compile(..., samples=[inputs]), or --samples on the command line"
+)
 
 
 @dataclass(frozen=True)
@@ -181,6 +185,7 @@ class Report(Displayable):
     """Why a plain run would have raised: a layer that half floats cannot hold."""
     inputs: str = ""
     """The names and shapes of what was fed."""
+    has_half_floats: bool = False
 
     @property
     def first_divergence(self) -> Difference | None:
@@ -204,7 +209,8 @@ class Report(Displayable):
             )
         first = self.first_divergence
         diverges = f"the first layer that diverges is {first}" if first else None
-        return "\n".join(filter(None, [f"{where}: FAILED", diverges, self.problem]))
+        advice = _HALF_ADVICE if self.has_half_floats else None
+        return "\n".join(filter(None, [f"{where}: FAILED", diverges, self.problem or advice]))
 
     __repr__ = __str__
 
@@ -266,4 +272,5 @@ def compare_layers(
         tuple(of_outputs[port.name] for port in plan.outputs),
         problem,
         ", ".join(f"{name} {format_shape(feed.shape)}" for name, feed in feeds.items()),
+        plan.profile.rounds_results,
     )

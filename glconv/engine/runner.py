@@ -216,7 +216,7 @@ class Runner:
     def _run(self, feeds: Feeds) -> dict[str, Any]:
         if Value in map(type, feeds.values()):
             graph = self.variants.graph(self.variants.sizes_of(feeds))
-            return inline(self.network, graph, feeds, self.variants.wide_in_samples)
+            return inline(self.network, graph, feeds, self.variants.kept_wide(self.profile))
         if not (tiling := self.tiling_of(feeds)):
             return self._run_whole(feeds)
         return self.in_tiles(tiling, feeds, self._run_whole)

@@ -13,12 +13,12 @@ from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
 from glconv.webgl.profiles import PROFILES, WebGlProfile
 from glconv.webgl.target import WEBGL
-from glconv.webgpu.profiles import WEBGPU, WebGpuProfile
+from glconv.webgpu.profiles import WEBGPU, WEBGPU_F16, WebGpuProfile
 from glconv.webgpu.target import WEBGPU_TARGET
 
 _TARGETS: dict[type[Profile], Target] = {WebGlProfile: WEBGL, WebGpuProfile: WEBGPU_TARGET}
 
-NAMED_PROFILES: dict[str, Profile] = {**PROFILES, WEBGPU.name: WEBGPU}
+NAMED_PROFILES: dict[str, Profile] = {**PROFILES, WEBGPU.name: WEBGPU, WEBGPU_F16.name: WEBGPU_F16}
 
 
 def target_of(profile: Profile) -> Target:

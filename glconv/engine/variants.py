@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from glconv.arrays import Array, Shape
 from glconv.caches import LruCache
-from glconv.engine.calibration import needs_width
+from glconv.engine.calibration import kept_wide
 from glconv.engine.devices import Device, LoadedPlan
 from glconv.engine.planning import plan_for
+from glconv.engine.precision_search import Sample
 from glconv.engine.tensors import Argument
 from glconv.frontend.networks import CACHED_SIZES, Network
 from glconv.graph import Graph
@@ -61,6 +61,7 @@ class Variants:
         self._tuning = tuning
         self._samples = samples
         self._graphs: LruCache[Graph] = LruCache(CACHED_SIZES)
+        self._wide: dict[Profile, frozenset[str]] = {}
         self._cache: LruCache[Variant] = LruCache(CACHED_SIZES)
 
     def sizes_of(self, feeds: Mapping[str, Argument]) -> Sizes:
@@ -82,13 +83,23 @@ class Variants:
 
         return self._cache.get((profile, for_gpu, *sizes.key), compile)
 
-    def plan(self, graph: Graph, profile: Profile, *, for_gpu: bool) -> Plan:
-        """A new plan for one of the network's graphs, or for a rewrite of one."""
-        wide = self.wide_in_samples if profile.rounds_results else ()
+    def plan(
+        self, graph: Graph, profile: Profile, *, for_gpu: bool, wide: Collection[str] = ()
+    ) -> Plan:
+        """A new plan for one of the network's graphs, or for a rewrite of one.
+
+        `wide` names values to keep in float32, beside those that the samples need so.
+        """
+        wide = self.kept_wide(profile).union(wide) if profile.rounds_results else ()
         tuning = dataclasses.replace(self._tuning, gpu=for_gpu)
         return plan_for(graph, profile, wide=wide, tuning=tuning)
 
-    @cached_property
-    def wide_in_samples(self) -> set[str]:
-        graphs = [self.graph(self.sizes_of(sample)) for sample in self._samples]
-        return set().union(*map(needs_width, graphs, self._samples))
+    @property
+    def samples(self) -> list[Sample]:
+        return [Sample(self.graph(self.sizes_of(feeds)), feeds) for feeds in self._samples]
+
+    def kept_wide(self, profile: Profile) -> frozenset[str]:
+        """The names of the values that the samples need in float32, in the plan that ships."""
+        if profile not in self._wide:
+            self._wide[profile] = kept_wide(self.samples, profile, self._tuning)
+        return self._wide[profile]

@@ -209,7 +209,9 @@ class Builder(ABC):
             return have is not None and (have.shape, have.lanes) == (layout.shape, layout.lanes)
 
         found = next(filter(fits, (operand.resolve(), *operand.copies)), None)
-        if found is None or (exactly and found.layout != layout.with_precision_of(found.layout)):
+        differs = found and exactly and found.layout != layout.with_precision_of(found.layout)
+        # A wide layer does not take weights that were rounded for an earlier one.
+        if found is None or differs or (self.is_wide and found.layout.is_half):
             found = operand.place(layout) or found
         if found is None:
             precision = self.profile.layout((), (), is_wide=operand.is_wide or self.is_wide)

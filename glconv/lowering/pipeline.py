@@ -84,6 +84,14 @@ def compile_graph(target: Target, source: Source, profile: Profile) -> Plan:
     return builder.assemble(lowering.inputs, lowering.outputs, layers, compilation.status, source)
 
 
+@_collector_paused()
+def layers_of(target: Target, source: Source, profile: Profile) -> list[Layer]:
+    """The layers that a plan would store, from a dry run. They have no passes."""
+    compilation = _Compilation(target, source, profile)
+    scheduler = Scheduler(compilation.model, source.tuning.schedules)
+    return compilation.layers(compilation.lower(scheduler, is_dry_run=True)[1])
+
+
 def lone_builder(target: Target, profile: Profile, layer: str) -> Builder:
     model = target.software_model
     return target.builder(target, profile, model, Scheduler(model), layer=layer)

@@ -90,7 +90,8 @@ def _facts_of(source: Source) -> object:
     """A single number is written into the shader. Of other values, only the layout matters."""
     if isinstance(source, Constant) and source.array.size == 1:
         return repr(source.array.item()), source.stored and source.stored.layout
-    return type(source), (stored := source.resolve()) and stored.layout
+    fits_in_halves = isinstance(source, Constant) and source.fits_in_halves
+    return type(source), (stored := source.resolve()) and stored.layout, fits_in_halves
 
 
 def _is_repeatable(builder: Builder, original: _Original, sources: list[Source]) -> bool:

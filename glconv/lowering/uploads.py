@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from glconv.arrays import Array, Shape
 from glconv.graph import Value, build, nodes
+from glconv.halves import fit_in_halves
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import (
     Points,
@@ -57,8 +60,13 @@ class Constant(Upload):
     def bindings(self) -> int:
         return int(self.array.size != 1)
 
+    @cached_property
+    def fits_in_halves(self) -> bool:
+        return self.builder.profile.rounds_weights(self.shape) and fit_in_halves(self.array)
+
     def place(self, layout: Layout) -> Stored:
-        self.stored = self.builder.allocate(layout.as_uploaded(), "constant", self.value)
+        own = layout.as_constant(self.fits_in_halves)
+        self.stored = self.builder.allocate(own, "constant", self.value)
         return self.stored
 
     def _read(self, shader: KernelShader, points: Points) -> Expr:

@@ -119,6 +119,10 @@ class Layout(Displayable, ABC):
         """The same tiling, with values stored as the host uploads them."""
         return self
 
+    def as_constant(self, fits_in_halves: bool) -> Self:
+        """The same tiling, with values stored as the host uploads those of a constant."""
+        return self.as_uploaded()
+
     def retiled(
         self,
         shape: Sequence[int],

@@ -49,6 +49,10 @@ class Profile(ABC):
         """Whether a layer's result is stored in half floats, unless it is kept wide."""
         return False
 
+    def rounds_weights(self, shape: Shape) -> bool:
+        """Whether a layer that is not wide has its weights in half floats, if they fit those."""
+        return False
+
     @property
     def tolerance(self) -> float:
         """The error allowed in a result, as a fraction of its scale."""
@@ -113,9 +117,10 @@ class Profile(ABC):
             kind: [f.name for f in dataclasses.fields(kind)] for kind in Profile.__subclasses__()
         }
         kind = max(fields, key=lambda kind: (len(given.keys() & fields[kind]), len(fields[kind])))
-        if missing := [name for name in fields[kind] if name not in given]:
+        needed = (f.name for f in dataclasses.fields(kind) if f.default is dataclasses.MISSING)
+        if missing := [name for name in needed if name not in given]:
             raise ArgumentError(f"{path} is no capability report: it lacks {', '.join(missing)}")
-        return kind(**{name: given[name] for name in fields[kind]})
+        return kind(**{name: given[name] for name in fields[kind] if name in given})
 
 
 ProfileLike = Profile | str | os.PathLike[str]

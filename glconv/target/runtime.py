@@ -59,9 +59,8 @@ class Runtime(ABC):
     def load(self, plan: Plan) -> Executable:
         """Raises `LimitError` if the profile's real device would refuse the plan."""
 
-    def survey(self, plan: Plan) -> Survey:
-        """Only a target that has half floats needs it."""
-        raise NotImplementedError
+    @abstractmethod
+    def survey(self, plan: Plan) -> Survey: ...
 
     @abstractmethod
     def write(self, values: Array, layout: Layout) -> Leases:

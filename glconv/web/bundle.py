@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,23 @@ import numpy as np
 from glconv.anysize.network import HIDDEN
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
+from glconv.engine.precision_search import Sample
 from glconv.engine.runner import Runner
 from glconv.engine.targets import as_profile, check_plan
 from glconv.engine.variants import Sizes
 from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
 from glconv.graph import Graph
+from glconv.halves import HALF_TOLERANCE
+from glconv.ops.arguments import real
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
 from glconv.web.any_size import add_any_size, any_size_of, sample_size
-from glconv.web.compression import WEIGHT_TYPES, with_rounded_weights
+from glconv.web.compression import WEIGHT_TYPES
 from glconv.web.folder import MANIFEST, digest, write_folder
 from glconv.web.manifest import describe
 from glconv.web.options import checked_labels, image_options, port_types
-from glconv.web.samples import centre_tiles, noise_tiles
+from glconv.web.roundings import Roundings
+from glconv.web.samples import centre_tiles, noise_tiles, repeated
 from glconv.web.selfcheck import MOST_EXCUSED
 from glconv.web.trial import Trial
 from glconv.web.weights import named_by_contents
@@ -74,6 +78,10 @@ class Exported:
     """The default profiles that the model cannot run on, each with the reason."""
     sizes_taken: str | None
     """With `max_size`, a sentence that says which sizes of image the bundle runs."""
+    wider_weights: int
+    """How many tensors of weights keep more bits than `weights` asks for."""
+    has_only_noise: bool
+    """Whether there was no real input to try rounded weights and half floats on."""
 
     def __str__(self) -> str:
         size = sum(self.files.values()) / 2**20
@@ -92,6 +100,12 @@ class Exported:
             lines.append(line + advice * (error > MOST_EXCUSED))
         if self.weight_error is not None:
             lines.append(f"rounding the weights causes an error of {self.weight_error:.2g}")
+        if self.wider_weights:
+            lines.append(f"{self.wider_weights} weight tensors keep more bits, for the tolerance")
+        if self.sample_errors and self.has_only_noise:
+            lines.append(
+                "the sample was noise: give a real one, to measure what your users will see"
+            )
         return "\n  ".join(lines)
 
 
@@ -103,6 +117,7 @@ def export(
     shapes: Sequence[Any] | None = None,
     max_size: int | Sequence[int] | None = None,
     weights: str = "float32",
+    weight_tolerance: float = HALF_TOLERANCE,
     sample: Any = None,
     mean: float | Sequence[float] | None = None,
     std: float | Sequence[float] | None = None,
@@ -122,7 +137,9 @@ def export(
     Each entry of `shapes` is what `glconv.compile` takes as its `shapes`, or for a single input
     just its shape. `weights` is "float32", which loses nothing, or "float16" or "int8", which round
     the weights that are wider. `sample` is the input that ships for the self-check
-    (an array, a tuple or a mapping); by default it is seeded noise.
+    (an array, a tuple or a mapping); by default it is seeded noise. Weights, and the layers of a
+    half-float profile, keep more bits where that sample or the model's `samples` need them.
+    `weight_tolerance` is the error that rounded weights may cause, as a fraction of the outputs.
 
     `max_size`, a height and a width, takes the place of `shapes`: one plan then runs every size of
     image up to it, and a local network runs larger ones in tiles.
@@ -139,6 +156,8 @@ def export(
         raise ArgumentTypeError(f"folder must be a path, not {type(folder).__name__}")
     if weights not in WEIGHT_TYPES:
         raise ArgumentError(f"weights is one of {', '.join(WEIGHT_TYPES)}, not {weights!r}")
+    if not (tolerance := real("weight_tolerance", weight_tolerance)) > 0:
+        raise ArgumentError(f"weight_tolerance must be positive, not {weight_tolerance!r}")
     options = image_options(mean, std, output_range, data_format, bgr, fit, fill)
     classes = checked_labels(labels)
     given = None if sample is None else host_feeds(model, sample)
@@ -152,26 +171,34 @@ def export(
         size, sizes, exact = 0, [sized.sizes_at(sample_size(sized, given))], [sized.graph]
     else:
         raise ArgumentError("pass shapes or max_size, not both")
-    graphs = exact
-    if weights != "float32":
-        graphs = [with_rounded_weights(graph, weights) for graph in exact]
-    plans, left_out = _plans_by_profile(model, profiles, graphs)
     options = dataclasses.replace(options, types=port_types(model.network))
     for entry in sizes:
         for name, shape in entry.shapes.items():
             options.check_channels(name, shape)
 
     # With `max_size`, the reference is the network's own graph at the sample's size.
-    reference = model.variants.graph(sizes[size]) if sized else graphs[size]
-    if sized and weights != "float32":
-        reference = with_rounded_weights(reference, weights)
+    reference = model.variants.graph(sizes[size]) if sized else exact[size]
     if given:
         tiles = centre_tiles(given, sizes[size].shapes)
     else:
         tiles = noise_tiles(model, reference, options)
-    sampled = {profile: found[size] for profile, found in plans.items()}
-    unrounded = None if graphs is exact else exact[size]
-    trial = Trial(model, reference, sampled, tiles, unrounded, sized)
+    feeds = {x.name: repeated(tiles[x.name], x.shape) for x in reference.inputs}
+    roundings = Roundings(model, Sample(reference, feeds), given is None, weights, tolerance)
+    graphs = list(map(roundings.with_weights, exact))
+    reference = roundings.with_weights(reference) if sized else graphs[size]
+    plans, left_out = _plans_by_profile(model, profiles, graphs, roundings)
+
+    def tried() -> Trial:
+        sampled = {profile: found[size] for profile, found in plans.items()}
+        unrounded = None if weights == "float32" else exact[size]
+        return Trial(model, reference, sampled, tiles, unrounded, sized)
+
+    trial = tried()
+    # The search runs the reference, which cannot see inside a kernel. The device has the last word.
+    if failed := [p for p, e in trial.errors.items() if p.rounds_results and e > p.tolerance]:
+        everything = {value.name for graph in graphs for value in graph.values}
+        plans |= {profile: _plans(model, profile, graphs, everything) for profile in failed}
+        trial = tried()
 
     manifest, files = describe(plans, options, statics)
     rule = add_any_size(manifest, sized, data_format) if sized else None
@@ -194,6 +221,8 @@ def export(
         {profile.name: error for profile, error in trial.errors.items()},
         left_out,
         rule,
+        roundings.wider_weights,
+        roundings.has_only_noise,
     )
 
 
@@ -219,7 +248,10 @@ def _listed(value: Any, name: str) -> Sequence[Any]:
 
 
 def _plans_by_profile(
-    model: Runner, profiles: Sequence[ProfileLike] | None, graphs: Sequence[Graph]
+    model: Runner,
+    profiles: Sequence[ProfileLike] | None,
+    graphs: Sequence[Graph],
+    roundings: Roundings,
 ) -> tuple[dict[Profile, list[Plan]], dict[str, str]]:
     """The plans, best profile first, and why any profile is left out."""
     is_default = profiles is None and not model.has_chosen_device
@@ -228,7 +260,7 @@ def _plans_by_profile(
     plans, left_out = {}, {}
     for profile in _in_preference(profiles):
         try:
-            plans[profile] = _plans(model, profile, graphs)
+            plans[profile] = _plans(model, profile, graphs, roundings.wide_layers(profile))
         except (ArgumentError, LimitError) as error:
             # Every device with WebGPU has WebGL too, so the bundle reaches no fewer.
             if not (is_default and isinstance(profile, WebGpuProfile)):
@@ -266,8 +298,10 @@ def _sizes(
     return list({entry.key: entry for entry in found}.values())
 
 
-def _plans(model: Runner, profile: Profile, graphs: Sequence[Graph]) -> list[Plan]:
-    plans = [model.variants.plan(graph, profile, for_gpu=True) for graph in graphs]
+def _plans(
+    model: Runner, profile: Profile, graphs: Sequence[Graph], wide: Collection[str]
+) -> list[Plan]:
+    plans = [model.variants.plan(graph, profile, for_gpu=True, wide=wide) for graph in graphs]
     for plan in plans:
         check_plan(plan, profile)
     return plans

@@ -45,10 +45,13 @@ function webglProbe({ webgl }) {
   };
 }
 
-async function webgpuProbe({ limits }) {
+async function webgpuProbe({ limits, features }) {
   const adapter = await navigator.gpu?.requestAdapter();
   if (!adapter) throw new Error("this browser has no WebGPU adapter");
-  const device = await adapter.requestDevice({ requiredLimits: limits });
+  const device = await adapter.requestDevice({
+    requiredLimits: limits,
+    requiredFeatures: features,
+  });
   const entriesOf = new Map();
   const createBindGroup = device.createBindGroup.bind(device);
   device.createBindGroup = (descriptor) => {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -90,7 +91,9 @@ def _target(plan: Plan, number: int) -> dict[str, Any]:
 
 def _unpack(layer: Layer, passes: list[int], files: Mapping[str, bytes]) -> Array:
     port = layer.result
-    texels = np.frombuffer(b"".join(files[f"pass-{number}"] for number in passes), "<f4")
+    contents = b"".join(files[f"pass-{number}"] for number in passes)
+    # WebGL reads half floats back as float32s, and WebGPU as they are.
+    texels = np.frombuffer(contents, f"<f{len(contents) // math.prod(port.layout.packed_shape)}")
     return port.layout.unpack(texels.reshape(port.layout.packed_shape)).reshape(port.shape)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from glconv.anysize.network import AnySize
@@ -18,6 +19,17 @@ from glconv.target.profile import Profile
 from glconv.web.samples import repeated
 from glconv.web.selfcheck import SelfCheck
 from glconv.webgl.profiles import WebGlProfile
+
+
+@contextmanager
+def naming_the_sample() -> Iterator[None]:
+    try:
+        yield
+    except (PrecisionError, ArgumentError, LimitError) as error:
+        raise type(error)(
+            f"nothing is exported, as the self-check's sample fails: {error}. "
+            "If the sample is not like your inputs, export with sample="
+        ) from error
 
 
 class Trial:
@@ -41,13 +53,8 @@ class Trial:
         self.errors: dict[Profile, float] = {}
         """The emulator's error, on each profile that it ran."""
         self.weight_error: float | None = None
-        try:
+        with naming_the_sample():
             self._measure(graph, plans, unrounded)
-        except (PrecisionError, ArgumentError, LimitError) as error:
-            raise type(error)(
-                f"nothing is exported, as the self-check's sample fails: {error}. "
-                "If the sample is not like your inputs, export with sample="
-            ) from error
         self._profiles = list(plans)
 
     def _measure(
@@ -55,21 +62,24 @@ class Trial:
     ) -> None:
         # WebGL stands in for WebGPU where it can, so that exporting needs no Vulkan driver.
         if any(isinstance(p, WebGlProfile) and not p.rounds_results for p in plans):
-            plans = {p: plan for p, plan in plans.items() if isinstance(p, WebGlProfile)}
-        best = next(iter(plans))
-        has_reference = not any(_lacks_reference(value.op) for value in graph.values)
+            plans = {
+                p: plan
+                for p, plan in plans.items()
+                if isinstance(p, WebGlProfile) or p.rounds_results
+            }
+        best = min(plans, key=lambda profile: profile.rounds_results)
         self._check = SelfCheck(
-            graph, self._feeds, None if has_reference else self._run(plans[best])
+            graph, self._feeds, None if has_reference(graph) else self._run(plans[best])
         )
         results = {p: self._run(plans[p]) for p in plans if unrounded or p.rounds_results}
         self.errors = {p: self._check.error(outputs, p) for p, outputs in results.items()}
         if unrounded:
             # Half-float layers add noise of their own, so they serve only if there are no others.
-            profile = next((p for p in plans if not p.rounds_results), best)
-            exact = self._run(self._model.variants.plan(unrounded, profile, for_gpu=True))
+            wide = source.wide if (source := plans[best].source) else ()
+            exact = self._run(self._model.variants.plan(unrounded, best, for_gpu=True, wide=wide))
             self.weight_error = max(
                 difference(a, b, 0).relative if a.shape == b.shape else 1
-                for a, b in zip(results[profile], exact, strict=True)
+                for a, b in zip(results[best], exact, strict=True)
             )
 
     def _run(self, plan: Plan) -> list[Array]:
@@ -89,5 +99,5 @@ class Trial:
         return self._check.describe([*self._tiles.values()], errors)
 
 
-def _lacks_reference(op: nodes.Op) -> bool:
-    return isinstance(op, nodes.Custom) and op.reference is None
+def has_reference(graph: Graph) -> bool:
+    return not any(isinstance(x.op, nodes.Custom) and x.op.reference is None for x in graph.values)

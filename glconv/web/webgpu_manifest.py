@@ -17,6 +17,7 @@ from glconv.web.options import ImageOptions
 from glconv.web.writer import Json, Tables, Writer, packing_entry, port_entry
 from glconv.webgpu.layout import VECTOR_BYTES
 from glconv.webgpu.plan import Binding, Buffer, Dispatch, WebGpuPlan
+from glconv.webgpu.profiles import WebGpuProfile
 
 _SHOW = """// put a picture on the canvas, which has its size
 @group(0) @binding(0) var picture: texture_2d<f32>;
@@ -38,18 +39,25 @@ class WebGpuWriter(Writer):
     table_names: ClassVar = ("buffers", "pipelines")
     batch_work: ClassVar = 2**29
 
+    profile: WebGpuProfile
+
     def __init__(self, tables: Tables, profile: Profile, options: ImageOptions) -> None:
         super().__init__(tables, profile, options)
         self._parameters: dict[bytes, int] = {}
         self._has_pictures = False
 
     def needs(self) -> Json:
-        needs = {"target": "webgpu", "limits": dict(self._limits)}
+        needs = {
+            "target": "webgpu",
+            "limits": dict(self._limits),
+            "features": self.profile.features,
+        }
         return {**needs, "show": _SHOW} if self._has_pictures else needs
 
     def _entry(self, storage: Buffer) -> Json:
         self._need("maxBufferSize", storage.size)
-        return {"bytes": storage.size}
+        is_half = storage.origin is not None and storage.origin.layout.is_half
+        return {"bytes": storage.size, **({"isHalf": True} if is_half else {})}
 
     def _work(self, step: Dispatch) -> int:
         return step.fetches * step.threads * step.workgroups
@@ -91,8 +99,9 @@ class WebGpuWriter(Writer):
         return self._parameters[contents]
 
     def _port(self, port: Port, buffers: list[int], is_input: bool) -> Json:
-        """Arrays and tensors travel in row-major order, so JavaScript only copies them."""
-        plain, passes = self.profile.plain_layout(port.shape, port.layout), list[Json]()
+        """Arrays and tensors travel as row-major float32s, so JavaScript only copies them."""
+        plain = self.profile.plain_layout(port.shape, port.layout).as_uploaded()
+        passes: list[Json] = []
         if buffers and not _are_alike(plain, port.layout):
             if is_input:
                 plan = conversion_plan(plain, port.layout, self.profile)
@@ -133,4 +142,8 @@ class WebGpuWriter(Writer):
 
 
 def _are_alike(a: Layout, b: Layout) -> bool:
-    return a.is_in_order and b.is_in_order and a.packed_shape == b.packed_shape
+    return (
+        a.is_in_order
+        and b.is_in_order
+        and (a.packed_shape, a.is_half) == (b.packed_shape, b.is_half)
+    )

@@ -21,7 +21,7 @@ from glconv.target.layout import Layout
 from glconv.target.plan import Layer, Port, Source
 from glconv.webgpu.compute import FIRST_WORKGROUP, TARGET, ComputeShader
 from glconv.webgpu.grids import BoxRegion, Grid, Run
-from glconv.webgpu.layout import VECTOR_BYTES, BufferLayout, PictureLayout, in_buffers
+from glconv.webgpu.layout import FLOAT32, HALF_WEIGHTS, BufferLayout, PictureLayout, in_buffers
 from glconv.webgpu.models import ComputeModel
 from glconv.webgpu.plan import Binding, Buffer, Dispatch, Picture, WebGpuPlan
 from glconv.webgpu.profiles import WebGpuProfile
@@ -50,7 +50,10 @@ class WebGpuBuilder(Builder):
 
     def weight_layout(self, shape: Shape, axis: int, run_axis: int, order: Sequence[int]) -> Layout:
         lanes = on_axis(len(shape), axis, 4)
-        return BufferLayout.of(shape, lanes, self.profile.binding_bytes, order)
+        format = (
+            HALF_WEIGHTS if self.profile.rounds_weights(shape) and not self.is_wide else FLOAT32
+        )
+        return BufferLayout.of(shape, lanes, self.profile.binding_bytes, order, format)
 
     def launch(
         self,
@@ -151,7 +154,7 @@ class WebGpuBuilder(Builder):
         assert isinstance(region, BoxRegion)
         for name, key in launch.template.resources.items():
             if name.detail.space == "workgroup":
-                shared += name.detail.length * VECTOR_BYTES
+                shared += name.detail.nbytes
                 continue
             piece = launch.target if key == TARGET else key
             resource = place_of[piece] if isinstance(piece, int) else str(key)

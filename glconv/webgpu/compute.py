@@ -22,10 +22,11 @@ from glconv.shader.expressions import (
     where,
     whole_number,
 )
+from glconv.shader.halves import nearest_half
 from glconv.shader.wgsl import Memory
 from glconv.target.layout import Layout
 from glconv.webgpu.grids import BoxRegion
-from glconv.webgpu.layout import PictureLayout
+from glconv.webgpu.layout import PictureLayout, in_buffers
 
 FIRST_WORKGROUP = "first workgroup"
 """The key of the late number that says where a dispatch starts, as long ones are divided."""
@@ -47,7 +48,7 @@ class Share(NamedTuple):
 
 
 class ComputeShader(KernelShader):
-    """A shader that writes one region of a tensor.
+    """A shader that writes one region of a tensor. Kernels see float32s, however they are stored.
 
     A load outside a buffer is left to WebGPU, which gives some value of that buffer, or zero.
     """
@@ -145,21 +146,29 @@ class ComputeShader(KernelShader):
     def element(self, array: Name, position: Index, length: int) -> Expr:
         # WGSL refuses a constant index outside an array, though its value is never used.
         at = Index(min(max(position.offset, 0), length - 1)) if position.is_constant else position
-        return Expr("load", Type.VEC4, (array, self.sum(at)))
+        return cast(Type.VEC4, Expr("load", array.detail.type, (array, self.sum(at))))
 
     def set_element(self, array: Name, position: Index, value: Expr) -> None:
-        self.do(Expr("store", Type.VOID, (array, self.sum(position), value)))
+        self.do(
+            Expr("store", Type.VOID, (array, self.sum(position), cast(array.detail.type, value)))
+        )
 
-    def workgroup_array(self, key: Hashable, stem: str, length: int) -> Name:
-        return self.resource(key, stem, Memory("workgroup", length), is_mutable=True)
+    def workgroup_array(
+        self, key: Hashable, stem: str, length: int, type: Type = Type.VEC4
+    ) -> Name:
+        """An array of half floats is only for values that were loaded from such."""
+        return self.resource(key, stem, Memory("workgroup", length, type), is_mutable=True)
 
     def load(self, layout: Layout, parts: Sequence[int], vector: Coordinates, stem: str) -> Expr:
         part, position = coordinates.locate_cell(self, layout, vector)
-        length = math.prod(layout.part_cells)
+        length, type = math.prod(layout.part_cells), in_buffers(layout).format.type
 
         def from_part(place: int) -> Expr:
-            is_uniform = parts[place] in self.uniform_pieces
-            memory = Memory("uniform", length) if is_uniform else Memory("read-only-storage")
+            # The entries of a uniform array lie 16 bytes apart, so it can hold no half floats.
+            is_uniform = parts[place] in self.uniform_pieces and not layout.is_half
+            memory = (
+                Memory("uniform", length) if is_uniform else Memory("read-only-storage", 0, type)
+            )
             buffer = self.resource(parts[place], f"{stem}_buffer", memory)
             return self.let(stem, self.element(buffer, position, length), loads=1)
 
@@ -181,9 +190,9 @@ class ComputeShader(KernelShader):
                 position = self.ravel(
                     (local[a] for a in layout.order), layout.in_order(layout.part_cells)
                 )
-                self.set_element(
-                    self.resource(TARGET, "result", Memory("storage"), True), position, value
-                )
+                memory = Memory("storage", 0, layout.format.type)
+                rounded = nearest_half(value) if layout.is_half else value
+                self.set_element(self.resource(TARGET, "result", memory, True), position, rounded)
 
     def image_pixel(self, centre: Expr, size: Expr) -> Expr:
         image = self.resource("image", "image", Memory("texture"))

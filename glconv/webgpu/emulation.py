@@ -39,5 +39,7 @@ def _faults(plan: WebGpuPlan, step: Dispatch, profile: WebGpuProfile) -> Iterato
     for what, need, limit in needs:
         if need > limit:
             yield f"{need:,} {what}, over the limit of {limit:,}"
+    if "enable f16;" in step.source and not profile.half_floats:
+        yield "it has half floats"
     if any(buffer == step.target for _, buffer in step.inputs):
         yield "it binds one buffer both to read and to write"

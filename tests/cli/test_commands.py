@@ -191,8 +191,7 @@ def test_export_for_any_size_says_which_sizes_run(cli):
 
 def test_a_failed_export_writes_nothing(cli):
     command = ["export", "net.onnx", "site", "huge.npy", "--profile", "webgl1-mobile"]
-    assert "overflows" in cli.error(*command)
     assert "divide it by 255" in cli.error(*command, "--fill", "114")
     assert "open sizes" in cli.error("export", "net.onnx", "site")
     assert not Path("site").exists()
-    assert "webgl1-mobile" in cli(*command, "--samples", "huge.npy").stdout
+    assert "webgl1-mobile" in cli(*command).stdout

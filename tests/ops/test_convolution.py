@@ -89,7 +89,7 @@ def test_a_nan_or_an_infinity_stays_in_its_window_group_and_image(gl_device, poi
 def test_a_nan_stays_in_its_depthwise_channel(gl_device, algorithm):
     x = normal(1, 5, 7, 9)
     x[0, 2, 3, 8], weight = np.nan, normal(10, 1, 3, 3)
-    if algorithm != "auto" and gl_device.profile == glconv.WEBGPU:
+    if algorithm != "auto" and isinstance(gl_device.profile, glconv.WebGpuProfile):
         with pytest.raises(glconv.ArgumentError, match="is a way to pack textures"):
             glconv.depthwise_conv2d(x, weight, algorithm=algorithm, device=gl_device)
         return

@@ -60,7 +60,7 @@ def test_it_gets_the_profiles_limits(gl_devices):
         glconv.kernel("return 1e6;")(normal(1, 1, 1, 3), device=gl_devices("webgl1-mobile"))
 
 
-@pytest.mark.parametrize("profile", ["webgl2", "webgpu"])
+@pytest.mark.parametrize("profile", ["webgl2", "webgpu", "webgpu-f16"])
 def test_a_loop_past_the_drivers_limit_is_right_or_refused(gl_devices, profile):
     device = gl_devices(profile)
     total = glconv.kernel(

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import glconv
-from glconv.engine.targets import NAMED_PROFILES
 from tests.support import normal
 
 SHAPE = (1, 3, 10, 14)
 X = normal(*SHAPE)
 
-on_every_profile = pytest.mark.parametrize("profile", list(NAMED_PROFILES), indirect=True)
+# Chromium's software driver has no shader-f16, so test_web_halves.py tries webgpu-f16 in Firefox.
+on_every_profile = pytest.mark.parametrize("profile", [*glconv.PROFILES, "webgpu"], indirect=True)
 
 
 def picture_network(x, ops=glconv):

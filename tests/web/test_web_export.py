@@ -127,19 +127,8 @@ def test_float16_halves_the_weights(tmp_path):
     assert 1e-5 < half.weight_error < 1e-3 and f"{half.weight_error:.2g}" in str(half)
 
 
-def test_a_sample_that_overflows_half_floats_stops_the_export(tmp_path):
-    def network(x):
-        return glconv.max_pool2d(x * 1e6, 2)
-
-    with pytest.raises(glconv.PrecisionError, match=r"nothing is exported.*overflows"):
-        glconv.compile(network, shapes=[SHAPE]).export(tmp_path, profiles=["webgl2-mobile"])
-    assert not contents(tmp_path)
-    exported = glconv.compile(network, samples=[X]).export(tmp_path, profiles=["webgl2-mobile"])
-    assert exported.sample_errors["webgl2-mobile"] < 2e-2
-
-
 def test_the_self_check_does_not_excuse_a_ruined_result(tmp_path):
-    model = glconv.compile(lambda x: glconv.max_pool2d(x + 4000, 2) @ np.float32([[1], [-1]]))
+    model = glconv.compile(lambda x: glconv.max_pool2d(x + 4e7, 2) @ np.float32([[1], [-1]]))
     exported = model.export(tmp_path, profiles=["webgl2-mobile"], shapes=[(1, 2, 4, 4)])
     assert "TOO MUCH" in str(exported)
     assert (

@@ -35,7 +35,7 @@ def test_an_overflow_fails_its_own_run_and_no_other(site, tmp_path, phone, name)
         spike=SPIKE,
     )
     assert "overflowed half floats" in message and "samples=" in message
-    assert_close(after, model.run(["output"], {"x": X})[0].ravel(), 2e-3)
+    assert_close(after, model.to("webgl2").run(["output"], {"x": X})[0].ravel(), 2e-3)
 
 
 @pytest.mark.parametrize("name", ["scaled back", "compared"])

@@ -11,7 +11,7 @@ from tests.support import normal
 X = abs(normal(1, 3, 8, 10))
 
 
-@pytest.fixture(params=["webgl2-mobile", "webgl1-mobile"])
+@pytest.fixture(params=["webgl2-mobile", "webgl1-mobile", "webgpu-f16"])
 def phone(request, gl_devices):
     return gl_devices(request.param)
 

@@ -34,6 +34,7 @@ def test_the_profile_has_the_default_limits_of_the_specification():
         "workgroup_bytes": 16_384,
         "workgroups": 65_535,
         "max_texture_size": 8192,
+        "half_floats": False,
     }
 
 

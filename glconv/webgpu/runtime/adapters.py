@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -29,7 +30,7 @@ def _adapters() -> list[Any]:
     return sorted(found, key=lambda adapter: _BEST_FIRST.index(adapter.info["adapter_type"]))
 
 
-def new_device(index: int) -> Any:
+def new_device(index: int, features: Sequence[str]) -> Any:
     """A device with all that its adapter allows. A profile's limits are checked on each plan."""
     refuse_if_forked()
     adapters = _adapters()
@@ -41,7 +42,12 @@ def new_device(index: int) -> Any:
     if index >= len(adapters):
         names = ", ".join(adapter.info["device"] for adapter in adapters)
         raise DeviceError(f"there is no WebGPU adapter {index}: this machine has {names}")
+    if missing := set(features) - set(adapters[index].features):
+        raise DeviceError(
+            f"the WebGPU adapter {adapters[index].info['device']} lacks {', '.join(missing)}: "
+            'use the profile "webgpu", or another adapter with index='
+        )
     try:
-        return adapters[index].request_device_sync()
+        return adapters[index].request_device_sync(required_features=features)
     except (RuntimeError, wgpu.GPUError) as error:
         raise DeviceError(f"cannot make a WebGPU device: {error}") from error

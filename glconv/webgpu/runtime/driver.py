@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,12 @@ from glconv.target.runtime import Leases, Runtime
 from glconv.webgpu.emulation import check_plan
 from glconv.webgpu.layout import in_buffers
 from glconv.webgpu.plan import WebGpuPlan
+from glconv.webgpu.profiles import WebGpuProfile
 from glconv.webgpu.runtime import adapters, native
 from glconv.webgpu.runtime.buffers import Buffer, BufferPool, Lease, new_buffer
 from glconv.webgpu.runtime.executor import Executor
 from glconv.webgpu.runtime.losses import LossWatch
+from glconv.webgpu.runtime.magnitudes import BufferSurvey, Scanner
 from glconv.webgpu.runtime.pipelines import Pipelines
 
 _KEPT_STAGING_BYTES = 64 * 2**20
@@ -34,8 +37,9 @@ class WgpuRuntime(Runtime):
     pool: BufferPool
 
     def __init__(self, profile: Profile, index: int) -> None:
+        assert isinstance(profile, WebGpuProfile)
         self.profile = profile
-        self.device = adapters.new_device(index)
+        self.device = adapters.new_device(index, profile.features)
         info, limits = self.device.adapter.info, self.device.limits
         self.backend = info["backend_type"].lower()
         self.is_software = info["adapter_type"] == "CPU"
@@ -60,6 +64,14 @@ class WgpuRuntime(Runtime):
         with self.watch:
             return Executor(self, plan)
 
+    @cached_property
+    def scanner(self) -> Scanner:
+        return Scanner(self.device)
+
+    def survey(self, plan: Plan) -> BufferSurvey:
+        assert isinstance(plan, WebGpuPlan)
+        return BufferSurvey(self, plan)
+
     def dispatch(self, commands: native.Commands) -> None:
         self._queue.add(commands)
         if self._queue.in_flight > _MOST_DISPATCHES_IN_FLIGHT:
@@ -74,7 +86,7 @@ class WgpuRuntime(Runtime):
 
     def write(self, values: Array, layout: Layout) -> Leases:
         layout = in_buffers(layout)
-        is_copy = layout.is_flat and values.size == np.prod(layout.shape)
+        is_copy = layout.is_flat and not layout.is_half and values.size == np.prod(layout.shape)
         parts = [np.ascontiguousarray(values, np.float32)] if is_copy else list(layout.pack(values))
         with self.current, self.watch:
             leases = tuple([self.pool.lease(layout.part_bytes) for _ in parts])
@@ -84,20 +96,22 @@ class WgpuRuntime(Runtime):
         return leases
 
     def read(self, leases: Sequence[Lease], layout: Layout) -> Array:
-        packed = np.empty((len(leases), *layout.packed_shape[1:]), np.float32)
-        size = packed[0].nbytes
+        packed = np.empty((len(leases), *layout.packed_shape[1:]), in_buffers(layout).format.dtype)
+        for lease, part in zip(leases, packed, strict=True):
+            self.read_into(lease.storage, part)
+        return packed
+
+    def read_into(self, buffer: Buffer, values: Array) -> None:
         with self.current, self.watch:
             # It is put back only after a clean end, as an interrupt may leave it mapped.
             staging, self._staging = self._staging, None
-            if staging is None or staging.size < size:
+            if staging is None or staging.size < values.nbytes:
                 usage = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
-                staging = new_buffer(self.device, size, usage)
-            for lease, part in zip(leases, packed, strict=True):
-                self._queue.read(lease.storage.gpu, staging, part)
+                staging = new_buffer(self.device, values.nbytes, usage)
+            self._queue.read(buffer.gpu, staging, values)
             self._pending_bytes = 0
             if staging.size <= _KEPT_STAGING_BYTES:
                 self._staging = staging
-        return packed
 
     def finish(self) -> None:
         with self.watch:
@@ -110,4 +124,5 @@ class WgpuRuntime(Runtime):
     def release(self) -> None:
         self.pipelines.clear()
         self._staging = None
+        vars(self).pop("scanner", None)
         self.pool.free_all()

@@ -106,10 +106,12 @@ class Executor:
         for number, step in enumerate(self._plan.passes):
             self._runtime.dispatch(commands._replace(dispatches=[commands.dispatches[number]]))
             if step.is_guarded and self._watches_loops:
-                words = self._runtime.read([held[step.target]], step.layout).view(np.uint32)
+                values = self._runtime.read([held[step.target]], step.layout)
+                words = values.astype(np.float32).view(np.uint32)
                 # What follows the tensor in its buffer may be left from another run.
                 used = words.reshape(-1, 4)[: step.layout.cells_in(step.part)]
-                if ((used | 1) == CUT_SHORT | 1).any():
+                lost_bits = 13 if step.layout.is_half else 1
+                if (used >> lost_bits == CUT_SHORT >> lost_bits).any():
                     raise LimitError(
                         f"layer {step.layer!r} ({step.description}) loops too long: this driver "
                         f"stops a thread, which computes four values, after {MAX_ITERATIONS:,} "
