@@ -11,7 +11,7 @@ import numpy as np
 from glconv.arrays import Array, peak
 from glconv.engine.precision_search import Rounding, Sample, unbearable
 from glconv.engine.targets import target_of
-from glconv.graph import Graph, Value
+from glconv.graph import Graph, Value, nodes
 from glconv.graph.precision import is_product, upstream
 from glconv.halves import FLUSHED, LARGEST_HALF, SMALLEST_HALF, as_halves, fit_in_halves
 from glconv.lowering.pipeline import layers_of
@@ -42,21 +42,27 @@ def too_rough(sample: Sample, profile: Profile, tuning: Tuning, wide: Collection
     graph = sample.graph
     # The GPU's form of a plan is the one that ships.
     source = Source(graph, {}, frozenset(wide), dataclasses.replace(tuning, gpu=True))
-    values = {value.name: value for value in graph.values}
-    layers = layers_of(target_of(profile), source, profile)
-    is_half = {values[x.name]: x.result.layout.is_half for x in layers if x.name in values}
-    variables = _variables(graph)
+    precisions, variables = layers_of(target_of(profile), source, profile), _variables(graph)
+    layers = {value: precisions[value.name] for value in graph.values if value.name in precisions}
+    order = {value: number for number, value in enumerate(graph.values)}
 
     def rounding(layer: Value) -> Rounding:
-        members = upstream([layer], lambda x: x is layer or x not in is_half)
-        products = (x for x in members if is_product(x) and (x is layer or x not in is_half))
-        weights = {x.inputs[1] for x in products} - variables
+        reached = upstream([layer], lambda x: x is layer or x not in layers)
+        members = (x for x in reached & variables if x is layer or x not in layers)
+        kernels = sorted(filter(_reads_packed_input, members), key=order.__getitem__)
+        weights = {x.inputs[1] for x in kernels if is_product(x)} - variables
         rounders = {x: _rounded_weights for x in weights if profile.rounds_weights(x.shape)}
-        saved = 2 * sum(math.prod(x.shape) for x in (layer, *rounders))
-        return Rounding({layer: _rounded, **rounders}, saved)
+        if layers[layer].rounds_input and kernels and kernels[0].inputs[0] not in layers:
+            rounders[kernels[0].inputs[0]] = _rounded
+        rounders[layer] = _rounded
+        return Rounding(rounders, saved_bytes=2 * sum(math.prod(x.shape) for x in rounders))
 
-    roundings = {layer.name: rounding(layer) for layer in is_half if is_half[layer]}
-    return unbearable(sample, roundings, profile.tolerance, is_half, FLUSHED)
+    roundings = {x.name: rounding(x) for x, own in layers.items() if own.rounds_result}
+    return unbearable(sample, roundings, profile.tolerance, layers, FLUSHED)
+
+
+def _reads_packed_input(value: Value) -> bool:
+    return is_product(value) or isinstance(value.op, nodes.Pool)
 
 
 def _variables(graph: Graph) -> set[Value]:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.rewrites import simplify
@@ -18,7 +19,7 @@ from glconv.lowering.lower import Lowering, exact_indices
 from glconv.lowering.target import Target
 from glconv.schedule.scheduler import Scheduler
 from glconv.target.layout import Layout
-from glconv.target.plan import Layer, Plan, Port, Source
+from glconv.target.plan import Plan, Port, Source
 from glconv.target.profile import Profile
 
 # Speed may cost this much more memory than weights and tensors need, or fill a small plan up.
@@ -60,7 +61,7 @@ class _Compilation:
         if profile.rounds_results:
             exact, graph = graph.exact, fold_constants(graph)
             self._wide = exact.union(source.wide, needing_width(graph))
-        self._graph, self._axes = simplify(graph, fold_constants, self._wide)
+        self._graph, self.axes = simplify(graph, fold_constants, self._wide)
 
     def lower(self, scheduler: Scheduler, is_dry_run: bool) -> tuple[Builder, Lowering]:
         target, allowance = self._target, _allowance(self._graph)
@@ -68,9 +69,6 @@ class _Compilation:
             target, self._profile, self.model, scheduler, allowance, is_dry_run
         )
         return builder, Lowering(builder, self._graph, self._source.layouts, self._wide)
-
-    def layers(self, lowering: Lowering) -> list[Layer]:
-        return [replace(layer, axes=self._axes.get(layer.name)) for layer in lowering.layers]
 
 
 @_collector_paused()
@@ -80,16 +78,32 @@ def compile_graph(target: Target, source: Source, profile: Profile) -> Plan:
     compilation.lower(survey := Scheduler(compilation.model, chosen), is_dry_run=True)
     scheduler = Scheduler(compilation.model, survey.shared_choices(), chosen)
     builder, lowering = compilation.lower(scheduler, is_dry_run=False)
-    layers = compilation.layers(lowering)
+    layers = [replace(layer, axes=compilation.axes.get(layer.name)) for layer in lowering.layers]
     return builder.assemble(lowering.inputs, lowering.outputs, layers, compilation.status, source)
 
 
+class Precision(NamedTuple):
+    """What a layer stores in half floats."""
+
+    rounds_result: bool
+    rounds_input: bool
+    """Whether it repacks its input in them."""
+
+
 @_collector_paused()
-def layers_of(target: Target, source: Source, profile: Profile) -> list[Layer]:
-    """The layers that a plan would store, from a dry run. They have no passes."""
+def layers_of(target: Target, source: Source, profile: Profile) -> dict[str, Precision]:
+    """The layers that a plan would store, by their names and in order. It takes only a dry run."""
     compilation = _Compilation(target, source, profile)
     scheduler = Scheduler(compilation.model, source.tuning.schedules)
-    return compilation.layers(compilation.lower(scheduler, is_dry_run=True)[1])
+    builder, lowering = compilation.lower(scheduler, is_dry_run=True)
+    layers, start = {}, 0
+    for layer in lowering.layers:
+        if own := layer.result.storage:
+            before = builder.pieces[start : own[0]]
+            rounds_input = any(x.layout.is_half and x.constant is None for x in before)
+            layers[layer.name] = Precision(layer.result.layout.is_half, rounds_input)
+            start = own[-1] + 1
+    return layers
 
 
 def lone_builder(target: Target, profile: Profile, layer: str) -> Builder:

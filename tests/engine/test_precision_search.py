@@ -34,6 +34,17 @@ def test_only_the_layer_that_loses_digits_stays_wide(gl_devices, profile):
     assert wide_layers(model.plan) == [2]
 
 
+def test_a_layer_whose_repacked_input_loses_digits_stays_wide(gl_devices):
+    def network(x):
+        # The first layer fixes the input's layout, so the second repacks it.
+        return glconv.conv2d(x, SAME), x @ np.diff(np.eye(9))
+
+    x = X + 500
+    model = glconv.compile(network, device=gl_devices("webgpu-f16"), samples=[x])
+    assert any("repack" in step.description for step in model.plan.passes)
+    assert model.compare(x).ok and wide_layers(model.plan) == [1]
+
+
 def test_a_near_tie_keeps_no_layer_wide():
     def network(x):
         scores = glconv.max_pool2d(x * 1e-4 + 1, 1, stride=(1, 2))
