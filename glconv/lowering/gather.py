@@ -17,6 +17,7 @@ from glconv.lowering.coordinates import (
 from glconv.lowering.elementwise import Epilogue, materialize
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand, Stored
+from glconv.lowering.packed import packed
 from glconv.lowering.uploads import Constant
 from glconv.shader import Condition, Expr, Index, InexactIndex
 from glconv.shader.expressions import (
@@ -112,6 +113,8 @@ def gather(builder: Builder, x: Operand, axis: int, indices: Array, fill: float)
 def take(builder: Builder, x: Operand, axis: int, indices: Operand, epilogue: Epilogue) -> Stored:
     """Take `indices` along an axis. Negative ones count from its end."""
     extent = x.shape[axis]
+    if indices.shape[0] <= extent:  # the look-up then unpacks no more than the table holds
+        x = packed(builder, x, axis) or x
 
     def mapping(shader: KernelShader, point: Coordinates) -> tuple[Coordinates, Condition]:
         given = shader.let("given", indices.read(shader, ((point[axis],),) * 4).lanes("x"))

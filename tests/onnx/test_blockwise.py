@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper
 
 import glconv
 from tests.onnx.models import assert_agrees, parse
@@ -48,3 +49,38 @@ def test_weights_in_codes(kind, target_device):
 def test_four_bit_weights_ship_in_four_bits(tmp_path):
     exported = glconv.compile(in_bits(128, 96, zeros="packed")).export(tmp_path)
     assert weight_bytes(exported) < 0.75 * 128 * 96
+
+
+BYTES = packed(301, 259)
+NIBBLES = (BYTES // 16).astype(helper.tensor_dtype_to_np_dtype(TensorProto.UINT4))
+# Each has its nodes, their constants, and the share of float32's memory that it may take.
+TABLES = {
+    "bytes": (
+        "t = Gather(q, i)  y = DequantizeLinear(t, s, z)",
+        {"q": BYTES, "s": np.float32(0.1), "z": np.uint8(100)},
+        0.37,
+    ),
+    "signed bytes, scaled by rows": (
+        "t = DequantizeLinear <axis = 0> (q, s)  y = Gather(t, i)",
+        {"q": BYTES.view("i1"), "s": normal(301)},
+        0.37,
+    ),
+    "four bits in blocks, by columns": (
+        "t = DequantizeLinear <axis = 1, block_size = 32> (q, s)  y = Gather <axis = 1> (t, i)",
+        {"q": NIBBLES, "s": normal(301, 9)},
+        0.24,  # a sixth, a scale for each 32 values, and the padding
+    ),
+}
+ROWS = np.arange(14).reshape(2, 7) * 37 - 250
+
+
+def table(name):
+    nodes, constants, _ = TABLES[name]
+    return parse(f"main (int64[2,7] i) => (y) {{ {nodes} }}", 21, **constants)
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_quantised_table_stays_packed_on_the_device(name, gl_device):
+    plan = assert_agrees(table(name), {"i": ROWS}, gl_device).plan
+    held = sum(piece.data.nbytes for piece in plan.storage if piece.data is not None)
+    assert held < TABLES[name][2] * 4 * BYTES.size

@@ -10,6 +10,7 @@ import glconv
 from glconv.webgl.formats import FLOAT32
 from glconv.webgl.layout import TextureLayout
 from tests.onnx.models import parse
+from tests.onnx.test_blockwise import ROWS, table
 from tests.support import assert_close, normal
 from tests.web.site import manifest_of
 from tests.web.test_web_export import weight_bytes
@@ -124,6 +125,15 @@ def test_an_odd_number_of_four_bit_values_is_decoded(site, tmp_path):
     model = glconv.compile(lambda x: x * values, shapes=[(1,)])
     assert weight_bytes(site.export(model, tmp_path, sample=np.ones(1))) == 2004
     np.testing.assert_array_equal(in_page(site, np.ones(1)), values)
+
+
+@pytest.mark.parametrize("other", ["webgl2", "webgpu"])
+def test_a_page_packs_a_quantised_table(site, tmp_path, other):
+    model = glconv.compile(table("four bits in blocks, by columns"))
+    assert weight_bytes(site.export(model, tmp_path)) < 0.7 * 301 * 259
+    script = """const model = await load("net", { profile });
+        return [...(await model.run({ i: Int32Array.from(rows) })).y.data];"""
+    assert_close(site.run(script, rows=ROWS, profile=other), model(ROWS).ravel())
 
 
 def test_every_half_float_is_decoded(site, tmp_path):
