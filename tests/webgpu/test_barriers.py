@@ -13,7 +13,16 @@ from tests.webgpu.test_blocks import SHAPE, always_fused, block  # noqa: F401 - 
 
 @pytest.mark.usefixtures("always_fused")
 @pytest.mark.parametrize("missing", [0, 1])
-def test_a_fused_block_fails_without_a_barrier(monkeypatch, missing):
+@pytest.mark.parametrize(
+    ("stages", "shape"),
+    [(["expansion", "projection"], SHAPE), (["projection"], (8, 600, 30, 20))],
+    ids=["with an expansion", "in several chunks"],
+)
+def test_a_fused_block_fails_without_a_barrier(monkeypatch, missing, stages, shape):
+    def plan():
+        return glconv.compile(block(stages, padding=1), device="webgpu").variant([shape]).plan
+
+    assert len(plan().passes) == 1
     numbers, do = itertools.count(), ComputeShader.do
 
     def do_all_but_one(shader, effect):
@@ -21,6 +30,5 @@ def test_a_fused_block_fails_without_a_barrier(monkeypatch, missing):
             do(shader, effect)
 
     monkeypatch.setattr(ComputeShader, "do", do_all_but_one)
-    model = glconv.compile(block(["expansion", "projection"], padding=1), device="webgpu")
     with pytest.raises(Race):
-        model.variant([SHAPE])
+        plan()
