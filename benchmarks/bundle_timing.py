@@ -15,10 +15,10 @@ from glconv.web.browser import WEBGPU_FLAGS, chromium, serve
 COLD_FLAGS = ("--disable-gpu-shader-disk-cache", "--disable-gpu-program-cache")
 COLD_ENVIRONMENT = {"MESA_SHADER_CACHE_DISABLE": "true"}
 
-_OPEN_BUNDLE = """async (memory, feeds) => {
+_OPEN_BUNDLE = """async (memory, feeds, options) => {
   const { load } = await import("./glconv.js");
   return async () => {
-    const model = await load((name) => memory.get(name));
+    const model = await load((name) => memory.get(name), options);
     return () => model.run(feeds);
   };
 }"""
@@ -105,4 +105,5 @@ def time_bundle(
     is_webgpu: bool = False,
 ) -> dict[str, Any]:
     files = {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
-    return time_in_page(_OPEN_BUNDLE, {}, files, feeds, seconds, is_webgpu)
+    options = {"profile": "webgpu"} if is_webgpu else {}  # or a software adapter is passed over
+    return time_in_page(_OPEN_BUNDLE, options, files, feeds, seconds, is_webgpu)

@@ -16,6 +16,10 @@ ENGINES_AND_PROFILES = [
     ("webkit", "webgl2"),
 ]
 
+# `load` passes over a software adapter, and a machine with no GPU has no other.
+AS_A_GPU = """if (self.GPUAdapterInfo) Object.defineProperty(
+    GPUAdapterInfo.prototype, "isFallbackAdapter", { value: false, configurable: true });"""
+
 in_every_engine = pytest.mark.parametrize(("engine", "profile_name"), ENGINES_AND_PROFILES)
 
 
@@ -38,6 +42,7 @@ def tab(started_tabs, engine, profile_name):
     needs_flags = (engine, profile_name) == ("chromium", "webgpu")
     tab = started_tabs(engine, WEBGPU_FLAGS if needs_flags else ())
     tab.files.clear()
+    tab.files.prelude = AS_A_GPU if profile_name == "webgpu" else ""
     tab.open()
     yield tab
     tab.open()  # which stops whatever the page still runs

@@ -11,6 +11,7 @@ import click
 from glconv.cli import options, terminal
 from glconv.cli.job import Job
 from glconv.errors import ArgumentError
+from glconv.frontend.pixels import colour_type
 from glconv.web.bundle import DEFAULT_PROFILES
 from glconv.web.compression import WEIGHT_TYPES
 
@@ -19,8 +20,9 @@ def _page_options(job: Job) -> dict[str, Any]:
     """The page has a mean and a std, but no scale, so that goes into the std."""
     if job.normalisation.is_default:
         return {}
-    types = (x.dtype for x in job.network.inputs if "int" in x.dtype and len(x.shape or ()) > 2)
-    mean, std = job.normalisation.mean_and_divisor(next(types, "float32"))
+    types = (colour_type(x) for x in job.network.inputs if len(x.shape or ()) > 2)
+    dtype = next((name for name in types if "int" in name), "float32")
+    mean, std = job.normalisation.mean_and_divisor(dtype)
     return {"mean": mean, "std": std}
 
 

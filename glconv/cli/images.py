@@ -15,7 +15,13 @@ from glconv.cli.resizing import fitted
 from glconv.errors import ArgumentError
 from glconv.extras import requires
 from glconv.frontend.networks import TensorInfo
-from glconv.frontend.pixels import output_levels
+from glconv.frontend.pixels import (
+    check_normalisation,
+    colour_steps,
+    colour_type,
+    is_scaled,
+    output_levels,
+)
 from glconv.limits import check_shape
 from glconv.web.images import ImageAxes, image_axes
 
@@ -56,7 +62,11 @@ def read_image(path: Path, info: TensorInfo, normalisation: Normalisation) -> Ar
     planes = planes[:channels]
     is_integer = np.dtype(info.dtype).kind in "iu"
     planes = _swap_red_and_blue(planes) if normalisation.bgr else planes
-    values = normalisation.apply(planes, info.dtype)
+    values = normalisation.apply(planes, colour_type(info))
+    if is_scaled(info) and info.limits:
+        scale, zero = colour_steps(info)
+        check_normalisation(info, *normalisation.mean_and_divisor(colour_type(info)))
+        values = (values / scale + zero).clip(*info.limits)
     if is_integer:
         limits = np.iinfo(info.dtype)
         if values.round().min() < limits.min or values.round().max() > limits.max:
@@ -70,7 +80,12 @@ def read_image(path: Path, info: TensorInfo, normalisation: Normalisation) -> Ar
 
 
 def write_image(
-    file: BinaryIO, path: Path, values: Array, levels: tuple[float, float] | None, bgr: bool
+    file: BinaryIO,
+    path: Path,
+    info: TensorInfo,
+    values: Array,
+    levels: tuple[float, float] | None,
+    bgr: bool,
 ) -> None:
     """Save an output in the format of `path`. `levels` are the values of black and of white."""
     if (axes := image_axes(values.shape, None)) is None:
@@ -82,8 +97,10 @@ def write_image(
     planes = planes.transpose(2, 0, 1) if axes.channel > axes.row else planes
     if not np.isfinite(planes).all():
         raise ArgumentError(f"the output has NaN or infinity: save it as .npy rather than {path}")
-    black, white = levels or output_levels(values.dtype.name)
-    fractions = (planes.astype(np.float32) - black) / (white - black)
+    scale, zero = colour_steps(info)
+    planes = (planes.astype(np.float32) - zero) * scale
+    black, white = levels or output_levels(colour_type(info))
+    fractions = (planes - black) / (white - black)
     if levels is None and np.mean(np.abs(fractions - 0.5) > 0.6) > 0.05:
         raise ArgumentError(
             f"the output goes from {planes.min():.3g} to {planes.max():.3g}, so {path} would be "

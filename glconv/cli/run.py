@@ -17,6 +17,7 @@ from glconv.cli import files, options, terminal
 from glconv.cli.job import Job
 from glconv.display.tables import Table, statistics
 from glconv.errors import ArgumentError
+from glconv.frontend.networks import TensorInfo
 
 _TOP = 5
 
@@ -44,6 +45,7 @@ def _destinations(job: Job, texts: Sequence[str]) -> dict[Path, list[str]]:
 
 def _save(
     destinations: dict[Path, list[str]],
+    infos: dict[str, TensorInfo],
     outputs: dict[str, Array],
     levels: tuple[float, float] | None,
     bgr: bool,
@@ -58,7 +60,7 @@ def _save(
             elif path.suffix.lower() == ".npy":
                 np.save(file, outputs[names[0]])
             else:
-                write_image(file, path, outputs[names[0]], levels, bgr)
+                write_image(file, path, infos[names[0]], outputs[names[0]], levels, bgr)
             file.flush()
 
 
@@ -108,9 +110,10 @@ def run(
         destinations = _destinations(job, output)
         feeds, model = job.complete(job.given), job.model(device)
         say(f"Running on {device.profile.name}")
-        names = [info.name for info in model.get_outputs()]
-        outputs = dict(zip(names, model.run(None, feeds), strict=True))
-        _save(destinations, outputs, output_range, job.bgr)
+        results = model.run(None, feeds)
+        infos = {info.name: info for info in model.get_outputs()}
+        outputs = dict(zip(infos, results, strict=True))
+        _save(destinations, infos, outputs, output_range, job.bgr)
     summaries = [_summary(name, values) for name, values in outputs.items()]
     if as_json:
         where = {"profile": device.profile.name, "renderer": device.renderer}

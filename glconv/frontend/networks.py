@@ -35,6 +35,9 @@ class TensorInfo:
     dtype: str = "float32"
     is_static: bool = False
     """Of an input: whether its values shape the graph, so that each new one compiles a plan."""
+    scale: float | None = None
+    """Of a quantised tensor: a whole number `q` stands for `(q - zero_point) * scale`."""
+    zero_point: int = 0
 
     @property
     def type(self) -> str:
@@ -44,6 +47,16 @@ class TensorInfo:
     def fixed_shape(self) -> Shape | None:
         sizes = tuple(size for size in self.shape or () if isinstance(size, int))
         return sizes if self.shape is not None and len(sizes) == len(self.shape) else None
+
+    @property
+    def limits(self) -> tuple[int, int] | None:
+        """Of whole numbers or booleans: the least and the greatest that a shader can be given."""
+        if self.dtype == "bool":
+            return 0, 1
+        if "int" not in self.dtype:
+            return None
+        held = np.iinfo(self.dtype)
+        return max(held.min, -MAX_INTEGER), min(held.max, MAX_INTEGER)
 
     def check(self, shape: tuple[object, ...]) -> None:
         """Refuse a shape that does not fit."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from collections.abc import Sequence
 
 from glconv.errors import UnsupportedError
 from glconv.frontend.imported import ImportedNetwork
 from glconv.frontend.model_file import ModelFile
-from glconv.frontend.networks import Network
+from glconv.frontend.networks import Network, TensorInfo
 from glconv.onnx.folding import OnnxEvaluator
 from glconv.onnx.operators import OPERATORS
 from glconv.onnx.parsing import Parsed, check_distinct, describe, text
@@ -38,9 +39,24 @@ def load(source: Source, outputs: Sequence[str] | None = None) -> Network:
     inputs, defaults = [], []
     for x in model.graph.input:
         if text(x.name) not in parsed.constants:
-            inputs.append(describe(x))
+            inputs.append(_with_scale(describe(x), parsed))
         else:
             with contextlib.suppress(UnsupportedError):  # no array could be fed in its place
                 defaults.append(describe(x))
-    file = ModelFile(parsed.nodes, parsed.constants, inputs, list(map(describe, kept)), defaults)
+    results = [_with_scale(describe(y), parsed) for y in kept]
+    file = ModelFile(parsed.nodes, parsed.constants, inputs, results, defaults)
     return ImportedNetwork(file, OPERATORS, outputs, OnnxEvaluator())
+
+
+def _with_scale(info: TensorInfo, parsed: Parsed) -> TensorInfo:
+    """ONNX states a port's scale only in the node that quantises or dequantises it."""
+    for node in parsed.nodes:
+        operator = node.operator.rpartition(".")[2]
+        ends = {"QuantizeLinear": node.outputs, "DequantizeLinear": node.inputs}.get(operator, [])
+        if ends[:1] != [info.name] or "int" not in info.dtype:
+            continue
+        given = [parsed.constants.get(name) for name in node.inputs[1:3] if name]
+        numbers = [float(x.item()) for x in given if x is not None and x.size == 1]
+        if numbers and len(numbers) == len(given) and numbers[0] > 0:
+            return dataclasses.replace(info, scale=numbers[0], zero_point=int(sum(numbers[1:])))
+    return info

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Any
 
@@ -47,7 +48,12 @@ def describe(tensor: Any, name: str) -> TensorInfo:
             "of floats, integers or booleans"
         )
     sizes = listed(tensor.shapeSignature) or shape_of(tensor)
-    return TensorInfo(name, [None if size < 0 else size for size in sizes], dtype.name)
+    info = TensorInfo(name, [None if size < 0 else size for size in sizes], dtype.name)
+    steps = tensor.quantization
+    scales = listed(steps.scale) if steps and dtype.kind in "iu" else []
+    if len(scales) != 1 or not scales[0] > 0:
+        return info
+    return dataclasses.replace(info, scale=scales[0], zero_point=[*listed(steps.zeroPoint), 0][0])
 
 
 def values_of(tensor: Any, name: str, data: Array) -> Array:

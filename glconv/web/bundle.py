@@ -29,7 +29,7 @@ from glconv.web.any_size import add_any_size, any_size_of, sample_size
 from glconv.web.compression import WEIGHT_TYPES
 from glconv.web.folder import MANIFEST, digest, write_folder
 from glconv.web.manifest import describe
-from glconv.web.options import checked_labels, image_options, port_types
+from glconv.web.options import checked_labels, image_options, ports_of
 from glconv.web.roundings import Roundings
 from glconv.web.samples import centre_tiles, noise_tiles, repeated
 from glconv.web.selfcheck import MOST_EXCUSED
@@ -171,10 +171,9 @@ def export(
         size, sizes, exact = 0, [sized.sizes_at(sample_size(sized, given))], [sized.graph]
     else:
         raise ArgumentError("pass shapes or max_size, not both")
-    options = dataclasses.replace(options, types=port_types(model.network))
+    options = dataclasses.replace(options, ports=ports_of(model.network))
     for entry in sizes:
-        for name, shape in entry.shapes.items():
-            options.check_channels(name, shape)
+        options.check_inputs(entry.shapes)
 
     # With `max_size`, the reference is the network's own graph at the sample's size.
     reference = model.variants.graph(sizes[size]) if sized else exact[size]

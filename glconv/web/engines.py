@@ -94,6 +94,7 @@ def _webkit(port: int) -> list[str]:
         )
     return [
         str(programs[-1]),
+        "--private",  # or it fetches, ahead of a page, what that page needed the last time
         "--autoplay-policy=allow",
         "--features=+AllowWebGLInWorkers",  # or an OffscreenCanvas has no WebGL
         f"--geometry={SCREEN[0]}x{SCREEN[1]}",

@@ -12,7 +12,7 @@ export type Texture = WebGLTexture | Instance<"GPUTexture">;
 /** An image, canvas, video, VideoFrame, ImageBitmap or ImageData. */
 export type Image = TexImageSource;
 
-/** Values in row-major order. */
+/** Values in row-major order. For a float16 input, a Uint16Array holds the bits of half floats. */
 export type Values = Float32Array | ArrayLike<number>;
 
 export interface ArrayFeed {
@@ -124,6 +124,7 @@ export interface Model {
 
   /**
    * Reads its inputs and issues all its draws before it returns, so calls may overlap.
+   * Only a video that is seeking, as when it loops, makes it wait for a frame first.
    * It rejects while the device is lost, and works again once that is restored or replaced.
    */
   run<To extends Destination = "array">(
@@ -172,7 +173,7 @@ export interface LoadOptions {
 }
 
 /** Gives the contents of one of the bundle's files. */
-export type Reader = (name: string) => BodyInit | Promise<BodyInit>;
+export type Reader = (name: string) => BodyInit | Response | Promise<BodyInit | Response>;
 
 /** Opens the bundle in the folder at `source`. It rejects with the file or need that is missing. */
 export function load(source: string | URL | Reader, options?: LoadOptions): Promise<Model>;

@@ -65,7 +65,7 @@ class _Settings(NamedTuple):
     shown: Expr
     """The left, top, right and bottom of the part of the image that is used."""
     rounding: Expr
-    """Its first lane says whether the model takes whole numbers."""
+    """Whether the model takes whole numbers, a spare lane, and the least and the greatest."""
 
 
 MOST_SETTINGS = len(_Settings._fields)
@@ -139,7 +139,9 @@ class _Image(Operand):
             colour = _in_order(shader, seen, settings.image.lanes("w"))
         values = shader.let("normalised", (colour - settings.mean) / settings.std)
         is_whole = settings.rounding.lanes("x") > 0.5
-        return shader.let("values", where(is_whole, builtin("floor", values + 0.5), values))
+        least, greatest = settings.rounding.lanes("z"), settings.rounding.lanes("w")
+        whole = builtin("min", builtin("max", builtin("floor", values + 0.5), least), greatest)
+        return shader.let("values", where(is_whole, whole, values))
 
     def _read(self, shader: KernelShader, points: Points) -> Expr:
         axes = self._axes

@@ -10,8 +10,15 @@ import numpy as np
 
 from glconv.arrays import Shape, as_array
 from glconv.errors import ArgumentError, ArgumentTypeError
-from glconv.frontend.networks import Network
-from glconv.frontend.pixels import input_mean_and_std, output_levels
+from glconv.frontend.networks import Network, TensorInfo
+from glconv.frontend.pixels import (
+    check_normalisation,
+    colour_steps,
+    colour_type,
+    input_mean_and_std,
+    output_levels,
+    value_limits,
+)
 from glconv.web.images import image_axes
 
 Numbers = Sequence[float]
@@ -30,36 +37,57 @@ class ImageOptions:
     bgr: bool = False
     fit: str = "stretch"
     fill: Numbers | None = None
-    types: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    """The type of each port, by "inputs" or "outputs" and its name. The default is float32."""
+    ports: Mapping[tuple[str, str], TensorInfo] = field(default_factory=dict)
+    """Each port, by "inputs" or "outputs" and its name. One that is not here is of float32."""
+
+    def port(self, side: str, name: str) -> TensorInfo:
+        return self.ports.get((side, name)) or TensorInfo(name, None)
 
     def mean_and_std(self, input_name: str) -> tuple[Numbers, Numbers]:
+        """Those that give what the input holds, so with any scale of its own folded in."""
+        scale, zero = colour_steps(info := self.port("inputs", input_name))
+        mean, std = map(np.array, self._stated(info))
+        return (mean - zero * scale * std).tolist(), (std * scale).tolist()
+
+    def of_input(self, name: str) -> dict[str, Any]:
+        """The defaults and the limits of an input's image, as the manifest has them."""
+        mean, std = self._stated(info := self.port("inputs", name))
+        entry = {"mean": mean, "std": std, "bgr": self.bgr, "fit": self.fit, "fill": self.fill}
+        entry |= {"isWhole": info.limits is not None, "valueLimits": value_limits(info)}
+        return {**entry, "steps": colour_steps(info)}
+
+    def of_output(self, name: str) -> dict[str, Any]:
+        info = self.port("outputs", name)
+        levels = self.output_range or output_levels(colour_type(info))
+        return {"range": levels, "bgr": self.bgr, "steps": colour_steps(info)}
+
+    def check_inputs(self, shapes: Mapping[str, Shape]) -> None:
+        """Refuse a mean and a std that do not suit the inputs which are images."""
+        images = []
+        for name, shape in shapes.items():
+            if axes := image_axes(shape, self.data_format):
+                images.append(info := self.port("inputs", name))
+                if {*map(len, self._stated(info))} - {1, shape[axes.channel]}:
+                    raise ArgumentError(
+                        f"input {name!r} has {shape[axes.channel]} channels, "
+                        "so mean and std need that many numbers, or one"
+                    )
+        # Beside an image of floats, whole numbers are more likely a mask that arrays will feed.
+        if (self.mean or self.std) and all(info.limits for info in images):
+            for info in images:
+                check_normalisation(info, *self._stated(info))
+
+    def _stated(self, info: TensorInfo) -> tuple[Numbers, Numbers]:
         if self.std:
             return self.mean or (0.0,), self.std
-        mean, std = input_mean_and_std(self.types.get(("inputs", input_name), "float32"))
+        mean, std = input_mean_and_std(colour_type(info))
         return self.mean or (mean,), (std,)
 
-    def takes_whole_numbers(self, input_name: str) -> bool:
-        return np.dtype(self.types.get(("inputs", input_name), "float32")).kind in "iub"
 
-    def range_of(self, output_name: str) -> Numbers:
-        dtype = self.types.get(("outputs", output_name), "float32")
-        return self.output_range or output_levels(dtype)
-
-    def check_channels(self, input_name: str, shape: Shape) -> None:
-        if axes := image_axes(shape, self.data_format):
-            channels = shape[axes.channel]
-            if {*map(len, self.mean_and_std(input_name))} - {1, channels}:
-                raise ArgumentError(
-                    f"input {input_name!r} has {channels} channels, "
-                    "so mean and std need that many numbers, or one"
-                )
-
-
-def port_types(network: Network) -> dict[tuple[str, str], str]:
+def ports_of(network: Network) -> dict[tuple[str, str], TensorInfo]:
     """The network must have made a graph, as a file may leave its outputs' types out."""
     sides = {"inputs": network.inputs, "outputs": network.outputs}
-    return {(side, info.name): info.dtype for side, infos in sides.items() for info in infos}
+    return {(side, info.name): info for side, infos in sides.items() for info in infos}
 
 
 def image_options(

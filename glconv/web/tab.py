@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import json
 import queue
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -37,14 +38,22 @@ class _Files(dict[str, bytes]):
     def __init__(self) -> None:
         super().__init__()
         self.commands: queue.Queue[bytes] = queue.Queue()
+        self.prelude = ""
+        """A script that every page runs before its own."""
 
     def get(self, name: str, default: Any = None) -> Any:
         if name == ".tab.html":
             return Path(__file__).with_name("tab.html").read_bytes()
+        if name == ".empty.html":
+            default = b"<!doctype html><body>"
         if name == ".command":
             with suppress(queue.Empty):
                 return self.commands.get(timeout=_COMMAND_WAIT_SECONDS)
-        return super().get(name, default)
+        contents = super().get(name, default)
+        if self.prelude and contents and name.endswith(".html"):
+            script = f"<script>{self.prelude}</script>".encode()
+            return re.sub(rb"(?i)\A(<!doctype html>)?", lambda start: start[0] + script, contents)
+        return contents
 
 
 class Tab:
@@ -82,7 +91,7 @@ class Tab:
 
     def open(self, path: str = "", size: tuple[int, int] = (1024, 768)) -> None:
         """Load one of `files`, or an empty page, in a window of this width and height."""
-        self._ask("open", path, size)
+        self._ask("open", path or ".empty.html", size)
 
     def evaluate(self, function: str, argument: Any = None) -> Any:
         """Call a JavaScript function in the page, and wait for its result. Both travel as JSON."""

@@ -38,7 +38,7 @@ _TO_BLEND = {FLOAT32: (["EXT_float_blend"], ["EXT_float_blend"])}
 _ALWAYS: _Needs = (["OES_vertex_array_object"], [])
 
 # Below this many values, JavaScript repacks an input in less time than a draw takes.
-_REPACK_ON_DEVICE = 2**16
+_REPACK_ON_DEVICE = 2**13
 # Desktop and phone profiles lay tensors out alike, so that their models can exchange them.
 _TENSOR_TEXTURE_SIZE = 4096
 

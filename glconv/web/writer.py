@@ -70,6 +70,11 @@ class Writer(ABC):
         def storage_of(port: Port) -> list[int]:
             return [ids[number] for number in port.storage]
 
+        def typed_input(port: Port) -> Json:
+            info = self._options.port("inputs", port.name)
+            entry = self._input(port, storage_of(port), self._axes_of(port))
+            return {**entry, "type": info.dtype, "limits": info.limits}
+
         def output(port: Port) -> Json:
             axes = self._axes_of(port)
             is_whole = all(trim.output != port.name for trim in trims)
@@ -78,7 +83,7 @@ class Writer(ABC):
 
         described = {
             **({"passes": passes} if is_probe else self._watched(plan, ids, passes)),
-            "inputs": [self._input(x, storage_of(x), self._axes_of(x)) for x in plan.inputs],
+            "inputs": list(map(typed_input, plan.inputs)),
             "outputs": list(map(output, plan.outputs)),
             "statics": [
                 {"name": name, "values": [json_number(float(value)) for value in values.flat]}
@@ -114,22 +119,15 @@ class Writer(ABC):
 
     def _image_defaults(self, port: Port, axes: ImageAxes) -> Json:
         """How a page's image becomes an input's values, unless a run says otherwise."""
-        options = self._options
-        mean, std = options.mean_and_std(port.name)
         return {
             "size": [port.shape[axes.column], port.shape[axes.row]],
             "maxReduction": images.MAX_REDUCTION,
-            "isWhole": options.takes_whole_numbers(port.name),
-            "mean": mean,
-            "std": std,
-            "bgr": options.bgr,
-            "fit": options.fit,
-            "fill": options.fill,
+            **self._options.of_input(port.name),
         }
 
     def _picture_defaults(self, port: Port) -> Json:
         """The same for the colours of an output."""
-        return {"range": self._options.range_of(port.name), "bgr": self._options.bgr}
+        return self._options.of_output(port.name)
 
     @abstractmethod
     def _input(self, port: Port, storage: list[int], axes: ImageAxes | None, /) -> Json:

@@ -9,7 +9,7 @@ import { classify, type KnownFeed, mapInputToSource } from "./inputs.ts";
 import type { AnySize, Formula, Input, Port, Variant } from "./manifest.ts";
 import { destinations } from "./outputs.ts";
 import { run } from "./run.ts";
-import { sizeOf } from "./sources.ts";
+import { nextFrames, sizeOf } from "./sources.ts";
 
 /** Each list has the image's width, then its height. */
 export interface Tile {
@@ -128,6 +128,8 @@ export function anySizeMembers(backend: Backend, variant: Variant, rules: AnySiz
     if (shown) painter = results;
 
     for (const [i, tile] of tiles.entries()) {
+      const seeking = nextFrames(inputs);
+      if (seeking) await seeking;
       if (shown && painter !== results) fail("a later run took the canvas");
       const feeds: Record<string, unknown> = { ...inputs };
       for (const port of variant.inputs) feeds[port.name] = tileOf(port, inputs[port.name], tile);

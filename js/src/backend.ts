@@ -1,8 +1,8 @@
 // The seam between what the runtime does on any device, and what one graphics API does for it.
 
 import type { Model, TextureOutput } from "glconv";
-import type { Picture } from "./images.ts";
 import type { Input, Output, Variant } from "./manifest.ts";
+import type { Picture } from "./pictures.ts";
 
 /** One profile of a bundle, on one device. Its constructor and `prepare` may throw `UnmetNeed`. */
 export interface Backend {
@@ -35,7 +35,8 @@ export interface Loading {
 export interface Job {
   feedArray(port: Input, values: ArrayLike<number>): void;
   feedTensor(port: Input, storage: Storage): void;
-  feedImage(port: Input, picture: Picture): void;
+  /** `settings` are the resize pass's. False if the device cannot copy this source, or this part. */
+  feedImage(port: Input, picture: Picture, settings: number[]): boolean;
   compute(): void;
   /** If this run overflows, has a later one throw, or throws itself where that takes a readback. */
   watchOverflow?(): void;

@@ -12,3 +12,6 @@ export function fail(message: string): never {
 export function messageOf(error: unknown): string {
   return (error as Error | undefined)?.message ?? String(error);
 }
+
+/** WebGPU would run on the processor, which can be tens of times slower than WebGL. */
+export class SoftwareAdapter extends UnmetNeed {}

@@ -69,11 +69,12 @@ export class Files {
         fail(`the function given to load cannot read ${name}: ${messageOf(error)}`),
       );
       if (body instanceof ArrayBuffer) return body;
-      response = new Response(body ?? fail(`the function given to load has no ${name}`));
+      if (body instanceof Response) response = body;
+      else response = new Response(body ?? fail(`the function given to load has no ${name}`));
     } else {
       response = await fetch(address, { cache: "no-cache", signal }).catch(broken);
-      if (!response.ok) fail(`${address}: HTTP ${response.status}. ${CHECK_PATH}`);
     }
+    if (!response.ok) fail(`${address}: HTTP ${response.status}. ${CHECK_PATH}`);
     const contents = await counted(response, onBytes).arrayBuffer().catch(broken);
     // Development servers answer a wrong path with the application's own page.
     if (/^\s*<(!doctype|html|head|script|meta)/i.test(startOf(contents))) {

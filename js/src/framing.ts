@@ -43,3 +43,18 @@ export function frame(
     return { start, length, shownStart, shownEnd: Math.min(from + extent, image[axis]) };
   });
 }
+
+/** The same span, in an image that starts at `origin` and has `scale` times the pixels. */
+export function moved(
+  { start, length, shownStart, shownEnd }: Span,
+  origin: number,
+  scale: number,
+): Span {
+  const at = (place: number) => (place - origin) * scale;
+  return {
+    start: at(start),
+    length: length * scale,
+    shownStart: at(shownStart),
+    shownEnd: at(shownEnd),
+  };
+}

@@ -1,37 +1,19 @@
-// Turns an image feed into a source that a back end can upload, and settings for the resize pass.
+// Turns an image feed into a picture on the device, and settings for the resize pass.
 
 import type { ImageFeed, TextureFeed } from "glconv";
 import type { Tile } from "./anysize.ts";
+import type { Job } from "./backend.ts";
 import { fail } from "./errors.ts";
-import { frame, type Span } from "./framing.ts";
+import { frame, moved } from "./framing.ts";
 import type { Input } from "./manifest.ts";
-import {
-  free,
-  isTexture,
-  needsRedrawing,
-  redrawn,
-  type Source,
-  sizeOf,
-  withOwnPixels,
-} from "./sources.ts";
+import { uploadPicture } from "./pictures.ts";
+import { checkHasFrame, sizeOf, withOwnPixels } from "./sources.ts";
 
 type Feed = (ImageFeed | TextureFeed) & { tile?: Tile };
 type ImageInput = Required<Input>;
 
-export interface Picture {
-  source: Source;
-  size: number[];
-  /** The resize pass's `settings`, which docs/bundle.md lists. */
-  settings: number[];
-}
-
-/** Calls `upload` with the picture, which is not valid afterwards. */
-export function withPicture(
-  { name, image }: ImageInput,
-  feed: Feed,
-  maxSide: number,
-  upload: (picture: Picture) => void,
-): void {
+export function feedImage(job: Job, port: ImageInput, feed: Feed, maxSide: number): void {
+  const { name, image } = port;
   const {
     flipY = false,
     mean = image.mean,
@@ -49,9 +31,10 @@ export function withPicture(
     fail(`the fill of ${name} is a colour from 0 to 1, not ${fill}`);
   }
   const known = sizeOf(name, feed);
+  checkHasFrame(name, feed.data);
   const input = image.size ?? known;
-  let [source, size] = withOwnPixels(feed.data, known);
-  let spans = frame(name, known, tile?.whole ?? input, feed.crop, feed.fit ?? image.fit).map(
+  const [source, size] = withOwnPixels(feed.data, known);
+  const spans = frame(name, known, tile?.whole ?? input, feed.crop, feed.fit ?? image.fit).map(
     (span, axis) => {
       if (tile) {
         const scale = span.length / tile.whole[axis];
@@ -62,40 +45,40 @@ export function withPicture(
     },
   );
 
-  const reductions = spans.map(({ length }, axis) => length / input[axis]);
-  // For a tile, uploading all of a large image would take longer than computing.
-  const isTooLarge = (side: number, axis: number) =>
-    side > maxSide ||
-    reductions[axis] > image.maxReduction ||
-    (tile && side > 2 * spans[axis].length);
-  const isRedrawn = !isTexture(source) && (needsRedrawing(source) || size.some(isTooLarge));
-  if (isRedrawn) {
-    // Only what the filter reads is kept, so a small crop of a large photo loses no detail.
-    const windows = spans.map((span, axis) => windowOf(span, reductions[axis], size[axis]));
-    const [origin, sides] = [0, 1].map((i) => windows.map((window) => window[i]));
-    const halvings = sides.map((side, axis) =>
-      Math.ceil(Math.log2(Math.max(side / maxSide, reductions[axis] / image.maxReduction, 1))),
-    );
-    // The rows of an upside-down image are counted from its other end.
-    const corner = [origin[0], flipY ? size[1] - origin[1] - sides[1] : origin[1]];
-    const canvas = redrawn(source, corner, sides, halvings);
-    [source, size] = [canvas, [canvas.width, canvas.height]];
-    spans = spans.map((span, axis) => moved(span, origin[axis], 0.5 ** halvings[axis]));
+  const normalisation = normalisationOf(port, lanes(mean), lanes(std));
+  const colour = hasFill ? [...lanes(fill).slice(0, 3), (fill as number[])[3] ?? 1] : [0, 0, 0, 0];
+  if (![...normalisation, ...colour].every(Number.isFinite)) {
+    fail(`the mean, std and fill of ${name} must be numbers`);
   }
 
-  const [x, y] = spans;
-  const settings = [
-    [...size, +flipY, +!!bgr],
-    [x.start, y.start, x.length, y.length],
-    lanes(mean),
-    lanes(std),
-    hasFill ? [...lanes(fill).slice(0, 3), (fill as number[])[3] ?? 1] : [0, 0, 0, 0],
-    [x.shownStart, y.shownStart, x.shownEnd, y.shownEnd],
-    [+!!image.isWhole, 0, 0, 0],
-  ].flat();
-  if (!settings.every(Number.isFinite)) fail(`the mean, std and fill of ${name} must be numbers`);
-  upload({ source, size, settings });
-  if (isRedrawn) free(source as HTMLCanvasElement);
+  const reductions = spans.map(({ length }, axis) => length / input[axis]);
+  // All the tiles of a run share their `whole`.
+  const reading = { source, size, spans, reductions, flipY, tiling: tile?.whole };
+  uploadPicture(port, reading, maxSide, (picture, [x, y]) => {
+    const settings = [
+      [...picture.size, +flipY, +!!bgr],
+      [x.start, y.start, x.length, y.length],
+      normalisation,
+      colour,
+      [x.shownStart, y.shownStart, x.shownEnd, y.shownEnd],
+      [+!!image.isWhole, 0, ...(port.limits ?? [0, 0])],
+    ];
+    return job.feedImage(port, picture, settings.flat());
+  });
+}
+
+/** The mean and then the std that give what the input holds, through any scale of its own. */
+function normalisationOf({ name, type, image }: ImageInput, mean: number[], std: number[]) {
+  const [least, greatest] = image.valueLimits ?? [-Infinity, Infinity];
+  const ends = std.flatMap((divisor, i) => [0, 1].map((colour) => (colour - mean[i]) / divisor));
+  const outside = ends.find((value) => value < least || value > greatest);
+  if (outside !== undefined) {
+    fail(
+      `${name} is of ${type}, which cannot hold the ${outside} that mean and std make of a colour`,
+    );
+  }
+  const [scale, zero] = image.steps ?? [1, 0];
+  return [...mean.map((value, i) => value - zero * scale * std[i]), ...std.map((x) => x * scale)];
 }
 
 /** A function from points (x, y, x, y, …) in the input's pixels to points in the image's. */
@@ -107,24 +90,6 @@ export function mapToSource({ name, image }: ImageInput, feed: Feed) {
       points,
       (value, i) => spans[i % 2].start + (value * spans[i % 2].length) / input[i % 2],
     );
-}
-
-/** The same span, in an image that starts at `origin` and has `scale` times the pixels. */
-function moved({ start, length, shownStart, shownEnd }: Span, origin: number, scale: number): Span {
-  const at = (place: number) => (place - origin) * scale;
-  return {
-    start: at(start),
-    length: length * scale,
-    shownStart: at(shownStart),
-    shownEnd: at(shownEnd),
-  };
-}
-
-/** The first of the pixels that the filter reads along one axis, and their number. */
-function windowOf({ start, length }: Span, reduction: number, side: number): number[] {
-  const reach = Math.max(reduction, 1);
-  const first = Math.min(Math.max(Math.floor(start - reach), 0), side - 1);
-  return [first, Math.max(Math.min(Math.ceil(start + length + reach), side) - first, 1)];
 }
 
 /** One number for all the channels, or one for each, as the four of a vector. */

@@ -3,7 +3,7 @@
 import type { Feed, ImageFeed, TextureFeed } from "glconv";
 import type { Backend, Job, Storage } from "./backend.ts";
 import { fail } from "./errors.ts";
-import { mapToSource, withPicture } from "./images.ts";
+import { feedImage, mapToSource } from "./images.ts";
 import type { Input, StaticInput, Variant } from "./manifest.ts";
 import { fits } from "./sizes.ts";
 import { TRIMMED } from "./status.ts";
@@ -19,7 +19,6 @@ export type KnownFeed = { shape?: readonly number[] } & (
 
 /** The feed of each of the variant's inputs, in order. */
 export function readFeeds(variant: Variant, inputs: Record<string, Feed>): KnownFeed[] {
-  if (!inputs || typeof inputs !== "object") fail("run takes an object of inputs by name");
   for (const input of variant.statics) checkStatic(input, inputs[input.name]);
   return variant.inputs.map(({ name }) => classify(name, inputs[name]));
 }
@@ -62,9 +61,7 @@ export function feedInput(backend: Backend, job: Job, port: Input, feed: KnownFe
     checkTensor(backend, port, feed.storage);
     job.feedTensor(port, feed.storage);
   } else if (feed.kind === "image") {
-    withPicture(port as Required<Input>, feed.settings, backend.maxImageSide, (picture) =>
-      job.feedImage(port, picture),
-    );
+    feedImage(job, port as Required<Input>, feed.settings, backend.maxImageSide);
   }
 }
 

@@ -1,15 +1,17 @@
 // The runtime's entry: opens a bundle, and picks the best of its profiles that the device can run.
 
-import type { LoadOptions, Model, Reader } from "glconv";
+import type { Feed, LoadOptions, Model, Reader, RunOptions } from "glconv";
 import { anySizeMembers } from "./anysize.ts";
+import { checkedFeed, checkedInputs, checkLoadOptions, checkRunOptions } from "./arguments.ts";
 import type { Backend, Loading } from "./backend.ts";
 import { createCanvas } from "./canvas.ts";
-import { fail, UnmetNeed } from "./errors.ts";
+import { fail, SoftwareAdapter, UnmetNeed } from "./errors.ts";
 import { Files } from "./files.ts";
 import { mapInputToSource } from "./inputs.ts";
 import type { Manifest, Profile } from "./manifest.ts";
 import { PROGRAM_BYTES, Progress } from "./progress.ts";
 import { run } from "./run.ts";
+import { nextFrames } from "./sources.ts";
 import { openWebGL } from "./webgl/backend.ts";
 import { openWebGPU } from "./webgpu/backend.ts";
 
@@ -21,6 +23,7 @@ export async function load(
   source: string | URL | Reader,
   options: LoadOptions = {},
 ): Promise<Model> {
+  checkLoadOptions(options);
   const files = new Files(source);
   const manifest = await files.manifest();
   const progress = new Progress(options.onProgress);
@@ -29,26 +32,30 @@ export async function load(
   const { anySize } = manifest;
   const { canvas, ...withoutCanvas } = options;
   if (anySize && options.gl) fail("a bundle with max_size cannot use gl");
-  for (const profile of candidates(manifest, options)) {
+  const queue = candidates(manifest, options).map((profile) => ({
+    profile,
+    named: options.profile,
+  }));
+  for (const { profile, named } of queue) {
     const attempt = new AbortController();
     let backend: Backend | undefined;
     try {
-      backend = await BACKENDS[profile.target](
-        manifest,
-        profile,
-        anySize ? withoutCanvas : options,
-      );
+      const own = { ...(anySize ? withoutCanvas : options), profile: named };
+      backend = await BACKENDS[profile.target](manifest, profile, own);
       await backend.prepare(loading(files, manifest, profile, progress, attempt.signal));
       progress.finish();
-      return Object.assign(
+      const model = Object.assign(
         modelOf(backend, profile, manifest.labels ?? []),
         anySize && anySizeMembers(backend, profile.variants[0], anySize, canvas ?? createCanvas()),
       );
+      return withChecks(model, profile);
     } catch (error) {
       attempt.abort();
       backend?.dispose();
       if (!(error instanceof UnmetNeed)) throw error;
-      needs.push(error.message);
+      // A software adapter is the last resort, and is then taken as if the page had named it.
+      if (error instanceof SoftwareAdapter) queue.push({ profile, named: profile.name });
+      else needs.push(error.message);
     }
   }
   throw new Error(
@@ -122,4 +129,22 @@ function modelOf(backend: Backend, profile: Profile, labels: string[]): Model {
     mapToSource: mapInputToSource.bind(null, profile.variants),
     dispose: () => backend.dispose(),
   };
+}
+
+/** Has the model's methods check what the page passes them. */
+function withChecks(model: Model, profile: Profile): Model {
+  const { run, mapToSource } = model;
+  async function checkedRun(inputs: Record<string, Feed>, options: RunOptions = {}) {
+    checkRunOptions(options);
+    const seeking = nextFrames(inputs);
+    const checked = checkedInputs(profile, inputs, !!seeking);
+    if (seeking) await seeking;
+    return run(checked, options as RunOptions<"array">);
+  }
+  model.run = checkedRun as Model["run"];
+  model.mapToSource = (name, feed) => {
+    checkedFeed(name, feed);
+    return mapToSource(name, feed);
+  };
+  return model;
 }

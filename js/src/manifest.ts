@@ -97,7 +97,13 @@ export interface Port {
   };
 }
 
+/** A 16-bit quantised port holds the value of a colour as `value / scale + zero`. */
+type Steps = [scale: number, zero: number];
+
 export interface Input extends Port {
+  /** NumPy's name for the type, and for whole numbers the least and the greatest that it takes. */
+  type?: string;
+  limits?: [number, number] | null;
   image?: {
     mean: number[];
     std: number[];
@@ -106,6 +112,9 @@ export interface Input extends Port {
     fill?: number[] | null;
     /** Whether the model takes whole numbers, to which colours are then rounded. */
     isWhole?: boolean;
+    /** The least and the greatest `(colour - mean) / std` that it can then take. */
+    valueLimits?: [number, number] | null;
+    steps?: Steps;
     /** The width and the height. Version 1 does not have them. */
     size?: number[];
     /** The resize pass reads every pixel of an image that it reduces no more than this. */
@@ -114,5 +123,11 @@ export interface Input extends Port {
 }
 
 export interface Output extends Port {
-  image?: { width: number; height: number; range: [black: number, white: number]; bgr?: boolean };
+  image?: {
+    width: number;
+    height: number;
+    range: [black: number, white: number];
+    bgr?: boolean;
+    steps?: Steps;
+  };
 }

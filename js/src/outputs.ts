@@ -76,7 +76,9 @@ export async function takeOutput(
     const trim = found.get(name);
     return { data: trimmed(data, shape, trim), shape: trimmedShape(shape, trim) };
   }
-  const data = job.toTexture(port, [...(range ?? image.range), +!!image.bgr, 0]);
+  const [scale, zero] = image.steps ?? [1, 0];
+  const levels = (range ?? image.range).map((value) => value / scale + zero);
+  const data = job.toTexture(port, [...levels, +!!image.bgr, 0]);
   if (to === "canvas") job.toCanvas(port);
   await trims;
   return { data, width: image.width, height: image.height };

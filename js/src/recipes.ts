@@ -53,7 +53,7 @@ export function valuesOf(recipes: Recipe[], id: number, files: ArrayBuffer[]): F
   return result;
 }
 
-function widened(stored: ArrayLike<number>, type: string): Float32Array {
+export function widened(stored: ArrayLike<number>, type: string): Float32Array {
   if (stored instanceof Float32Array) return stored;
   if (type === "bfloat16") {
     return new Float32Array(new Uint32Array(stored).map((bits) => bits << 16).buffer);

@@ -1,13 +1,16 @@
-// Gets the pixels of any kind of image, as the page shows them, into a form that a device can take.
+// What there is to know of each kind of image: its size, and whether its pixels can be copied.
 
-import type { ImageFeed, TextureFeed } from "glconv";
-import { createCanvas, resize } from "./canvas.ts";
+import type { Feed, ImageFeed, TextureFeed } from "glconv";
 import { fail } from "./errors.ts";
+import { pause } from "./pause.ts";
 
 export type Source = ImageFeed["data"] | TextureFeed["data"];
 
 /** Browsers make no larger canvas. */
 const LONGEST_SIDE = 65_535;
+/** A video's `readyState` while it knows its size, but has no frame. */
+const HAVE_METADATA = 1;
+const SEEK_POLL_MILLISECONDS = 4;
 
 /** What one kind of image or another says of itself. */
 type Traits = Partial<HTMLVideoElement & HTMLImageElement & VideoFrame> & {
@@ -27,70 +30,75 @@ export function isTexture(source: Source): boolean {
 /** The width and height that the page knows the image by, and that a crop is measured in. */
 export function sizeOf(name: string, feed: ImageFeed | TextureFeed): number[] {
   const traits = feed.data as Traits;
-  if ((traits.readyState ?? 2) < 2 || traits.complete === false) fail(`${name} is not loaded yet`);
-  const {
-    width = traits.videoWidth ?? traits.naturalWidth ?? traits.displayWidth ?? traits.width,
-    height = traits.videoHeight ?? traits.naturalHeight ?? traits.displayHeight ?? traits.height,
-  } = feed as Partial<TextureFeed>;
+  if (traits.readyState === 0 || traits.complete === false) fail(`${name} is not loaded yet`);
+  const own = [
+    traits.videoWidth ?? traits.naturalWidth ?? traits.displayWidth ?? traits.width,
+    traits.videoHeight ?? traits.naturalHeight ?? traits.displayHeight ?? traits.height,
+  ];
+  const { width = own[0], height = own[1] } = feed as Partial<TextureFeed>;
+  if (own[0] !== undefined && `${own}` !== `${[width, height]}`) {
+    fail(`${name} is ${own.join(" by ")}, whatever width and height say: use crop or shape`);
+  }
   if (!(width && height && width <= LONGEST_SIDE && height <= LONGEST_SIDE)) {
     fail(`${name} needs a width and height of 1 to ${LONGEST_SIDE}, not ${width} and ${height}`);
   }
   return [width, height];
 }
 
-/** Such an element's natural size is not the number of pixels that its file has. */
-function hasDensity({ srcset, parentNode }: Traits): boolean {
-  return !!srcset || parentNode?.nodeName === "PICTURE";
+export function checkHasFrame(name: string, source: Source): void {
+  if ((source as Traits).readyState === HAVE_METADATA) fail(`${name} is not loaded yet`);
 }
 
-/** An element with a density gives way to a plain twin, which the browser has ready at once. */
-export function withOwnPixels(source: Source, size: number[]): [Source, number[]] {
-  if (!hasDensity(source as Traits)) return [source, size];
-  const { crossOrigin, currentSrc } = source as Traits;
-  const twin = Object.assign(new Image(), { crossOrigin, src: currentSrc });
-  return twin.naturalWidth ? [twin, [twin.naturalWidth, twin.naturalHeight]] : [source, size];
-}
-
-/** Whether an upload would go wrong: no bitmap tells if it is premultiplied, and turns are lost. */
-export function needsRedrawing(source: Source): boolean {
-  const { rotation, flip } = source as Traits;
-  return kindOf(source) === "ImageBitmap" || !!rotation || !!flip || hasDensity(source as Traits);
+/** If a video among `inputs` is between frames, as when it loops, this resolves at its next one. */
+export function nextFrames(inputs: Record<string, Feed>): Promise<void> | undefined {
+  const sources = Object.values(inputs ?? {}).map(
+    (feed) => ((feed as ImageFeed)?.data ?? feed) as Traits | undefined,
+  );
+  // While it seeks, a browser may give the old frame or none, whatever its `readyState` says.
+  const hasNoFrame = (video?: Traits) =>
+    (video?.seeking || video?.readyState === HAVE_METADATA) && !video.error;
+  const isUnderWay = (video?: Traits) => hasNoFrame(video) && (video?.seeking || !video?.paused);
+  async function wait() {
+    while (sources.some(hasNoFrame)) await pause(SEEK_POLL_MILLISECONDS);
+  }
+  return sources.some(isUnderWay) ? wait() : undefined;
 }
 
 /**
- * Draws the part of `source` from `origin` on, of `size`, and halves each axis `halvings` times.
- * An exact halving averages pairs of pixels, so that no detail is skipped. It takes one axis at a
- * time, as Chromium would halve both from a mipmap, which is inexact for a side of odd length.
+ * Whether an `<img>` has no size but that of its file. Browsers copy any other at its displayed size
+ * if the file has an EXIF turn, and Safari's WebGPU refuses it.
  */
-export function redrawn(source: Source, origin: number[], size: number[], halvings: number[]) {
-  let from = source as CanvasImageSource;
-  let [[x, y], [width, height], [across, down]] = [origin, size, halvings];
-  if (kindOf(source) === "ImageData") {
-    const pen = penOf(width, height);
-    pen.putImageData(source as ImageData, -x, -y);
-    [from, x, y] = [pen.canvas, 0, 0];
-  }
-  do {
-    const scaleX = across-- > 0 ? 0.5 : 1;
-    const scaleY = scaleX === 1 && down-- > 0 ? 0.5 : 1;
-    [width, height] = [Math.floor(width * scaleX) || 1, Math.floor(height * scaleY) || 1];
-    const pen = penOf(width, height);
-    pen.scale(scaleX, scaleY);
-    pen.drawImage(from, -x, -y);
-    if (from !== source) free(from as HTMLCanvasElement);
-    [from, x, y] = [pen.canvas, 0, 0];
-  } while (across > 0 || down > 0);
-  return from as HTMLCanvasElement;
+function isPlain({ srcset, parentNode, width, height, naturalWidth, naturalHeight }: Traits) {
+  const hasDensity = !!srcset || parentNode?.nodeName === "PICTURE";
+  return !hasDensity && width === naturalWidth && height === naturalHeight;
 }
 
-/** A canvas's memory would otherwise wait for the garbage collector, which video outruns. */
-export function free(canvas: HTMLCanvasElement): void {
-  resize(canvas, 0, 0);
+/** An `<img>` gives way to a plain twin, if the browser has that ready at once. */
+export function withOwnPixels(source: Source, size: number[]): [Source, number[]] {
+  if (kindOf(source) !== "HTMLImageElement" || isPlain(source as Traits)) return [source, size];
+  const { crossOrigin, currentSrc } = source as Traits;
+  const twin = Object.assign(new Image(), { crossOrigin, src: currentSrc });
+  const isReady = twin.complete && twin.naturalWidth;
+  return isReady ? [twin, [twin.naturalWidth, twin.naturalHeight]] : [source, size];
 }
 
-function penOf(width: number, height: number): CanvasRenderingContext2D {
-  const canvas = createCanvas();
-  resize(canvas, width, height);
-  const pen = canvas.getContext("2d") as CanvasRenderingContext2D | null;
-  return pen ?? fail(`this browser has no canvas of ${width} by ${height}: use a smaller image`);
+/** Whether a device's copy of the source is known to be what the page shows, unless it fails. */
+export function isCopiedRightly(source: Source): boolean {
+  const kind = kindOf(source);
+  if (kind === "HTMLImageElement") return isPlain(source as Traits);
+  if (kind === "VideoFrame") return isUpright(source as Traits);
+  // No bitmap tells whether it is premultiplied.
+  if (kind !== "HTMLVideoElement") return /Canvas|ImageData/.test(kind);
+  // Firefox and Safari lose a video's turn in a copy, and do not tell whether it has one.
+  if (!("rotation" in (globalThis.VideoFrame?.prototype ?? {}))) return false;
+  const frame = new VideoFrame(source as HTMLVideoElement);
+  const isRight = isUpright(frame as Traits);
+  frame.close();
+  return isRight;
+}
+
+/** Whether a frame is shown as it is stored: not turned, mirrored or stretched. */
+function isUpright({ rotation, flip, visibleRect, displayWidth, displayHeight }: Traits): boolean {
+  const hasOwnSize = visibleRect?.width === displayWidth && visibleRect?.height === displayHeight;
+  return rotation === 0 && !flip && hasOwnSize;
 }

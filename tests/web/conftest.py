@@ -3,6 +3,7 @@ import pytest
 import glconv
 from glconv.engine.targets import NAMED_PROFILES
 from glconv.web.browser import WEBGPU_FLAGS, chromium, launch, serve
+from tests.browsers import AS_A_GPU
 from tests.web.site import SHAPE, Site, picture_network
 
 
@@ -40,13 +41,16 @@ def browser(request, api):
 def open_sites():
     """One page for each browser, which all the tests share."""
     files, sites = {}, {}
+
+    def site_of(browser):
+        if browser not in sites:
+            page = browser.new_page()
+            page.add_init_script(AS_A_GPU)
+            sites[browser] = Site(page, address, files)
+        return sites[browser]
+
     with serve(files) as address:
-        yield (
-            lambda browser: (
-                sites.get(browser)
-                or sites.setdefault(browser, Site(browser.new_page(), address, files))
-            )
-        )
+        yield site_of
 
 
 @pytest.fixture

@@ -145,7 +145,7 @@ def test_what_a_page_cannot_do_is_refused(site, upscaler, style):
         "an array of shape [1,2,3,3]",
         "only to array or canvas",
         "stopped",
-        "pass { data, shape }",
+        "input x is missing",
         "to 50 by 40. It cannot run in tiles, as layer",
         "the image is 1 by 20, but the model takes",
         "cannot use gl",
@@ -222,7 +222,7 @@ def test_progress_counts_the_tiles_that_the_device_has_finished(site, upscaler, 
                 return state;
             });
         } else {
-            after(device.queue, "submit", () => queued++);
+            after(device, "createCommandEncoder", (encoder) => (queued++, encoder));
             after(device.queue, "onSubmittedWorkDone", (done) => done.then(() => (queued = 0)));
         }
         const onProgress = () => seen.push(queued);

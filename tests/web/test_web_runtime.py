@@ -396,7 +396,7 @@ def test_a_run_picks_its_size_and_refuses_what_does_not_fit(site, tmp_path):
     assert_close(found[1], expected(X.ravel()[:48].reshape(small)))
     assert "pass { data, shape }" in found[2]
     assert "x [1,3,10,14] or x [1,3,14,10] or x [1,3,4,4], not 5 values" in found[3]
-    assert "not undefined" in found[4]
+    assert "has no input y, only x" in found[4]
     assert "has no y" in found[5]
 
 

@@ -88,6 +88,19 @@ def test_load_falls_back_to_webgl_on_the_same_canvas(site, change, need):
     assert np.abs(found["drawn"] - as_bytes(expected())).max() < 1.5
 
 
+def test_a_software_adapter_is_used_only_by_name_or_as_the_last_resort(site):
+    chosen = site.run(
+        """Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value: true });
+        const models = [await load("net"), await load("net", { profile: "webgpu" })];
+        models.push(await load("net", { device: models[1].device }));
+        alter(HTMLCanvasElement.prototype, "getContext", function (found, kind) {
+            return kind === "webgpu" ? found : null;
+        });
+        return [...models, await load("net")].map((model) => model.profile);"""
+    )
+    assert chosen == ["webgl2", "webgpu", "webgpu", "webgpu"]
+
+
 def test_a_page_that_passes_gl_gets_webgl(site):
     profile, message = site.run(
         """const gl = context();
@@ -272,7 +285,7 @@ def test_a_worker_draws_to_a_canvas_of_the_page(site):
     site.files["worker.js"] = b"""import { load } from "./net/glconv.js";
         import { pixelsOf } from "./helpers.js";
         onmessage = async ({ data: { canvas, x } }) => {
-            const model = await load("net", { canvas });
+            const model = await load("net", { canvas, profile: "webgpu" });
             await model.run({ x }, { to: "canvas" });
             postMessage([model.profile, pixelsOf(canvas)]);
         };"""

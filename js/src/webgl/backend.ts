@@ -4,6 +4,7 @@ import type { LoadOptions } from "glconv";
 import type { Backend, Job, Loading } from "../backend.ts";
 import type * as shared from "../manifest.ts";
 import { acquireContext, type GL, isWebGL2, releaseContext, unmetNeed } from "./context.ts";
+import { keepAlive } from "./eviction.ts";
 import { WebGLJob } from "./job.ts";
 import type { Manifest, Pass, Profile, Variant } from "./manifest.ts";
 import { Resources } from "./resources.ts";
@@ -24,6 +25,7 @@ class WebGLBackend implements Backend {
   readonly #manifest: Manifest;
   readonly #profile: Profile;
   readonly #sizesCanvas: boolean;
+  readonly #letGo: () => void;
   /** They stay in memory, to be uploaded again after a lost context. */
   readonly #weights: ArrayBuffer[] = [];
   #resources!: Resources;
@@ -38,6 +40,7 @@ class WebGLBackend implements Backend {
     this.#manifest = manifest;
     this.#profile = profile;
     this.#sizesCanvas = !options.gl;
+    this.#letGo = keepAlive(gl);
     this.#startAfresh();
     gl.canvas.addEventListener("webglcontextlost", this.#onLoss);
   }
@@ -80,6 +83,7 @@ class WebGLBackend implements Backend {
     this.gl.canvas.removeEventListener("webglcontextlost", this.#onLoss);
     this.#resources.dispose();
     this.#weights.length = 0;
+    this.#letGo();
     releaseContext(this.gl);
   }
 

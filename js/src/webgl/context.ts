@@ -3,6 +3,7 @@
 import type { LoadOptions } from "glconv";
 import { createCanvas } from "../canvas.ts";
 import { UnmetNeed } from "../errors.ts";
+import { useLivingContexts } from "./eviction.ts";
 import type { Profile } from "./manifest.ts";
 
 /** A WebGL1 context goes by this type too: ask `isWebGL2` before using what only WebGL2 has. */
@@ -22,6 +23,7 @@ export function acquireContext(profile: Profile, options: LoadOptions): GL {
   if (!gl) {
     const canvas = options.canvas ?? createCanvas();
     const attributes = { antialias: false };
+    useLivingContexts();
     gl = (canvas.getContext("webgl2", attributes) ?? canvas.getContext("webgl", attributes)) as GL;
     if (!gl) throw new UnmetNeed(profile.name, "WebGL, and the canvas has no WebGL");
     if (!options.canvas) gl[USERS] = 0;

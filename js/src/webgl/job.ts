@@ -3,7 +3,7 @@
 import type { Job, Storage } from "../backend.ts";
 import { resize } from "../canvas.ts";
 import { fail } from "../errors.ts";
-import type { Picture } from "../images.ts";
+import type { Picture } from "../pictures.ts";
 import { kindOf } from "../sources.ts";
 import { failOverflow } from "../status.ts";
 import type { Entry, Input, Output, Variant } from "./manifest.ts";
@@ -48,19 +48,18 @@ export class WebGLJob implements Job {
     }
   }
 
-  feedImage({ name, image }: Required<Input>, { source, settings }: Picture): void {
-    const { gl } = this.#resources;
+  feedImage({ name, image }: Required<Input>, picture: Picture, settings: number[]): boolean {
+    const { source } = picture;
     const given: Swaps = new Map();
     if (kindOf(source) === "GPUTexture")
       fail(`${name} is a WebGPU texture, but the model is on WebGL`);
-    if (source instanceof WebGLTexture) {
-      given.set(image.source, { handle: source, kind: gl.TEXTURE_2D });
-    } else {
-      gl.bindTexture(gl.TEXTURE_2D, this.#resources.texture(image.source).handle);
-      gl.pixelStorei(gl.UNPACK_COLORSPACE_CONVERSION_WEBGL, gl.BROWSER_DEFAULT_WEBGL);
-      gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, source as TexImageSource);
+    if (kindOf(source) === "WebGLTexture") {
+      given.set(image.source, { handle: source, kind: this.#resources.gl.TEXTURE_2D });
+    } else if (!picture.isUploaded && !this.#resources.texture(image.source).copyImage(picture)) {
+      return false;
     }
     this.#enter(image, given, settings);
+    return true;
   }
 
   compute(): void {

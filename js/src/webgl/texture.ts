@@ -1,5 +1,7 @@
 // A texture, and the framebuffers through which it is drawn to and read.
 
+import type { Picture } from "../pictures.ts";
+import { kindOf } from "../sources.ts";
 import { type GL, isWebGL2 } from "./context.ts";
 import type { TextureSpec } from "./manifest.ts";
 
@@ -55,6 +57,31 @@ export class Texture implements Sampled {
     } else {
       gl.texSubImage2D(this.kind, 0, 0, 0, width, height, gl.RGBA, this.#type, data);
     }
+  }
+
+  /** Makes the texture a copy of a picture. False if the context cannot. */
+  copyImage({ source, size: [width, height], origin }: Picture): boolean {
+    const gl = this.#gl;
+    const { RGBA, TEXTURE_2D, UNSIGNED_BYTE } = gl;
+    const image = source as TexImageSource;
+    if (origin && !isWebGL2(gl)) return false;
+    // An SVG with no size of its own may fail. Asking is too slow for the frames of a video.
+    const mayFail = kindOf(source) === "HTMLImageElement";
+    if (mayFail) gl.getError(); // which may be the page's
+    gl.bindTexture(TEXTURE_2D, this.handle);
+    gl.pixelStorei(gl.UNPACK_COLORSPACE_CONVERSION_WEBGL, gl.BROWSER_DEFAULT_WEBGL);
+    if (origin) {
+      const skip = ([x, y]: number[]) => {
+        gl.pixelStorei(gl.UNPACK_SKIP_PIXELS, x);
+        gl.pixelStorei(gl.UNPACK_SKIP_ROWS, y);
+      };
+      skip(origin);
+      gl.texImage2D(TEXTURE_2D, 0, RGBA, width, height, 0, RGBA, UNSIGNED_BYTE, image);
+      skip([0, 0]);
+    } else {
+      gl.texImage2D(TEXTURE_2D, 0, RGBA, RGBA, UNSIGNED_BYTE, image);
+    }
+    return !(mayFail && gl.getError());
   }
 
   /** Binds a framebuffer whose colour attachments are the first `layers` layers. */

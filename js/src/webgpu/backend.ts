@@ -19,7 +19,7 @@ export async function openWebGPU(
   profile: shared.Profile,
   options: LoadOptions,
 ): Promise<Backend> {
-  const [device, connection] = await connect(profile as Profile, options.device);
+  const [device, connection] = await connect(profile as Profile, options.device, !!options.profile);
   const canvas = options.canvas ?? createCanvas();
   return new WebGPUBackend(manifest as Manifest, profile as Profile, canvas, device, connection);
 }

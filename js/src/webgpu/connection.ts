@@ -1,6 +1,6 @@
 // Gets a WebGPU device, shares it among models, and replaces it when it is lost.
 
-import { messageOf, UnmetNeed } from "../errors.ts";
+import { messageOf, SoftwareAdapter, UnmetNeed } from "../errors.ts";
 import type { Profile } from "./manifest.ts";
 
 // Models may come from different copies of this module, so a device carries its connection.
@@ -17,26 +17,28 @@ export interface Connection {
 /** A device for `profile`. There is no connection to one that the page made: the page rules it. */
 export async function connect(
   profile: Profile,
-  given?: Connected,
+  given: Connected | undefined,
+  takesSoftware: boolean,
 ): Promise<[GPUDevice, Connection | undefined]> {
   if (given) checkLimits(profile, given.limits);
-  const device = given ?? (await createConnection(profile));
+  const device = given ?? (await createConnection(profile, takesSoftware));
   device[CONNECTION]?.join();
   return [device, device[CONNECTION]];
 }
 
-async function createConnection(profile: Profile): Promise<Connected> {
+async function createConnection(profile: Profile, takesSoftware: boolean): Promise<Connected> {
   let users = 0;
   let latest: Connected;
   let request: Promise<GPUDevice> | undefined;
 
-  async function renew(): Promise<Connected> {
-    latest = Object.assign(await requestDevice(profile), { [CONNECTION]: connection });
+  async function renew(takesSoftware: boolean): Promise<Connected> {
+    const device = await requestDevice(profile, takesSoftware);
+    latest = Object.assign(device, { [CONNECTION]: connection });
     return latest;
   }
   async function replace(): Promise<GPUDevice> {
     try {
-      await renew();
+      await renew(true);
       if (!users) latest.destroy();
       return latest;
     } finally {
@@ -51,13 +53,18 @@ async function createConnection(profile: Profile): Promise<Connected> {
     join: () => users++,
     leave: () => --users || latest.destroy(),
   };
-  return renew();
+  return renew(takesSoftware);
 }
 
-async function requestDevice(profile: Profile): Promise<GPUDevice> {
+async function requestDevice(profile: Profile, takesSoftware: boolean): Promise<GPUDevice> {
   try {
     const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
     if (!adapter) throw new UnmetNeed(profile.name, "a WebGPU adapter");
+    // Older browsers tell it on the adapter itself.
+    const { isFallbackAdapter } = adapter as { isFallbackAdapter?: boolean };
+    if (!takesSoftware && (isFallbackAdapter ?? adapter.info?.isFallbackAdapter)) {
+      throw new SoftwareAdapter(profile.name, "a GPU");
+    }
     checkLimits(profile, adapter.limits);
     return await adapter.requestDevice({ requiredLimits: profile.limits });
   } catch (error) {

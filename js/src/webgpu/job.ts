@@ -2,10 +2,11 @@
 
 import type { Job, Storage } from "../backend.ts";
 import { fail } from "../errors.ts";
-import type { Picture } from "../images.ts";
+import type { Picture } from "../pictures.ts";
 import { placementOf } from "../placement.ts";
-import { free, kindOf, redrawn } from "../sources.ts";
+import { kindOf } from "../sources.ts";
 import { Commands } from "./commands.ts";
+import { copyImage } from "./copying.ts";
 import { MapMode } from "./flags.ts";
 import type { Imaging, Input, Output, Transfer, Variant } from "./manifest.ts";
 import type { Poller } from "./poller.ts";
@@ -52,24 +53,16 @@ export class WebGPUJob implements Job {
     this.#resources.dispatch(this.#commands, array.passes);
   }
 
-  feedImage({ name, image }: Required<Input>, { source, size, settings }: Picture): void {
+  feedImage({ name, image }: Required<Input>, picture: Picture, settings: number[]): boolean {
+    const { source, size, isUploaded } = picture;
     this.#hasImage = true;
     const kind = kindOf(source);
     if (kind === "WebGLTexture") fail(`${name} is a WebGL texture: pass its context to load as gl`);
     const isTexture = kind === "GPUTexture";
     const texture = isTexture ? (source as GPUTexture) : this.#resources.texture(image, size);
-    const copy = (source: GPUCopyExternalImageSource) =>
-      this.#resources.device.queue.copyExternalImageToTexture({ source }, { texture }, size);
-    try {
-      if (!isTexture) copy(source as GPUCopyExternalImageSource);
-    } catch (error) {
-      // Some browsers copy from a canvas, but not from a video.
-      if (!(error instanceof TypeError)) throw error;
-      const canvas = redrawn(source, [0, 0], size, [0, 0]);
-      copy(canvas);
-      free(canvas);
-    }
-    this.#image(image, texture, settings);
+    const isThere = isTexture || isUploaded || copyImage(this.#resources.device, picture, texture);
+    if (isThere) this.#image(image, texture, settings);
+    return isThere;
   }
 
   compute(): void {

@@ -26,14 +26,17 @@ export class Screen {
 
   /** From here on the canvas cannot have a WebGL context. False if it has one already. */
   claim(): boolean {
-    const context = this.#context();
-    context?.configure({ device: this.#device, format: this.#format, alphaMode: "premultiplied" });
-    return !!context;
+    return !!this.#context();
   }
 
   show(encoder: GPUCommandEncoder, picture: GPUTexture): void {
+    const [context, device] = [this.#context() as GPUCanvasContext, this.#device];
+    // Another model may have drawn to the canvas, with a device of its own.
+    if (context.getConfiguration?.()?.device !== device) {
+      context.configure({ device, format: this.#format, alphaMode: "premultiplied" });
+    }
     resize(this.#canvas, picture.width, picture.height);
-    const view = (this.#context() as GPUCanvasContext).getCurrentTexture().createView();
+    const view = context.getCurrentTexture().createView();
     const pass = encoder.beginRenderPass({
       colorAttachments: [{ view, loadOp: "clear", storeOp: "store" }],
     });
