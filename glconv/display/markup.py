@@ -87,10 +87,12 @@ def shader(source: str, language: str) -> Html:
 def page(title: str, *body: object) -> str:
     style = (
         "body{font:14px system-ui,sans-serif;margin:1em min(2em,4vw)}p,h1{overflow-wrap:anywhere}"
-        "tr:has(:target){background:#fff8c5}:target{scroll-margin-top:6em}"
+        # A table scrolls under its heads, and a link leaves room for it above the row.
+        "div:has(>table){max-height:75vh}thead th{position:sticky;top:0;background:#eee}"
+        "tr:has(:target){background:#fff8c5}td :target{scroll-margin-top:70vh}"
         "table{border-collapse:collapse}"
         "td,th{padding:.25em .8em;border-bottom:1px solid #ddd}img{vertical-align:middle}"
     )
     meta = Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width">')
-    head = tag("head", meta, tag("title", title), tag("style", style))
+    head = tag("head", meta, tag("title", title), tag("style", Html(style)))
     return f'<!doctype html>\n<html lang="en">{head}{tag("body", tag("h1", title), *body)}</html>\n'

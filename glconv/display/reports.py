@@ -33,7 +33,8 @@ def _anchor(prefix: str, report: Report, item: Difference) -> str:
 
 
 def _differences(report: Report, items: Sequence[Difference], kind: str, prefix: str) -> Html:
-    headers, rows = tables.differences(items, kind)
+    # A link may lead far down a table, where only its heads are still in view.
+    headers, rows = tables.differences(items, f"{kind} on {report.profile}")
     rows = [
         (
             tag("span", name, id=prefix and _anchor(prefix, report, item)),
@@ -67,7 +68,7 @@ def _details(report: Report, prefix: str = "") -> str:
 def _verdict(report: Report, prefix: str) -> Html:
     def link(item: Difference) -> Html:
         name = tag("a", item.name, href=f"#{_anchor(prefix, report, item)}")
-        return join(name, f" with an error of {item.relative:.2g}")
+        return join(name, f" with an error of {item.relative_text}")
 
     worst = max((*report.layers, *report.outputs), key=lambda item: item.relative)
     word, colour = ("passed", _GREEN) if report.ok else ("FAILED", _RED)

@@ -64,7 +64,7 @@ def differences(items: Iterable[Difference], kind: str) -> Table:
                 item.name,
                 ", ".join(item.operations),
                 format_shape(item.shape),
-                f"{item.relative:.1e}",
+                item.relative_text,
                 str(item.index) if item.absolute else "",
                 "ok" if item.ok else "DIVERGES",
             )

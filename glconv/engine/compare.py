@@ -50,7 +50,7 @@ class Difference:
     expected: float
     operations: tuple[str, ...] = ()
     error_map: Array = field(default_factory=lambda: np.zeros((0, 0)), repr=False, compare=False)
-    """The largest relative error over the last two axes, at most 128 cells each way."""
+    """The largest relative error at each row and column, at most 128 cells each way."""
     tile: Shape | None = None
     """If the image ran in tiles, the corner of the tile that `shape` and `index` are those of."""
 
@@ -58,12 +58,19 @@ class Difference:
     def ok(self) -> bool:
         return self.relative <= self.tolerance
 
+    @property
+    def relative_text(self) -> str:
+        """`relative`, with as many digits as show on which side of the tolerance it lies."""
+        texts = (f"{self.relative:.{digits}g}" for digits in range(2, 18))
+        side = np.sign(self.relative - self.tolerance)
+        return next((x for x in texts if np.sign(float(x) - self.tolerance) == side), "nan")
+
     def __str__(self) -> str:
         what = f"{self.name!r}" + (f" ({', '.join(self.operations)})" if self.operations else "")
         if self.index is None:
             return f"{what} is empty"
         text = (
-            f"{what}: error {self.absolute:.3g}, or {self.relative:.3g} of its scale "
+            f"{what}: error {self.absolute:.3g}, or {self.relative_text} of its scale "
             f"(tolerance {self.tolerance:g}), at {self.index}: "
             f"{self.actual:.7g} for {self.expected:.7g}"
         )
@@ -127,15 +134,17 @@ def difference(
         return Difference(name, shape, 0, 0, tolerance, None, None, 0, 0, operations)
     scales = np.broadcast_to(_largest(expected, actual.dtype) if scale is None else scale, shape)
     tensors = np.atleast_2d(actual, expected, scales)
-    plane = np.zeros(tensors[0].shape[-2:], np.float32)
+    map_axes = _map_axes(tensors[0].shape)
+    others = tuple(axis for axis in range(tensors[0].ndim) if axis not in map_axes)
+    plane = np.zeros([tensors[0].shape[axis] for axis in map_axes], np.float32)
     worst = []
     for block in _blocks(tensors[0].shape):
         errors = relative_errors(
             tensors[0][block], tensors[1][block], tensors[2][block], negligible
         )
         with np.errstate(over="ignore"):
-            flat = errors.reshape(-1, *errors.shape[-2:]).max(axis=0)
-            np.maximum(plane[block[-2:]], flat, out=plane[block[-2:]])
+            part = plane[tuple(block[axis] for axis in map_axes)]
+            np.maximum(part, errors.max(axis=others), out=part)
         inside = np.unravel_index(errors.argmax(), errors.shape)
         position = [int(cut.start + at) for cut, at in zip(block, inside, strict=True)]
         worst.append((float(errors[inside]), tuple(position[len(position) - len(shape) :])))
@@ -159,6 +168,16 @@ def difference(
         operations=operations,
         error_map=shrunk_map(plane, _MAP_SIZE),
     )
+
+
+def _map_axes(shape: Shape) -> tuple[int, int]:
+    """The last two axes, unless they would make a sliver because the channels come last."""
+    last = len(shape) - 1
+    if last >= 2 and shape[-1] < min(height := shape[-3], width := shape[-2]):
+        aspect = max(height / width, width / height)
+        if width / shape[-1] > 2 * aspect:
+            return last - 2, last - 1
+    return last - 1, last
 
 
 def _largest(expected: Array, held_in: np.dtype[Any]) -> float:

@@ -151,6 +151,22 @@ def test_the_worst_error_is_found_in_any_block(monkeypatch, band):
     assert np.argwhere(found.error_map).tolist() == [[0, 1], [3, 2]]
 
 
+@pytest.mark.parametrize("axes", [(0, 1, 2, 3), (0, 2, 3, 1)])
+def test_the_error_map_has_rows_and_columns_wherever_the_channels_are(axes):
+    expected = np.ones((1, 3, 20, 30))
+    actual = expected.copy()
+    actual[0, 1, 4, 25] = 2
+    found = difference(actual.transpose(axes), expected.transpose(axes), 1e-4).error_map
+    assert found.shape == (20, 30) and np.argwhere(found).tolist() == [[4, 25]]
+
+
+@pytest.mark.parametrize(
+    ("error", "text"), [(0.020004, "0.020004"), (0.0199, "0.0199"), (0.5, "0.5")]
+)
+def test_an_error_never_reads_like_its_tolerance(error, text):
+    assert difference(np.array([1 + error]), np.ones(1), 0.02).relative_text == text
+
+
 def test_compare_holds_only_a_few_tensors_at_a_time(device, monkeypatch):
     def deep(x):
         for _ in range(8):
