@@ -10,10 +10,10 @@ import click
 
 from glconv.cli import options, terminal
 from glconv.cli.job import Job
-from glconv.errors import ArgumentError
 from glconv.frontend.pixels import colour_type
 from glconv.web.bundle import DEFAULT_PROFILES
 from glconv.web.compression import WEIGHT_TYPES
+from glconv.web.labels import read_labels
 
 
 def _page_options(job: Job) -> dict[str, Any]:
@@ -24,13 +24,6 @@ def _page_options(job: Job) -> dict[str, Any]:
     dtype = next((name for name in types if "int" in name), "float32")
     mean, std = job.normalisation.mean_and_divisor(dtype)
     return {"mean": mean, "std": std}
-
-
-def _read_labels(path: Path) -> list[str]:
-    try:
-        return path.read_text("utf-8-sig").rstrip().splitlines()
-    except (OSError, UnicodeError) as error:
-        raise ArgumentError(f"cannot read the labels {path} as UTF-8 text: {error}") from error
 
 
 @terminal.command
@@ -46,7 +39,7 @@ def _read_labels(path: Path) -> list[str]:
     help="The widest type that the weights ship in.",
 )
 @click.option(
-    "--labels", type=options.EXISTING_FILE, help="A text file that names a class on each line."
+    "--labels", type=options.EXISTING_FILE, help="A file with a class on each line, or a JSON list."
 )
 @click.option(
     "--max-size",
@@ -91,7 +84,7 @@ def export(
             bgr=job.bgr,
             fit=job.fit,
             fill=job.fill,
-            labels=_read_labels(labels) if labels else None,
+            labels=read_labels(labels) if labels else None,
             **page,
         )
     if as_json:

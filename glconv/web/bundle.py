@@ -28,12 +28,13 @@ from glconv.target.profile import Profile, ProfileLike
 from glconv.web.any_size import add_any_size, any_size_of, sample_size
 from glconv.web.compression import WEIGHT_TYPES
 from glconv.web.folder import MANIFEST, digest, write_folder
+from glconv.web.labels import check_labels_fit
 from glconv.web.manifest import describe
 from glconv.web.options import checked_labels, image_options, ports_of
 from glconv.web.roundings import Roundings
-from glconv.web.samples import centre_tiles, noise_tiles, repeated
+from glconv.web.samples import centre_tiles, feeds_from, made_tiles
 from glconv.web.selfcheck import MOST_EXCUSED
-from glconv.web.trial import Trial
+from glconv.web.trial import Trial, first_answered
 from glconv.web.weights import named_by_contents
 from glconv.web.writer import Json
 from glconv.webgpu.profiles import WebGpuProfile
@@ -82,6 +83,8 @@ class Exported:
     """How many tensors of weights keep more bits than `weights` asks for."""
     has_only_noise: bool
     """Whether there was no real input to try rounded weights and half floats on."""
+    is_sample_blank: bool
+    """Whether the network finds so little in the sample that the self-check cannot fail."""
 
     def __str__(self) -> str:
         size = sum(self.files.values()) / 2**20
@@ -102,9 +105,14 @@ class Exported:
             lines.append(f"rounding the weights causes an error of {self.weight_error:.2g}")
         if self.wider_weights:
             lines.append(f"{self.wider_weights} weight tensors keep more bits, for the tolerance")
+        if self.is_sample_blank:
+            lines.append(
+                "the network finds nothing in the sample, so the self-check is inconclusive: "
+                "give a sample that it answers"
+            )
         if self.sample_errors and self.has_only_noise:
             lines.append(
-                "the sample was noise: give a real one, to measure what your users will see"
+                "the sample was noise or a drawing: give a real one, to measure what users see"
             )
         return "\n  ".join(lines)
 
@@ -137,8 +145,9 @@ def export(
     Each entry of `shapes` is what `glconv.compile` takes as its `shapes`, or for a single input
     just its shape. `weights` is "float32", which loses nothing, or "float16" or "int8", which round
     the weights that are wider. `sample` is the input that ships for the self-check
-    (an array, a tuple or a mapping); by default it is seeded noise. Weights, and the layers of a
-    half-float profile, keep more bits where that sample or the model's `samples` need them.
+    (an array, a tuple or a mapping); by default it is noise or a drawing.
+    Weights, and the layers of a half-float profile, keep more bits where that sample or the
+    model's `samples` need them.
     `weight_tolerance` is the error that rounded weights may cause, as a fraction of the outputs.
 
     `max_size`, a height and a width, takes the place of `shapes`: one plan then runs every size of
@@ -177,11 +186,12 @@ def export(
 
     # With `max_size`, the reference is the network's own graph at the sample's size.
     reference = model.variants.graph(sizes[size]) if sized else exact[size]
+    check_labels_fit(classes, reference, model.network.outputs)
     if given:
-        tiles = centre_tiles(given, sizes[size].shapes)
+        tiles, check = centre_tiles(given, sizes[size].shapes), None
     else:
-        tiles = noise_tiles(model, reference, options)
-    feeds = {x.name: repeated(tiles[x.name], x.shape) for x in reference.inputs}
+        tiles, check = first_answered(reference, made_tiles(model, reference, options))
+    feeds = feeds_from(tiles, reference)
     roundings = Roundings(model, Sample(reference, feeds), given is None, weights, tolerance)
     graphs = list(map(roundings.with_weights, exact))
     reference = roundings.with_weights(reference) if sized else graphs[size]
@@ -190,7 +200,7 @@ def export(
     def tried() -> Trial:
         sampled = {profile: found[size] for profile, found in plans.items()}
         unrounded = None if weights == "float32" else exact[size]
-        return Trial(model, reference, sampled, tiles, unrounded, sized)
+        return Trial(model, reference, sampled, tiles, unrounded, sized, check)
 
     trial = tried()
     # The search runs the reference, which cannot see inside a kernel. The device has the last word.
@@ -222,6 +232,7 @@ def export(
         rule,
         roundings.wider_weights,
         roundings.has_only_noise,
+        any(described["isBlank"]),
     )
 
 

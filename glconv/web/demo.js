@@ -326,6 +326,12 @@ function figure(caption, contents) {
   return create("figure", {}, [create("figcaption", {}, [caption]), ...contents]);
 }
 
+// src/files.ts
+async function sha256(contents) {
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", contents));
+  return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
 // demo/selfcheck.ts
 var sizeOf = (shape) => shape.reduce((a, b) => a * b, 1);
 var finiteSize = (value) => Number.isFinite(value) ? Math.abs(value) : 0;
@@ -356,16 +362,41 @@ function worstOf(errors, tolerance, slack) {
     0
   );
 }
-async function selfCheck(model, { sample, profiles }) {
+var DamagedSample = class extends Error {
+};
+var countOf = (entry) => entry.count * (entry.scale === null ? 2 : 1);
+async function readSample({ sample, files }, values) {
+  const stored = await read(sample.name).then((response) => response.arrayBuffer()).catch((error) => {
+    throw new DamagedSample(`its sample cannot be read (${error.message})`);
+  });
+  const digest = files?.[sample.name];
+  const isChanged = digest && crypto.subtle && digest !== await sha256(stored);
+  if (isChanged || stored.byteLength !== 4 * values) {
+    throw new DamagedSample(`its sample, ${sample.name}, is truncated or damaged`);
+  }
+  return stored;
+}
+function distinct(a, b) {
+  const digits = [2, 3, 4, 6].find((n) => a.toPrecision(n) !== b.toPrecision(n)) ?? 9;
+  return [a.toPrecision(digits), b.toPrecision(digits)];
+}
+async function selfCheck(model, manifest) {
+  const { sample, profiles } = manifest;
   const { inputs: ports, outputs } = model.sizes[sample.size];
   const inputs = ports.map(({ name, shape }, i) => ({ name, shape: sample.shapes?.[i] ?? shape }));
   const profile = profiles.findIndex(({ name }) => name === model.profile);
   const tolerance = sample.tolerances[profile];
-  const stored = await (await read(sample.name)).arrayBuffer();
+  const counts = [
+    ...(sample.tiles ?? inputs.map(({ shape }) => shape)).map(sizeOf),
+    ...sample.outputs?.map(countOf) ?? outputs.map(({ shape }) => sizeOf(shape))
+  ];
+  const stored = await readSample(
+    manifest,
+    counts.reduce((a, b) => a + b, 0)
+  );
   let offset = 0;
   function take(count) {
     offset += 4 * count;
-    if (offset > stored.byteLength) throw new Error(`${sample.name} is truncated`);
     return new Float32Array(stored, offset - 4 * count, count);
   }
   const feeds = inputs.map(({ name, shape }, i) => {
@@ -382,22 +413,30 @@ async function selfCheck(model, { sample, profiles }) {
     const scales = entry?.scale === null ? take(count) : void 0;
     const expected = take(count);
     const scale = entry?.scale ?? expected.reduce((most, x) => Math.max(most, finiteSize(x)), 0);
-    const { data: whole, shape: found } = results[name];
+    const { data: whole, shape: found2 } = results[name];
     const data = whole.subarray(first);
     const errors = Array.from(
       { length: Math.max(count, Math.ceil(data.length / step)) },
       (_, n) => errorOf(data[n * step], expected[n], scales?.[n] ?? scale, entry?.negligible[profile] ?? 0)
     );
     const own = worstOf(errors, tolerance, entry?.slack[profile] ?? 0);
-    addRow("facts", "Output", `${name} [${found}], error ${own.toPrecision(2)}`);
+    addRow("facts", "Output", `${name} [${found2}], error ${own.toPrecision(2)}`);
     return own;
   });
   const error = Math.max(...worst);
   const state = error <= tolerance ? "passed" : "failed";
-  say(
-    state,
-    `The self-check ${state}: the error is ${error.toPrecision(2)} of the outputs' scale, and ${tolerance.toPrecision(2)} is allowed.`
-  );
+  const [found, allowed] = distinct(error, tolerance);
+  if (state === "passed" && sample.isBlank?.[profile]) {
+    say(
+      "undecided",
+      "The self-check is inconclusive: the model ran, but it finds nothing in the sample, so a device that draws nothing would agree. Export it with a sample that it answers."
+    );
+  } else {
+    say(
+      state,
+      `The self-check ${state}: the error is ${found} of the outputs' scale, and ${allowed} is allowed.`
+    );
+  }
   return Object.fromEntries(feeds);
 }
 
@@ -432,7 +471,10 @@ async function main() {
   offerPhotos(model, variants[manifest.sample.size], sample, manifest.anySize);
 }
 main().catch(
-  (error) => say("failed", `The self-check failed, as the model did not run.
+  (error) => error instanceof DamagedSample ? say(
+    "undecided",
+    `The self-check could not start, as ${error.message}. This says nothing about the device: copy the bundle's folder again.`
+  ) : say("failed", `The self-check failed, as the model did not run.
 ${error.message}`)
 ).finally(() => {
   element("progress").hidden = true;

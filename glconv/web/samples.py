@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -11,11 +11,20 @@ from glconv.arrays import Array, Shape
 from glconv.boxes import on_axis
 from glconv.engine.runner import Runner
 from glconv.graph import Graph
-from glconv.web.images import image_axes
+from glconv.web.images import ImageAxes, image_axes
 from glconv.web.options import ImageOptions
+from glconv.web.portrait import portrait
 
 MOST_INPUT_VALUES = 160_000
 """The tiles of all inputs hold no more than this. A picture of 224x224 fits whole."""
+
+_SCENES = ("noise", "portrait", "patches")
+_PATCHES = 6
+"""The patches of plain colour along each side of the last scene."""
+_GRAIN = 0.04
+"""The share of noise in a drawn scene, without which equal pixels would be full of ties."""
+_WIDER = 4
+"""In each further scene, an input that is no image spreads this many times as wide."""
 
 
 def tile_shapes(shapes: Mapping[str, Shape]) -> dict[str, Shape]:
@@ -36,6 +45,10 @@ def repeated(tile: Array, shape: Shape) -> Array:
     return tile
 
 
+def feeds_from(tiles: Mapping[str, Array], graph: Graph) -> dict[str, Array]:
+    return {x.name: repeated(tiles[x.name], x.shape) for x in graph.inputs}
+
+
 def centre_tiles(feeds: Mapping[str, Array], shapes: Mapping[str, Shape]) -> dict[str, Array]:
     """The user's inputs, or the middles of those that are too large to ship."""
     tiles = {}
@@ -47,26 +60,55 @@ def centre_tiles(feeds: Mapping[str, Array], shapes: Mapping[str, Shape]) -> dic
     return tiles
 
 
-def noise_tiles(model: Runner, graph: Graph, options: ImageOptions) -> dict[str, Array]:
-    """Seeded inputs that span the range of the real ones. The model's own samples stay private."""
-    generator, tiles = np.random.default_rng(0), {}
+def made_tiles(model: Runner, graph: Graph, options: ImageOptions) -> Iterator[dict[str, Array]]:
+    """Seeded samples to try in turn, until the network answers one.
+
+    They span the range of the real inputs. The model's own samples stay private.
+    """
     types = {info.name: info.dtype for info in model.get_inputs()}
     shapes = {value.name: value.shape for value in graph.inputs}
-    for name, tile in tile_shapes(shapes).items():
-        axis_sizes = [size for index, size in graph.index_inputs if index == name]
-        seen = np.concatenate([[], *(sample[name].ravel() for sample in model.samples)])
-        values: Array
-        if axis_sizes:
-            values = generator.integers(0, max(min(axis_sizes), 1), tile)
-        elif (seen := seen[np.isfinite(seen)]).size:
-            values = generator.normal(seen.mean(), seen.std(), tile).clip(seen.min(), seen.max())
-        elif axes := image_axes(shapes[name], options.data_format):
-            mean, std = (_along(axes.channel, x, tile) for x in options.mean_and_std(name))
-            values = (generator.random(tile) - mean) / std
-        else:
-            values = noise_of_type(generator, tile, types[name])
-        tiles[name] = _held_by(np.asarray(values), types[name]).astype(np.float32)
-    return tiles
+    for scene in _SCENES:
+        generator, tiles = np.random.default_rng(0), {}
+        for name, tile in tile_shapes(shapes).items():
+            axis_sizes = [size for index, size in graph.index_inputs if index == name]
+            axes = image_axes(shapes[name], options.data_format)
+            seen = np.concatenate([[], *(sample[name].ravel() for sample in model.samples)])
+            seen = seen[np.isfinite(seen)]
+            values: Array
+            if axis_sizes:
+                values = generator.integers(0, max(min(axis_sizes), 1), tile)
+            elif seen.size and axes and scene != "noise":
+                values = seen.min() + np.ptp(seen) * _colours(scene, generator, tile, axes, options)
+            elif seen.size:
+                values = generator.normal(seen.mean(), seen.std(), tile)
+                values = values.clip(seen.min(), seen.max())
+            elif axes:
+                mean, std = (_along(axes.channel, x, tile) for x in options.mean_and_std(name))
+                values = (_colours(scene, generator, tile, axes, options) - mean) / std
+            elif scene != "noise" and np.dtype(types[name]).kind == "f":
+                values = generator.normal(0, _WIDER ** _SCENES.index(scene), tile)
+            else:
+                values = noise_of_type(generator, tile, types[name])
+            tiles[name] = _held_by(np.asarray(values), types[name]).astype(np.float32)
+        yield tiles
+
+
+def _colours(
+    scene: str, generator: np.random.Generator, shape: Shape, axes: ImageAxes, options: ImageOptions
+) -> Array:
+    """An image of `shape`, with colours from 0 to 1."""
+    noise = generator.random(shape)
+    if scene == "noise":
+        return noise
+    height, width, channels = (shape[axis] for axis in (axes.row, axes.column, axes.channel))
+    if scene == "portrait":
+        picture = portrait(height, width)[..., :: -1 if options.bgr else 1]
+        picture = np.dstack([picture, np.ones((height, width))])[..., :channels]
+    else:
+        rows, columns = (np.arange(size) * _PATCHES // size for size in (height, width))
+        picture = generator.random((_PATCHES, _PATCHES, channels))[np.ix_(rows, columns)]
+    picture = np.moveaxis(picture, 2, axes.channel - len(shape)).reshape(shape)
+    return np.asarray(picture * (1 - _GRAIN) + noise * _GRAIN)
 
 
 def noise_of_type(generator: np.random.Generator, shape: Shape, dtype: str) -> Array:

@@ -18,7 +18,7 @@ from glconv.boxes import ceil_div
 from glconv.engine import ties
 from glconv.engine.compare import relative_errors
 from glconv.engine.scales import Scales
-from glconv.graph import Graph, Value
+from glconv.graph import Graph, Value, build
 from glconv.graph.precision import ROUNDINGS, function_of, is_product, is_share, only_picks
 from glconv.halves import FLUSHED
 from glconv.reference import bands, interpreter
@@ -59,6 +59,17 @@ class Expected:
             values = array.flat[first::step].astype("<f4")
             return cls(first, step, values, scale.ravel().astype("<f4"), is_share)
 
+    @property
+    def blank(self) -> Array:
+        return np.zeros(self.values.size * self.step)
+
+    @property
+    def is_far_from_zero(self) -> bool:
+        """Whether zeros are further from some value than any profile's check allows."""
+        least = FLUSHED if self.is_share else 0
+        errors = relative_errors(np.zeros(self.values.shape), self.values, self.scale, least)
+        return bool(errors.max(initial=0) > 2 * MOST_EXCUSED)
+
     def negligible(self, profile: Profile) -> float:
         return FLUSHED if self.is_share and profile.rounds_results else 0
 
@@ -86,7 +97,7 @@ class SelfCheck:
         self, graph: Graph, feeds: Mapping[str, Array], outputs: Sequence[Array] | None = None
     ) -> None:
         """`outputs` take the place of the reference's, where a custom kernel has none."""
-        self._graph, self._feeds = graph, feeds
+        self.graph, self._feeds = graph, feeds
         room = max(_MOST_OUTPUT_VALUES // len(graph.outputs), 1)
         rounded = (x for v in graph.values if function_of(v) in ROUNDINGS for x in v.inputs)
         self._decided_on = {*ties.compared_values(graph), *rounded} if outputs is None else set()
@@ -102,14 +113,14 @@ class SelfCheck:
 
     def _reference(self) -> list[tuple[Array, Array]]:
         """Each output, and its scale."""
-        scales = Scales(self._graph)
+        scales = Scales(self.graph)
 
         def step(value: Value, inputs: list[Array]) -> Array:
             scales.note(value, array := bands.compute(value, inputs, self._feeds))
             return array
 
         results = []
-        for value, array in zip(self._graph.outputs.values(), self._outputs(step), strict=True):
+        for value, array in zip(self.graph.outputs.values(), self._outputs(step), strict=True):
             scale = scales[value]
             if scale.size > 1:  # without the spare entries of a counted axis
                 scale = np.broadcast_to(scale, value.shape)[tuple(map(slice, array.shape))]
@@ -117,10 +128,24 @@ class SelfCheck:
         return results
 
     def _outputs(self, step: Callable[[Value, list[Array]], Array]) -> list[Array]:
-        outputs = self._graph.outputs.values()
+        outputs = self.graph.outputs.values()
         wanted = {*outputs, *(value.count.number for value in outputs if value.count)}
-        found = {value: y for value, y in bands.walk(self._graph, step) if value in wanted}
+        found = {value: y for value, y in bands.walk(self.graph, step) if value in wanted}
         return [interpreter.real_part(value, found) for value in outputs]
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether some output is far from blank, as no empty mask or empty list of boxes is."""
+        computed = zip(self.graph.outputs.values(), self.expected, strict=True)
+        return any(own.is_far_from_zero for value, own in computed if value.inputs)
+
+    def passes_if_blank(self, profile: Profile, tolerance: float) -> bool:
+        """Whether a device that draws nothing would pass. It still gives constant outputs."""
+        outputs = [
+            own.blank if (known := build.array_of(value)) is None else known
+            for value, own in zip(self.graph.outputs.values(), self.expected, strict=True)
+        ]
+        return self.error(outputs, profile) <= tolerance
 
     def error(self, outputs: Sequence[Array], profile: Profile) -> float:
         """The largest relative error in a run's outputs, but for what near ties explain."""
@@ -143,7 +168,7 @@ class SelfCheck:
             found = (_excess(own.errors(y[number], profile), profile.tolerance) for y in trials)
             seen = max(found, default=0)
             # The wider margin must not let an output of zeros pass.
-            blank = own.errors(np.zeros(own.values.size * own.step), profile)
+            blank = own.errors(own.blank, profile)
             wide = min(_WIDE_MARGIN * seen, _excess(blank, profile.tolerance) / 2)
             slacks.append(max(_LEAST_MARGIN * seen, wide))
         return slacks
@@ -187,8 +212,10 @@ class SelfCheck:
                     "slack": [slack[number] for slack in slacks],
                 }
             )
+        allowed = {p: p.tolerance + min(error, MOST_EXCUSED) for p, error in errors.items()}
         entry = {
-            "tolerances": [p.tolerance + min(error, MOST_EXCUSED) for p, error in errors.items()],
+            "tolerances": list(allowed.values()),
+            "isBlank": [self.passes_if_blank(p, tolerance) for p, tolerance in allowed.items()],
             "tiles": [tile.shape for tile in tiles],
             "outputs": outputs,
         }

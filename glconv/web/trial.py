@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from glconv.anysize.network import AnySize
@@ -16,7 +16,7 @@ from glconv.errors import ArgumentError, LimitError, PrecisionError
 from glconv.graph import Graph, nodes
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
-from glconv.web.samples import repeated
+from glconv.web.samples import feeds_from
 from glconv.web.selfcheck import SelfCheck
 from glconv.webgl.profiles import WebGlProfile
 
@@ -32,6 +32,25 @@ def naming_the_sample() -> Iterator[None]:
         ) from error
 
 
+def first_answered(
+    graph: Graph, samples: Iterator[dict[str, Array]]
+) -> tuple[dict[str, Array], SelfCheck | None]:
+    """The tiles of the first sample in which the network finds something, and their check.
+
+    If it finds nothing in any, they are those of the first.
+    """
+    first = next(samples)
+    if not has_reference(graph):
+        return first, None
+    with naming_the_sample():
+        check = SelfCheck(graph, feeds_from(first, graph))
+    for tiles in () if check.is_answered else samples:
+        with suppress(ArgumentError, LimitError):  # a check on the device would refuse this one
+            if (other := SelfCheck(graph, feeds_from(tiles, graph))).is_answered:
+                return tiles, other
+    return first, check
+
+
 class Trial:
     """The sample's results, by the reference and, where precision is at stake, by the emulator."""
 
@@ -43,22 +62,28 @@ class Trial:
         tiles: Mapping[str, Array],
         unrounded: Graph | None,
         sized: AnySize | None = None,
+        check: SelfCheck | None = None,
     ) -> None:
         """`unrounded` is the plans' graph before its weights were rounded, if they were.
 
         With `sized`, the plans are of its graph, and `graph` is the network's own at one size.
+        A `check` of these tiles saves running the reference again, if it is of `graph` too.
         """
         self._model, self._tiles, self._sized = model, tiles, sized
-        self._feeds = {x.name: repeated(tiles[x.name], x.shape) for x in graph.inputs}
+        self._feeds = feeds_from(tiles, graph)
         self.errors: dict[Profile, float] = {}
         """The emulator's error, on each profile that it ran."""
         self.weight_error: float | None = None
         with naming_the_sample():
-            self._measure(graph, plans, unrounded)
+            self._measure(graph, plans, unrounded, check)
         self._profiles = list(plans)
 
     def _measure(
-        self, graph: Graph, plans: Mapping[Profile, Plan], unrounded: Graph | None
+        self,
+        graph: Graph,
+        plans: Mapping[Profile, Plan],
+        unrounded: Graph | None,
+        check: SelfCheck | None,
     ) -> None:
         # WebGL stands in for WebGPU where it can, so that exporting needs no Vulkan driver.
         if any(isinstance(p, WebGlProfile) and not p.rounds_results for p in plans):
@@ -68,9 +93,10 @@ class Trial:
                 if isinstance(p, WebGlProfile) or p.rounds_results
             }
         best = min(plans, key=lambda profile: profile.rounds_results)
-        self._check = SelfCheck(
-            graph, self._feeds, None if has_reference(graph) else self._run(plans[best])
-        )
+        if check is None or check.graph is not graph:
+            outputs = None if has_reference(graph) else self._run(plans[best])
+            check = SelfCheck(graph, self._feeds, outputs)
+        self._check = check
         results = {p: self._run(plans[p]) for p in plans if unrounded or p.rounds_results}
         self.errors = {p: self._check.error(outputs, p) for p, outputs in results.items()}
         if unrounded:

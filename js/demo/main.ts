@@ -4,7 +4,7 @@ import { load, type Model } from "glconv";
 import type { Manifest, Profile } from "../src/manifest.ts";
 import { addRow, element, read, say } from "./page.ts";
 import { offerPhotos } from "./photo.ts";
-import { type SelfCheck, selfCheck } from "./selfcheck.ts";
+import { DamagedSample, type SelfCheck, selfCheck } from "./selfcheck.ts";
 
 function rendererOf({ gl, device }: Model): string {
   const info = gl?.getExtension("WEBGL_debug_renderer_info");
@@ -43,7 +43,13 @@ async function main(): Promise<void> {
 
 main()
   .catch((error) =>
-    say("failed", `The self-check failed, as the model did not run.\n${error.message}`),
+    error instanceof DamagedSample
+      ? say(
+          "undecided",
+          `The self-check could not start, as ${error.message}. This says nothing about the ` +
+            "device: copy the bundle's folder again.",
+        )
+      : say("failed", `The self-check failed, as the model did not run.\n${error.message}`),
   )
   .finally(() => {
     element("progress").hidden = true;

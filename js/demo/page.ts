@@ -4,7 +4,7 @@ export function element<Type = HTMLElement>(id: string): Type {
   return document.getElementById(id) as Type;
 }
 
-export function say(state: "loading" | "passed" | "failed", text: string): void {
+export function say(state: "loading" | "passed" | "failed" | "undecided", text: string): void {
   element("verdict").dataset.state = state;
   element("verdict").textContent = text;
 }

@@ -2,6 +2,7 @@
 // docs/bundle.md describes the sample and the rules.
 
 import type { Model } from "glconv";
+import { sha256 } from "../src/files.ts";
 import { addRow, read, say } from "./page.ts";
 
 export interface SelfCheck {
@@ -14,7 +15,10 @@ export interface SelfCheck {
     /** With `max_size`, the shapes of the inputs. */
     shapes?: number[][];
     outputs?: StoredOutput[];
+    /** For each profile: whether outputs of zeros would pass, so that passing proves nothing. */
+    isBlank?: boolean[];
   };
+  files?: Record<string, string>;
   profiles: { name: string }[];
 }
 
@@ -72,17 +76,50 @@ function worstOf(errors: number[], tolerance: number, slack: number): number {
   );
 }
 
+/** The sample's file is at fault, and not the device. */
+export class DamagedSample extends Error {}
+
+const countOf = (entry: StoredOutput) => entry.count * (entry.scale === null ? 2 : 1);
+
+async function readSample({ sample, files }: SelfCheck, values: number): Promise<ArrayBuffer> {
+  const stored = await read(sample.name)
+    .then((response) => response.arrayBuffer())
+    .catch((error) => {
+      throw new DamagedSample(`its sample cannot be read (${error.message})`);
+    });
+  const digest = files?.[sample.name];
+  // Browsers offer digests only to pages from HTTPS or localhost.
+  const isChanged = digest && crypto.subtle && digest !== (await sha256(stored));
+  if (isChanged || stored.byteLength !== 4 * values) {
+    throw new DamagedSample(`its sample, ${sample.name}, is truncated or damaged`);
+  }
+  return stored;
+}
+
+/** Two numbers, with as many digits as it takes to tell them apart. */
+function distinct(a: number, b: number): string[] {
+  const digits = [2, 3, 4, 6].find((n) => a.toPrecision(n) !== b.toPrecision(n)) ?? 9;
+  return [a.toPrecision(digits), b.toPrecision(digits)];
+}
+
 /** Returns the inputs that it ran. */
-export async function selfCheck(model: Model, { sample, profiles }: SelfCheck) {
+export async function selfCheck(model: Model, manifest: SelfCheck) {
+  const { sample, profiles } = manifest;
   const { inputs: ports, outputs } = model.sizes[sample.size];
   const inputs = ports.map(({ name, shape }, i) => ({ name, shape: sample.shapes?.[i] ?? shape }));
   const profile = profiles.findIndex(({ name }) => name === model.profile);
   const tolerance = sample.tolerances[profile];
-  const stored = await (await read(sample.name)).arrayBuffer();
+  const counts = [
+    ...(sample.tiles ?? inputs.map(({ shape }) => shape)).map(sizeOf),
+    ...(sample.outputs?.map(countOf) ?? outputs.map(({ shape }) => sizeOf(shape))),
+  ];
+  const stored = await readSample(
+    manifest,
+    counts.reduce((a, b) => a + b, 0),
+  );
   let offset = 0;
   function take(count: number): Float32Array {
     offset += 4 * count;
-    if (offset > stored.byteLength) throw new Error(`${sample.name} is truncated`);
     return new Float32Array(stored, offset - 4 * count, count);
   }
 
@@ -112,10 +149,19 @@ export async function selfCheck(model: Model, { sample, profiles }: SelfCheck) {
   });
   const error = Math.max(...worst);
   const state = error <= tolerance ? "passed" : "failed";
-  say(
-    state,
-    `The self-check ${state}: the error is ${error.toPrecision(2)} of the outputs' scale, ` +
-      `and ${tolerance.toPrecision(2)} is allowed.`,
-  );
+  const [found, allowed] = distinct(error, tolerance);
+  if (state === "passed" && sample.isBlank?.[profile]) {
+    say(
+      "undecided",
+      "The self-check is inconclusive: the model ran, but it finds nothing in the sample, so a " +
+        "device that draws nothing would agree. Export it with a sample that it answers.",
+    );
+  } else {
+    say(
+      state,
+      `The self-check ${state}: the error is ${found} of the outputs' scale, ` +
+        `and ${allowed} is allowed.`,
+    );
+  }
   return Object.fromEntries(feeds);
 }

@@ -101,7 +101,7 @@ function startOf(contents: ArrayBuffer): string {
   return new TextDecoder().decode(contents.slice(0, 64));
 }
 
-async function sha256(contents: ArrayBuffer): Promise<string> {
+export async function sha256(contents: ArrayBuffer): Promise<string> {
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", contents));
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

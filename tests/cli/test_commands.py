@@ -173,13 +173,13 @@ def test_export_writes_what_the_library_writes(cli):
 
 
 def test_export_hands_image_rules_and_labels_to_the_page(cli):
-    Path("labels.txt").write_bytes("cat\r\nüber dog\r\n".encode("utf-8-sig"))
+    Path("labels.txt").write_bytes("\r\ncat\r\nüber dog\r\nfox\r\nhen\r\n".encode("utf-8-sig"))
     options = ["--bgr", "--fit", "contain", "--fill", "0.5", "--labels", "labels.txt"]
     cli("export", "net.onnx", "site", "x.npy", *options)
     manifest = json.loads(Path("site/model.json").read_text())
     image = manifest["profiles"][0]["variants"][0]["inputs"][0]["image"]
     assert (image["bgr"], image["fit"], image["fill"]) == (True, "contain", [0.5])
-    assert manifest["labels"] == ["cat", "über dog"]
+    assert manifest["labels"] == ["cat", "über dog", "fox", "hen"]
 
 
 def test_export_for_any_size_says_which_sizes_run(cli):

@@ -40,6 +40,7 @@ def test_the_self_check_passes_on_each_profile(site, profile):
 def test_the_self_check_fails_on_a_wrong_number(site, bundle, wrong):
     name = f"net/{manifest_of(bundle)['sample']['name']}"
     site.files[name] = site.files[name][:-4] + np.float32(wrong).tobytes()
+    site.files["net/model.json"] = json.dumps({**manifest_of(bundle), "files": {}}).encode()
     assert "self-check failed" in verdict(site)
 
 

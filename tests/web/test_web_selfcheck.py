@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 
 import glconv
+from examples import web_zoo
+from glconv.web.options import ImageOptions
+from glconv.web.samples import made_tiles
+from glconv.web.trial import first_answered
 from tests.engine.test_compare import DETECTORS, quantised
 from tests.onnx.models import parse
 from tests.support import normal
@@ -115,3 +119,42 @@ def test_several_sizes_share_the_values_of_inputs_that_shape_the_graph(tmp_path)
     profile = manifest_of(tmp_path)["profiles"][0]
     assert [size["outputs"][0]["shape"] for size in profile["sizes"]] == [[2, 2], [3, 2]]
     assert profile["variants"][0]["statics"] == [{"name": "sizes", "values": [-1, 2]}]
+
+
+NO_DRAWS = "WebGL2RenderingContext.prototype.drawArrays = () => {};"
+
+
+def verdict_without_draws(site):
+    page = site.files["net/index.html"]
+    site.files["net/index.html"] = page.replace(
+        b"<script", f"<script>{NO_DRAWS}</script><script".encode(), 1
+    )
+    return verdict(site)
+
+
+def test_a_segmenter_gets_a_sample_that_it_answers():
+    model = glconv.compile(web_zoo.get_model("selfie"))
+    graph, mobile = model.variant().graph, glconv.PROFILES["webgl2-mobile"]
+    _, check = first_answered(graph, made_tiles(model, graph, ImageOptions()))
+    assert check.expected[0].values.mean() > 0.1
+    assert not check.passes_if_blank(mobile, mobile.tolerance)
+
+
+def test_an_input_that_is_no_image_spreads_until_it_is_answered(site, tmp_path):
+    site.export(glconv.compile(lambda x: glconv.relu(x - 20), shapes=[(3, 70)]), tmp_path)
+    assert "self-check passed" in verdict(site)
+    assert "self-check failed: the error" in verdict_without_draws(site)
+
+
+def test_a_check_that_cannot_fail_does_not_pass(site, tmp_path):
+    exported = site.export(glconv.compile(glconv.relu), tmp_path, sample=-np.ones((3, 70)))
+    assert "finds nothing in the sample" in str(exported)
+    assert "self-check is inconclusive" in verdict(site)
+
+
+@pytest.mark.parametrize("damage", ["cut", "changed", "missing"])
+def test_a_damaged_sample_is_not_blamed_on_the_device(site, bundle, damage):
+    data = site.files.pop(name := f"net/{manifest_of(bundle)['sample']['name']}")
+    if damage != "missing":
+        site.files[name] = data[:-4] + b"\0\0\0\x7f" * (damage == "changed")
+    assert "says nothing about the device" in verdict(site)
