@@ -6,7 +6,7 @@ A new operation needs a row in `_SIGNATURES`, or a case in `_is_well_typed`.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from glconv.shader.expressions import Expr, Name, arithmetic_type
 from glconv.shader.statements import Function, Statement
@@ -78,12 +78,17 @@ class _Verifier:
     def __init__(self, returns: Type, verified: set[Function]) -> None:
         self._returns = returns
         self._verified = verified
+        self._well_typed: set[Hashable] = set()
 
     def block(self, statements: Sequence[Statement], outer: set[Name], in_loop: bool) -> None:
         visible = set(outer)
         for statement in statements:
             kind, name, value = statement.kind, statement.name, statement.value
-            self._expression(value)
+            # Unrolled code repeats a few forms many times.
+            names = [(x.type, x.is_mutable, x.detail) for x in value.leaves if isinstance(x, Name)]
+            if (form := (value.form, *names)) not in self._well_typed:
+                self._expression(value)
+                self._well_typed.add(form)
             for leaf in (*value.leaves, name if kind == "assign" else None):
                 if isinstance(leaf, Name) and leaf.type is not RESOURCE and leaf not in visible:
                     raise InvalidCode(f"{leaf} is not defined where {value} is computed")

@@ -1,9 +1,11 @@
 """Models that web developers ship, against their own engines."""
 
 import functools
+import itertools
 
 import pytest
 
+import glconv
 from examples import web_zoo
 from tests.frontend.engines import assert_same, on_device
 from tests.tfjs import engine as tfjs
@@ -20,3 +22,13 @@ def expected(name):
 def test_a_network_matches_its_engine(name, device):
     actual = on_device(web_zoo.get_model(name), web_zoo.sample_feeds(name), device)
     assert_same(actual, expected(name), 1e-3)
+
+
+def test_a_sample_brings_a_network_within_the_tolerance_of_half_floats(gl_devices, long):
+    names, profiles = ["movenet", "selfie"], ["webgl2-mobile", "webgpu-f16"]
+    for name, profile in itertools.product(names, profiles) if long else [(names[0], profiles[0])]:
+        feeds = web_zoo.sample_feeds(name)
+        model = glconv.compile(web_zoo.get_model(name), device=gl_devices(profile), samples=[feeds])
+        report = model.compare(feeds)
+        assert report.ok, report
+        assert sum(layer.result.layout.is_half for layer in model.plan.layers) > 10
