@@ -73,7 +73,7 @@ class Lowering:
         chains = [[group] for group in groups]
         if fusion := builder.target.fusion:
             chains = in_chains(graph, groups, partial(fusion.length, builder))
-        clusters = builder.target.clusters(builder, graph, groups)
+        clusters = builder.target.clusters(builder, graph, [c[0] for c in chains if not c[1:]])
         cluster_of = {group: cluster for cluster in clusters for group in cluster.groups}
         for chain in chains:
             if fusion and chain[1:]:

@@ -83,22 +83,6 @@ class ComputeShader(KernelShader):
         places = self.unravel(block, [run.threads for run in grid.runs])
         return Share(self._block_at(places, self._below), block, sharer)
 
-    def thread_in_rows(self, length: int) -> tuple[Index, Index]:
-        """This thread's row and its place in that, if the workgroup has rows of `length` threads.
-
-        Both are clamped, which shows a compiler their bounds. It can then drop the check that
-        WebGPU puts on every index into workgroup memory.
-        """
-
-        def shown(stem: str, index: Index) -> Index:
-            at_least = builtin("max", self.sum(index), whole_number(0))
-            return self.index(
-                stem, builtin("min", at_least, whole_number(index.high)), 0, index.high
-            )
-
-        row, place = self.divide(self.thread, length)
-        return shown("across", row), shown("along", place)
-
     def block_at(self, places: Sequence[Index]) -> Coordinates:
         """The first vector of the workgroup's block that has these places along the grid's runs.
 

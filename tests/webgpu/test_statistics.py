@@ -71,3 +71,22 @@ def test_attention_keeps_what_softmax_makes_of_extreme_scores(device):
     queries[0, 0, 4], values[1, 0, 149, 9], keys[0, 1, 0, 0] = 0, np.nan, np.nan
     model = glconv.compile(attention, shapes=[x.shape for x in inputs], device=device)
     assert_right(model, *inputs)
+
+
+@pytest.mark.parametrize(
+    ("shape", "hidden", "dispatches"),
+    [((3, 22, 9, 7), 6, 1), ((1, 1101, 2, 3), 3, 1), ((2, 10, 90, 70), 30, 2)],
+)
+def test_a_gate_takes_one_dispatch_with_the_pooling_of_a_small_image(
+    device, shape, hidden, dispatches
+):
+    def network(x):
+        weights = normal(hidden, shape[1], 1, 1), normal(shape[1], hidden, 1, 1) / hidden
+        y = glconv.adaptive_avg_pool2d(x, 1)
+        y = glconv.conv2d(y, weights[0], normal(hidden), activation="relu")
+        return glconv.conv2d(y, weights[1], normal(shape[1]), activation="tanh")
+
+    model, x = glconv.compile(network, shapes=[shape], device=device), normal(*shape)
+    assert len(descriptions(model)) == dispatches
+    x[1:2, -1, -1, -1] = np.nan
+    assert_right(model, x)

@@ -39,7 +39,7 @@ def forced(device, monkeypatch):
 
 
 def test_it_is_used_on_large_layers_unless_direct_is_asked_for(device):
-    shape, weight = (1, 128, 56, 56), normal(128, 128, 3, 3)
+    shape, weight = (1, 128, 96, 96), normal(128, 128, 3, 3)
     model = compiled(device, shape, weight, padding=1)
     assert is_winograd(model)
     assert not is_winograd(compiled(device, shape, weight, padding=1, algorithm="direct"))
@@ -88,3 +88,11 @@ def test_edge_filters_on_an_ordinary_image_take_the_fast_path(forced, monkeypatc
     model = forced(normal(9, 13, 3, 1) / 10 * np.float32([1, -2, 1]))
     assert (model(ramp) < 12_000).all()
     assert (model(ramp * 1e6) > 12_000).any()
+
+
+def test_a_large_image_is_taken_in_bands(forced, monkeypatch):
+    monkeypatch.setattr(winograd, "BAND_BYTES", 2**17)
+    model, x = forced(normal(21, 13, 3, 3), padding=1), normal(*SHAPE)
+    assert sum(text.startswith("winograd-out") for text in descriptions(model)) == 3
+    x[1, 0, 8, 0] = np.nan
+    assert_plain_call_matches_reference(model, x, tolerance=2e-5)

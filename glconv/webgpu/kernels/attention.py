@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
+from glconv.arrays import Shape
 from glconv.boxes import ceil_div, divisors, format_shape, on_axis
 from glconv.graph import Value
 from glconv.lowering.builder import Builder
@@ -37,7 +38,10 @@ from glconv.webgpu.kernels.sharing import combine_for_all
 _LANES = "xyzw"
 _LOWEST = -3.4028234e38
 _MOST_FEATURES = 128
-SHAPE = (16, 8, 4, 1, 4)
+# The turns of a loop that are written out. With 1 or 8, an H200 took up to a third longer.
+_UNROLL = 4
+# This many queries keep a large GPU busy with eight threads for each block of them.
+_MANY_QUERIES = 2**14
 
 
 class Attention(NamedTuple):
@@ -59,7 +63,14 @@ class _Tile(NamedTuple):
     """A thread's queries. One vector holds a statistic for four of them."""
     slices: int
     """A thread's vectors of keys in one step."""
-    unroll: int
+
+    @classmethod
+    def for_result(cls, shape: Shape) -> _Tile:
+        """The two tiles are the fastest of fourteen that were timed in transformers on an H200."""
+        *queries, features = shape
+        if features <= 32 or math.prod(queries) >= _MANY_QUERIES:
+            return cls(across=8, along=8, rows=4, slices=1)
+        return cls(across=16, along=4, rows=4, slices=2)
 
     @property
     def queries(self) -> int:
@@ -111,7 +122,7 @@ class _Writer:
         self._tile, self._shader = tile, shader
         self._queries, self._keys, self._values = matrices
         self._scoring, self._score_layout = scoring, score_layout
-        self._across, self._along = shader.thread_in_rows(tile.along)
+        self._across, self._along = shader.divide(shader.thread, tile.along, ("across", "along"))
         self._rows = [
             shader.block_at([ZERO, self._along + row * tile.along, ZERO])[:-1]
             for row in range(tile.rows)
@@ -126,7 +137,7 @@ class _Writer:
     def _scores(self, slices: Sequence[Index]) -> list[list[Expr]]:
         """For each of the thread's queries, the scores of these vectors of keys."""
         shader, depth = self._shader, ceil_div(self._keys.shape[-1], 4)
-        unroll = max(n for n in divisors(depth) if n <= self._tile.unroll)
+        unroll = max(n for n in divisors(depth) if n <= _UNROLL)
         sums = [[shader.declare("product", ZEROS) for _ in slices] for _ in self._rows]
         with shader.loops(["feature"], [range(depth // unroll)]) as (turn,):
             for feature in (turn * unroll + extra for extra in range(unroll)):
@@ -154,7 +165,7 @@ class _Writer:
     def _add_values(self, first: Index, features: Sequence[Index], sums: list[list[Name]]) -> None:
         """Add the values of the step whose first vector of keys is `first`."""
         shader, tile = self._shader, self._tile
-        unroll = max(n for n in divisors(tile.step) if n <= tile.unroll)
+        unroll = max(n for n in divisors(tile.step) if n <= _UNROLL)
         with shader.loops(["keys"], [range(tile.step // unroll)]) as (turn,):
             for slice in (turn * unroll + extra for extra in range(unroll)):
                 keys = [(first + slice) * 4 + lane for lane in range(4)]
@@ -220,10 +231,8 @@ def attention_kernel(
     pattern: Attention, builder: Builder, expression: Expression
 ) -> Callable[[Builder], Stored] | None:
     assert isinstance(builder, WebGpuBuilder)
-    if SHAPE is None:
-        return None
     products, scores, weighted, output = pattern
-    rank, profile, tile = len(output.shape), builder.profile, _Tile(*SHAPE)
+    rank, profile, tile = len(output.shape), builder.profile, _Tile.for_result(output.shape)
     queries, keys, values = (expression(x, {}) for x in (*products.inputs, weighted.inputs[1]))
     keys = keys.transpose((*range(rank - 2), rank - 1, rank - 2))
     lanes, order = on_axis(rank, -1, 4), (*range(rank - 2), rank - 1, rank - 2)

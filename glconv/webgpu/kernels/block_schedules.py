@@ -1,4 +1,7 @@
-"""How the work of a fused block of layers is divided among threads, and what that costs."""
+"""How the work of a fused block of layers is divided among threads, and what that costs.
+
+Each of its layers is a *stage*. Sizes along the channels count slices, which are vectors of four.
+"""
 
 from __future__ import annotations
 
@@ -12,34 +15,40 @@ from glconv.boxes import ceil_div, cover, divisors
 from glconv.graph.nodes import Conv, Window
 from glconv.lowering.chains import Convolution
 from glconv.lowering.kernels.accumulate import MAX_TERMS
+from glconv.lowering.kernels.cost import reuse
 from glconv.schedule.jobs import NO_WINDOW, Job
 from glconv.schedule.scheduler import Cost
 from glconv.schedule.tuning import Schedule
 from glconv.webgpu.grids import Grid, Run
 from glconv.webgpu.kernels.descent import descend
-from glconv.webgpu.kernels.sharing import Team
+from glconv.webgpu.kernels.sharing import Split
 from glconv.webgpu.layout import VECTOR_BYTES
 from glconv.webgpu.models import ComputeModel
 from glconv.webgpu.profiles import WebGpuProfile
-from glconv.webgpu.timing import Phase, Work, microseconds, score
+from glconv.webgpu.timing import WARP, Phase, Work, microseconds, score
 
 LANES = (1, 4, 1, 1)
 _SIDES = (1, 2, 4, 8, 16, 32)
 _THREADS = (64, 128, 256)
-_BLOCKS = ((1, 1), (1, 2), (1, 3), (1, 4), (2, 2), (2, 4))
+# The slices and the pixels of a thread's block, in an expansion or a projection.
+_BLOCKS = ((1, 1), (1, 2), (1, 4), (2, 2), (2, 4), (3, 2), (3, 4))
+_LONGEST_STRIP = 8
+# A depthwise stage writes out its whole window up to this many products, and else one column.
+_MOST_PRODUCTS = 75
 
 
 def is_pointwise(conv: Conv) -> bool:
     return {*conv.window.kernel, *conv.window.stride} == {1} and not any(conv.window.before)
 
 
-class Deal(NamedTuple):
-    """How one layer's share of a tile is dealt out to threads, in blocks."""
+class Assignment(NamedTuple):
+    """How one stage's outputs are assigned to threads, in blocks."""
 
     slices: int
     pixels: int
     """A block has this many slices of this many pixels."""
     pixel_blocks: int
+    """How many blocks have the same slices."""
     blocks: int
     loops: Shape
     unroll: Shape
@@ -47,36 +56,39 @@ class Deal(NamedTuple):
     """What one thread does for one block."""
     sharers: int = 1
     """How many threads share each block's sums. If several do, there is only one round."""
+    is_strip: bool = False
+    """Whether a block's pixels lie above each other, so that their windows share inputs."""
 
     @property
     def size(self) -> int:
         return self.slices * self.pixels
 
     @property
-    def team(self) -> Team:
-        return Team(self.blocks, self.sharers, self.size)
+    def split(self) -> Split:
+        return Split(self.blocks, self.sharers, self.size)
 
     def rounds(self, threads: int) -> int:
         return ceil_div(self.blocks, threads)
 
 
-class Division(NamedTuple):
+class Tiling(NamedTuple):
     """All that follows from a block's schedule."""
 
     tile: Shape
-    halo: Shape
+    input_tile: Shape
     """The size of the input that a tile of the depthwise layer reads."""
     chunk: int
+    """How many of the depthwise layer's slices a workgroup has at a time."""
     chunks: int
-    expansion: Deal | None
-    depthwise: Deal
-    projection: Deal | None
+    expansion: Assignment | None
+    depthwise: Assignment
+    projection: Assignment | None
     memory: int
     """How many vectors of workgroup memory it needs."""
 
     @property
     def expanded_vectors(self) -> int:
-        return self.chunk * math.prod(self.halo) if self.expansion else 0
+        return self.chunk * math.prod(self.input_tile) if self.expansion else 0
 
     @property
     def tile_vectors(self) -> int:
@@ -104,7 +116,8 @@ class Problem(NamedTuple):
         return Job(f"{name} of {self.hidden[1]}", self.source, self.result, self.window)
 
     def grid(self, schedule: Schedule) -> Grid:
-        return Grid(schedule.block, (Run((0, 1, 2, 3), 1),), math.prod(schedule.workgroup))
+        """Workgroups that read the same pixels follow each other, and find them in the cache."""
+        return Grid(schedule.block, (Run((0, 2, 3, 1), 1),), math.prod(schedule.workgroup))
 
 
 def problem_of(layers: Sequence[Convolution], profile: WebGpuProfile) -> Problem:
@@ -122,61 +135,77 @@ def problem_of(layers: Sequence[Convolution], profile: WebGpuProfile) -> Problem
     )
 
 
-def _dense_deal(
-    slices: int, pixels: int, block: Shape, kernel: Shape, depth: int, is_near: bool, sharers: int
-) -> Deal:
-    """`is_near` says whether the input lies in workgroup memory."""
+def _dense_assignment(
+    slices: int,
+    pixels: int,
+    block: Shape,
+    kernel: Shape,
+    depth: int,
+    reads_tile: bool,
+    sharers: int,
+) -> Assignment:
+    """`reads_tile` says whether the input lies in workgroup memory."""
     (outputs, rows), columns, share = block, min(depth, 4), ceil_div(depth, 4) // sharers
     taps = (*[1] * len(kernel[:-1]), *kernel[-1:])
     most = max(8 // (outputs * rows * math.prod(taps)), 1)
     unroll = (*taps, max(n for n in divisors(share) if n <= most))
     loops, steps = cover((*kernel, share), unroll), math.prod(unroll)
     inputs, weights = steps * rows, steps * outputs * columns
-    far, near = (weights, inputs) if is_near else (weights + inputs, 0)
-    turn, across = Phase(1, math.prod(loops), 4 * weights * rows, far, near), ceil_div(pixels, rows)
-    return Deal(outputs, rows, across, slices // outputs * across, loops, unroll, turn, sharers)
+    loads, tile_loads = (0, inputs) if reads_tile else (inputs, 0)
+    # A warp's threads take neighbouring pixels, and need several weights only if those are few.
+    scatter = weights * (ceil_div(WARP, across := ceil_div(pixels, rows)) - 1)
+    turn = Phase(1, math.prod(loops), 4 * weights * rows, loads, tile_loads, 0, scatter, weights)
+    return Assignment(
+        outputs, rows, across, slices // outputs * across, loops, unroll, turn, sharers
+    )
 
 
-def _dense_deals(
-    slices: int, pixels: int, kernel: Shape, depth: int, is_near: bool, threads: int
-) -> Iterator[Deal]:
+def _dense_assignments(
+    slices: int, pixels: int, kernel: Shape, depth: int, reads_tile: bool, threads: int
+) -> Iterator[Assignment]:
     """For each block: threads that work alone, and as many sharers as the workgroup has."""
     for block in _BLOCKS:
         if slices % block[0] == 0 and block[1] <= pixels:
-            yield (alone := _dense_deal(slices, pixels, block, kernel, depth, is_near, 1))
+            yield (alone := _dense_assignment(slices, pixels, block, kernel, depth, reads_tile, 1))
             fitting = [n for n in divisors(ceil_div(depth, 4))[1:] if n * alone.blocks <= threads]
             if fitting:
-                yield _dense_deal(slices, pixels, block, kernel, depth, is_near, fitting[-1])
+                yield _dense_assignment(
+                    slices, pixels, block, kernel, depth, reads_tile, fitting[-1]
+                )
 
 
-def _depthwise_deals(slices: int, pixels: int, kernel: Shape, is_near: bool) -> Iterator[Deal]:
-    unroll = kernel if math.prod(kernel) <= 25 else (1, kernel[1])
-    loops, taps = cover(kernel, unroll), math.prod(unroll)
-    for rows in (1, 2, 4):
-        if rows <= pixels and rows * taps <= 50:
-            inputs, across = taps * rows, ceil_div(pixels, rows)
-            far, near = (taps, inputs) if is_near else (taps + inputs, 0)
-            turn = Phase(1, math.prod(loops), 8 * inputs, far, near)
-            yield Deal(1, rows, across, slices * across, loops, unroll, turn)
+def _depthwise_assignments(
+    slices: int, tile: Shape, window: Window, reads_tile: bool
+) -> Iterator[Assignment]:
+    kernel = window.kernel
+    for rows in (n for n in divisors(tile[0]) if n <= _LONGEST_STRIP):
+        unroll = kernel if rows * math.prod(kernel) <= _MOST_PRODUCTS else (kernel[0], 1)
+        loops, taps, across = cover(kernel, unroll), math.prod(unroll), math.prod(tile) // rows
+        inputs = reuse(window, 0, rows, kernel[0])[0] * unroll[1]
+        # An input from a buffer needs a check for the padding, which a tile holds as zeros.
+        loads, tile_loads = (0, inputs) if reads_tile else (inputs, 0)
+        multiplies, scatter = 4 * taps * rows + 6 * loads, loads * (ceil_div(WARP, tile[1]) - 1)
+        turn = Phase(1, math.prod(loops), multiplies, loads, tile_loads, 0, scatter, taps)
+        yield Assignment(1, rows, across, slices * across, loops, unroll, turn, is_strip=True)
 
 
-def _phases(deal: Deal, threads: int, capacity: int, times: int = 1) -> list[Phase]:
-    """The sums of all of a deal's blocks, and then their epilogues."""
-    rounds = deal.rounds(threads)
-    active = ceil_div(deal.blocks, rounds)
-    team = Team(active, deal.sharers, deal.size)
-    phases = [deal.turn._replace(threads=active * deal.sharers), *team.phases(capacity)]
+def _phases(stage: Assignment, threads: int, capacity: int, times: int = 1) -> list[Phase]:
+    """The sums of all of a stage's blocks, and then their epilogues."""
+    rounds = stage.rounds(threads)
+    active = ceil_div(stage.blocks, rounds)
+    split = Split(active, stage.sharers, stage.size)
+    phases = [stage.turn._replace(threads=active * stage.sharers), *split.phases(capacity)]
     return [phase._replace(turns=phase.turns * rounds * times) for phase in phases]
 
 
-def _projection_phases(deal: Deal, threads: int, capacity: int, chunks: int) -> list[Phase]:
-    sums, *others = _phases(deal, threads, capacity)
+def _projection_phases(stage: Assignment, threads: int, capacity: int, chunks: int) -> list[Phase]:
+    sums, *others = _phases(stage, threads, capacity)
     return [sums._replace(turns=sums.turns * chunks), *others]
 
 
-def _effort(phases: Sequence[Phase], barriers: int, model: ComputeModel) -> float:
+def _time_alone(phases: Sequence[Phase], barriers: int, model: ComputeModel) -> float:
     """What these phases take a workgroup that has a core to itself."""
-    return microseconds(model.chips[0][0], Work(1, 1, phases, 0, 0, barriers))
+    return microseconds(model.chips[0][0], Work(1, 1, phases, 0, 0, 0, barriers))
 
 
 @lru_cache(maxsize=4096)
@@ -188,21 +217,23 @@ def _best_expansion(
     threads: int,
     spare: int,
     model: ComputeModel,
-) -> Deal:
+) -> Assignment:
     """`spare` is the workgroup memory that the tiles leave."""
-    deals = _dense_deals(chunk, pixels, kernel, depth, False, threads)
+    options = _dense_assignments(chunk, pixels, kernel, depth, False, threads)
     return min(
-        (deal for deal in deals if deal.sharers == 1 or deal.blocks * deal.sharers <= spare),
-        key=lambda deal: _effort(_phases(deal, threads, spare), deal.team.barriers(spare), model),
+        (stage for stage in options if stage.sharers == 1 or stage.blocks * stage.sharers <= spare),
+        key=lambda stage: _time_alone(
+            _phases(stage, threads, spare), stage.split.barriers(spare), model
+        ),
     )
 
 
 @lru_cache(maxsize=4096)
 def _best_depthwise(
-    kernel: Shape, is_near: bool, chunk: int, pixels: int, threads: int, model: ComputeModel
-) -> Deal:
-    deals = _depthwise_deals(chunk, pixels, kernel, is_near)
-    return min(deals, key=lambda deal: _effort(_phases(deal, threads, 0), 0, model))
+    window: Window, reads_tile: bool, chunk: int, tile: Shape, threads: int, model: ComputeModel
+) -> Assignment:
+    options = _depthwise_assignments(chunk, tile, window, reads_tile)
+    return min(options, key=lambda stage: _time_alone(_phases(stage, threads, 0), 0, model))
 
 
 @lru_cache(maxsize=4096)
@@ -214,19 +245,21 @@ def _best_projection(
     threads: int,
     capacity: int,
     model: ComputeModel,
-) -> Deal | None:
+) -> Assignment | None:
     """Each thread keeps one block's sums from chunk to chunk, so there may be no more blocks."""
-    deals = _dense_deals(slices, pixels, (), 4 * chunk, True, threads)
+    options = _dense_assignments(slices, pixels, (), 4 * chunk, True, threads)
     return min(
-        (deal for deal in deals if deal.blocks <= threads),
-        key=lambda deal: _effort(
-            _projection_phases(deal, threads, capacity, chunks), deal.team.barriers(capacity), model
+        (stage for stage in options if stage.blocks <= threads),
+        key=lambda stage: _time_alone(
+            _projection_phases(stage, threads, capacity, chunks),
+            stage.split.barriers(capacity),
+            model,
         ),
         default=None,
     )
 
 
-def _halo(problem: Problem, tile: Shape) -> Shape:
+def _input_tile(problem: Problem, tile: Shape) -> Shape:
     window = problem.window
     axes = zip(
         tile,
@@ -243,12 +276,16 @@ def _halo(problem: Problem, tile: Shape) -> Shape:
     )
 
 
-def divide(problem: Problem, schedule: Schedule, model: ComputeModel) -> Division | None:
+def tiling_of(problem: Problem, schedule: Schedule, model: ComputeModel) -> Tiling | None:
     """None if the schedule does not fit in a workgroup."""
     _, slices, *sides = schedule.block
     tile, (chunk,), (threads,) = tuple(sides), schedule.unroll, schedule.workgroup
-    halo, pixels, expands = _halo(problem, tile), math.prod(tile), problem.expansion is not None
-    capacity, reach = problem.capacity, math.prod(halo)
+    input_tile, pixels, expands = (
+        _input_tile(problem, tile),
+        math.prod(tile),
+        problem.expansion is not None,
+    )
+    capacity, reach = problem.capacity, math.prod(input_tile)
     memory = chunk * (reach * expands + pixels * problem.has_projection)
     if memory > capacity:
         return None
@@ -256,15 +293,15 @@ def divide(problem: Problem, schedule: Schedule, model: ComputeModel) -> Divisio
     if problem.expansion is not None:
         kernel, spare = problem.expansion.kernel, capacity - memory
         expansion = _best_expansion(kernel, problem.source[1], chunk, reach, threads, spare, model)
-        memory += expansion.team.memory(spare)
+        memory += expansion.split.memory(spare)
     if problem.has_projection:
         chunks = ceil_div(problem.hidden[1], 4) // chunk
         projection = _best_projection(slices, pixels, chunk, chunks, threads, capacity, model)
         if projection is None:
             return None
-        memory = max(memory, projection.team.memory(capacity))
-    depthwise = _best_depthwise(problem.window.kernel, expands, chunk, pixels, threads, model)
-    return Division(tile, halo, chunk, chunks, expansion, depthwise, projection, memory)
+        memory = max(memory, projection.split.memory(capacity))
+    depthwise = _best_depthwise(problem.window, expands, chunk, tile, threads, model)
+    return Tiling(tile, input_tile, chunk, chunks, expansion, depthwise, projection, memory)
 
 
 def _schedule(problem: Problem, rows: int, columns: int, chunk: int, threads: int) -> Schedule:
@@ -288,37 +325,43 @@ def can_use(problem: Problem, model: ComputeModel, schedule: Schedule) -> bool:
     )
 
 
-def work_of(problem: Problem, schedule: Schedule, division: Division) -> Work:
+def work_of(problem: Problem, schedule: Schedule, tiling: Tiling) -> Work:
     (threads,), chunks, slices = (
         schedule.workgroup,
-        division.chunks,
-        division.chunk * division.chunks,
+        tiling.chunks,
+        tiling.chunk * tiling.chunks,
     )
-    phases = _phases(division.depthwise, threads, 0, chunks)
+    phases = _phases(tiling.depthwise, threads, 0, chunks)
     distinct = slices * math.prod(problem.window.kernel) + math.prod(schedule.block)
-    barriers, halo, sums = 0, math.prod(division.halo), 0
-    if problem.expansion is not None and division.expansion:
+    barriers, input_tile, sums = 0, math.prod(tiling.input_tile), 0
+    if problem.expansion is not None and tiling.expansion:
         depth, first = problem.source[1], problem.expansion
-        spare = problem.capacity - division.tile_vectors
-        phases += _phases(division.expansion, threads, spare, chunks)
+        spare = problem.capacity - tiling.tile_vectors
+        phases += _phases(tiling.expansion, threads, spare, chunks)
         distinct += slices * depth * math.prod(first.kernel)
-        distinct += halo * math.prod(first.stride) * ceil_div(depth, 4)
-        barriers += chunks * (1 + division.expansion.team.barriers(spare))
+        distinct += input_tile * math.prod(first.stride) * ceil_div(depth, 4)
+        barriers += chunks * (1 + tiling.expansion.split.barriers(spare))
     else:
-        distinct += slices * halo
-    if deal := division.projection:
-        phases += _projection_phases(deal, threads, problem.capacity, chunks)
+        distinct += slices * input_tile
+    if stage := tiling.projection:
+        phases += _projection_phases(stage, threads, problem.capacity, chunks)
         distinct += 4 * slices * schedule.block[1]
-        barriers += chunks * (1 if division.expansion else 2) + deal.team.barriers(problem.capacity)
-        sums = deal.size
+        barriers += chunks * (1 if tiling.expansion else 2) + stage.split.barriers(problem.capacity)
+        sums = stage.size
     workgroups = problem.grid(schedule).workgroups(cover(problem.result, LANES))
-    return Work(workgroups, threads, phases, 16 + sums, distinct, barriers, division.memory)
+    registers = sums + max(
+        2 * stage.size + 8 for stage in (tiling.expansion, tiling.depthwise) if stage
+    )
+    footprint = sum(math.prod(cover(shape, LANES)) for shape in (problem.source, problem.result))
+    return Work(
+        workgroups, threads, phases, registers, distinct, footprint, barriers, tiling.memory
+    )
 
 
 def _cost(problem: Problem, model: ComputeModel, schedule: Schedule) -> Cost | None:
-    if not (division := divide(problem, schedule, model)):
+    if not (tiling := tiling_of(problem, schedule, model)):
         return None
-    work = work_of(problem, schedule, division)
+    work = work_of(problem, schedule, tiling)
     is_short = sum(phase.turns for phase in work.phases) <= MAX_TERMS
     return Cost(score(model, work), 3) if is_short else None
 

@@ -25,7 +25,7 @@ from glconv.shader import Expr, Index
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.compute import ComputeShader
 from glconv.webgpu.kernels import contraction_schedules
-from glconv.webgpu.kernels.sharing import Member, Room, Team, add_up
+from glconv.webgpu.kernels.sharing import Role, Scratch, Split, add_up
 from glconv.webgpu.kernels.tiles import TiledSum
 from glconv.webgpu.timing import copy_work, score
 
@@ -103,7 +103,7 @@ def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> 
         return accumulate(builder, work, layout, epilogue, contraction.chunk)
 
     grid, capacity = problem.grid(schedule), problem.capacity
-    team = Team(grid.blocks, grid.sharers, math.prod(grid.block))
+    split = Split(grid.blocks, grid.sharers, math.prod(grid.block))
 
     def write_tiled(shader: ComputeShader) -> None:
         tiled = TiledSum(shader, contraction, problem.tile(schedule), inputs, weights)
@@ -114,8 +114,8 @@ def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> 
         if schedule.uniform:
             shader.uniform_pieces.update(weights.stored.parts.ids)
         first, block, sharer = shader.own_share()
-        room = Room(shader.workgroup_array("partial", "partial", team.memory(capacity)))
-        member = Member(sharer, block)
+        scratch = Scratch(shader.workgroup_array("partial", "partial", split.memory(capacity)))
+        role = Role(sharer, block)
 
         def vector_of(number: Index) -> Coordinates:
             steps = shader.unravel(number, layout.in_order(grid.block))
@@ -131,7 +131,7 @@ def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> 
         sums = sum_products(
             shader, contraction, inputs, weights, vectors, spans, schedule.unroll, sharer * share
         )
-        add_up(shader, team, room, member, sums, finish)
+        add_up(shader, split, scratch, role, sums, finish)
 
     result = builder.allocate(layout)
     builder.dispatch(

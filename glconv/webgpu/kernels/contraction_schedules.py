@@ -19,7 +19,7 @@ from glconv.schedule.scheduler import Cost
 from glconv.schedule.tuning import Schedule
 from glconv.webgpu.grids import Grid, Run
 from glconv.webgpu.kernels.descent import Settings, descend
-from glconv.webgpu.kernels.sharing import Team
+from glconv.webgpu.kernels.sharing import Split
 from glconv.webgpu.kernels.tiles import Tile
 from glconv.webgpu.layout import VECTOR_BYTES
 from glconv.webgpu.models import ComputeModel
@@ -36,6 +36,8 @@ _BODIES = (64, 128, 256, 512, 1024)
 # A tile's rows, slices, threads across and along, and step.
 _TILE_LADDERS = ((1, 2, 4, 8), (1, 2, 3, 4), (2, 4, 8, 16, 32), (4, 8, 16, 32, 64), (1, 2, 4, 8))
 _TILE_STARTS = ((8, 2, 8, 16, 4), (4, 2, 8, 8, 4), (2, 1, 8, 16, 8), (4, 2, 4, 32, 2))
+# A warp's load of neighbouring vectors takes this many cache lines of 128 bytes.
+_LINES_A_LOAD = 4
 _LONGEST_UNROLL = 7
 # More uniforms than this miss a GPU's small cache for them, and are slower than a storage buffer.
 _CACHED_UNIFORM_BYTES = 4096
@@ -68,6 +70,20 @@ class Problem(NamedTuple):
     @property
     def steps(self) -> Shape:
         return taps.steps(self.window)
+
+    @property
+    def footprint(self) -> float:
+        """The vectors of its input, its weights and its result."""
+        result, taps = math.prod(self.vectors), math.prod(self.steps)
+        pixels = math.prod(self.vectors[axis] for axis in self.shared)
+        inputs = result // self.vectors[self.axis] * self.slices * self.reach
+        return inputs + result // pixels * self.depth * taps + result
+
+    @property
+    def reach(self) -> int:
+        """How many pixels of the input are read for each of the output."""
+        is_wide = math.prod(self.window.kernel) > 1 and not self.window.transposed
+        return math.prod(self.window.stride) if is_wide else 1
 
     def tile(self, schedule: Schedule) -> Tile:
         return Tile.of(schedule, self.axis, self.depth)
@@ -210,18 +226,20 @@ def _tiled_work(problem: Problem, schedule: Schedule) -> Work:
     steps, sums = ceil_div(taps * problem.slices, tile.step), tile.rows * tile.slices
     inputs, weights = (ceil_div(count, tile.threads) for count in (tile.inputs, tile.weights))
     loads, copies = inputs * problem.input_loads + weights, inputs + weights
-    near = tile.step * (tile.rows + tile.slices * tile.columns) + copies
+    tile_loads = tile.step * (tile.rows + tile.slices * tile.columns) + copies
     multiplies = 4 * tile.columns * tile.step * sums + 12 * inputs * (taps > 1)
-    reach = math.prod(problem.window.stride) if taps > 1 else 1
     return Work(
         workgroups=problem.grid(schedule).workgroups(problem.vectors),
         threads=tile.threads,
         phases=[
-            Phase(tile.threads, steps, multiplies, loads, near, is_prefetched=True),
-            Phase(tile.threads, 1, 12 * sums, sums, stores=sums),
+            Phase(tile.threads, steps, multiplies, loads, tile_loads, is_prefetched=True),
+            Phase(tile.threads, 1, 0, 0, stores=sums),
         ],
         registers=sums + copies + 4 * tile.slices + 2,
-        distinct=steps * tile.weights + tile.pixels * problem.slices * reach + tile.threads * sums,
+        distinct=steps * tile.weights
+        + tile.pixels * problem.slices * problem.reach
+        + tile.threads * sums,
+        footprint=problem.footprint,
         barriers=2 * steps,
         memory=tile.memory,
     )
@@ -239,34 +257,35 @@ def work_of(problem: Problem, schedule: Schedule) -> Work:
     inputs, weights, multiplies = map(math.prod, zip(own, *counts, strict=True))
     share = ceil_div(problem.slices, schedule.split)
     turns = math.prod(cover((*problem.steps, share), schedule.unroll))
-    near = weights if schedule.uniform else 0
     if schedule.uniform and turns == 1 and outputs == problem.vectors[problem.axis]:
-        weights = near = 0  # they are operands, and need no loads
+        weights = 0  # they are operands, and need no loads
+    uniforms, weights = (weights, 0) if schedule.uniform else (0, weights)
     masks = 4 * inputs * (math.prod(window.kernel) > 1)
     inputs *= problem.input_loads
-    team = Team(grid.blocks, grid.sharers, math.prod(block))
+    split = Split(grid.blocks, grid.sharers, math.prod(block))
     across, along = schedule.workgroup
     scatter = weights * (ceil_div(WARP, along) - 1) + inputs * (ceil_div(WARP, along * across) - 1)
+    last = max((a for a in problem.shared if problem.vectors[a] > 1), default=problem.axis)
+    gap = block[last] * (window.stride[-1] if window.rank and not window.transposed else 1)
+    scatter += inputs * (min(gap, 8) - 1) * _LINES_A_LOAD * (1 + (block[last] > 1))
     pixels = along * math.prod(block) // outputs
-    reach = math.prod(window.stride) if math.prod(window.kernel) > 1 else 1
     distinct = (
         across * outputs * problem.depth * math.prod(problem.steps)
-        + pixels * problem.slices * reach
+        + pixels * problem.slices * problem.reach
         + pixels * across * outputs
     )
     return Work(
         workgroups=grid.workgroups(problem.vectors),
         threads=grid.threads,
         phases=[
-            Phase(
-                grid.threads, turns, multiplies + masks, inputs + weights - near, near, 0, scatter
-            ),
-            *team.phases(problem.capacity),
+            Phase(grid.threads, turns, multiplies + masks, inputs, uniforms, 0, scatter, weights),
+            *split.phases(problem.capacity),
         ],
-        registers=team.size + min(inputs, 48),
+        registers=split.size + min(inputs + weights, 24),
         distinct=distinct,
-        barriers=team.barriers(problem.capacity),
-        memory=team.memory(problem.capacity),
+        footprint=problem.footprint,
+        barriers=split.barriers(problem.capacity),
+        memory=split.memory(problem.capacity),
     )
 
 

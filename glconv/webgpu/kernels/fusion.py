@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from glconv.boxes import ceil_div, cover
 from glconv.lowering.builder import Builder
 from glconv.lowering.chains import Convolution
+from glconv.lowering.kernels.cost import reuse
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.kernels.block_schedules import LANES, costs, problem_of
 from glconv.webgpu.kernels.contraction import least_cost
 from glconv.webgpu.profiles import WebGpuProfile
-from glconv.webgpu.timing import Phase, Work, score
+from glconv.webgpu.timing import copy_work, score
 
-# Every workgroup of a projection reads all the block's weights, which pays only on an image with
-# many pixels for each output channel.
-_PIXELS_AN_OUTPUT = 32
 _MOST_TAPS = 49
 
 
@@ -27,7 +25,6 @@ def _can_fuse(layers: Sequence[Convolution], profile: WebGpuProfile) -> bool:
     shapes = (layers[0].source, layers[-1].result)
     return (
         kinds in ("pd", "cd", "dp", "pdp", "cdp")
-        and (kinds[-1] == "d" or math.prod(shapes[1][2:]) >= _PIXELS_AN_OUTPUT * shapes[1][1])
         and len(set().union(*(layer.operands for layer in layers))) <= profile.max_inputs
         and all(profile.layout(shape, LANES).parts == 1 for shape in shapes if len(shape) == 4)
         and all(
@@ -46,11 +43,11 @@ def _alone(layer: Convolution, builder: WebGpuBuilder) -> float:
     vectors, window = cover(layer.result, LANES), layer.conv.window
     if layer.is_depthwise:
         taps = math.prod(window.kernel)
-        phases = [Phase(64, 1, 8 * taps, 2 * taps), Phase(64, 1, 24, 1, stores=1)]
-        distinct = 64 * (1 + math.prod(window.stride))
-        return score(
-            builder.model, Work(ceil_div(math.prod(vectors), 64), 64, phases, 16, distinct)
-        )
+        source, result = math.prod(cover(layer.source, LANES)), math.prod(vectors)
+        # A thread takes about four pixels above each other.
+        inputs = reuse(window, 0, 4, window.kernel[0])[0] * window.kernel[1]
+        work = copy_work(ceil_div(result, 4), inputs + taps, 4, source + result)
+        return score(builder.model, work)
     return least_cost(builder, layer.contraction())
 
 
@@ -58,7 +55,11 @@ def _least(layers: Sequence[Convolution], builder: WebGpuBuilder) -> tuple[float
     """The least cost of these layers, and how many of them the first dispatch then takes."""
     if not layers:
         return 0.0, 0
-    options = [(_alone(layers[0], builder) + _least(layers[1:], builder)[0], 1)]
+    # A tensor in several buffers is read by many small dispatches.
+    parts = (
+        builder.profile.layout(layers[0].source, LANES).parts if len(layers[0].source) == 4 else 1
+    )
+    options = [(_alone(layers[0], builder) * min(parts, 3) + _least(layers[1:], builder)[0], 1)]
     for count in range(2, len(layers) + 1):
         if _can_fuse(layers[:count], builder.profile):
             offers = costs(problem_of(layers[:count], builder.profile), builder.model).values()

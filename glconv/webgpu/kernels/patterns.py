@@ -1,18 +1,22 @@
-"""Finds the attention, the norms and the softmaxes among a graph's layers."""
+"""Finds the attention, the gates, the norms and the softmaxes among a graph's layers."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from glconv.arrays import Shape
+from glconv.boxes import ceil_div
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.fuse import Group
 from glconv.graph.precision import function_of
 from glconv.lowering.builder import Builder
+from glconv.lowering.kernels.matmul import keeps_pixels
 from glconv.lowering.target import Cluster
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.kernels.attention import Attention, attention_kernel
+from glconv.webgpu.kernels.gates import MOST_LOADS, gate_kernel
 from glconv.webgpu.kernels.statistics import statistics_kernel
 
 # A norm or a softmax has up to five layers. Many more would make a very long shader.
@@ -43,6 +47,23 @@ def _softmax_input(shares: Value) -> Value | None:
             return None
         found |= {x, *largest.inputs}
     return found.pop() if len(found) == 1 else None
+
+
+def _is_small_dense(value: Value) -> bool:
+    """Whether it is a convolution from one pixel to one, which a single workgroup can compute."""
+    if not isinstance(value.op, nodes.Conv) or value.op.algorithm != "auto":
+        return False
+    x, weight = value.inputs
+    is_dense = weight.shape[0] == 1 and keeps_pixels(value.op, x.shape, value.shape)
+    return is_dense and x.shape[2:] == (1, 1) and 0 < math.prod(weight.shape) <= 4 * MOST_LOADS
+
+
+def _is_small_pooling(value: Value) -> bool:
+    if not _is_reduction(value, "sum"):
+        return False
+    batch, channels, *image = value.inputs[0].shape
+    loads = ceil_div(channels, 4) * math.prod(image)
+    return value.shape == (batch, channels, 1, 1) and 0 < loads <= MOST_LOADS
 
 
 class _Finder:
@@ -81,6 +102,19 @@ class _Finder:
         pattern = Attention(products, scores, weighted, last.output)
         return Cluster(self._in_order(groups), partial(attention_kernel, pattern))
 
+    def _gate(self, last: Group) -> Cluster | None:
+        if not _is_small_dense(_main_node(last)):
+            return None
+        groups = [last]
+        for fits in _is_small_dense, _is_small_pooling:
+            x = _main_node(groups[0]).inputs[0]
+            group = self._free.get(x)
+            if not (group and len(self._users[x]) == 1 and fits(_main_node(group))):
+                break
+            groups.insert(0, group)
+        layers = [(_main_node(group), group.output) for group in groups]
+        return Cluster(groups, partial(gate_kernel, layers)) if groups[1:] else None
+
     def _reductions(self, last: Group) -> Cluster | None:
         """`last`, with the reductions that only it needs and the layers between those and it."""
         main = _main_node(last)
@@ -114,7 +148,7 @@ class _Finder:
     def clusters(self) -> Iterator[Cluster]:
         for group in reversed(self._places):
             if group.output in self._free and (
-                cluster := self._attention(group) or self._reductions(group)
+                cluster := self._attention(group) or self._gate(group) or self._reductions(group)
             ):
                 yield cluster
                 for member in (x for own in cluster.groups for x in own.members):

@@ -13,11 +13,12 @@ from glconv.shader.statements import BARRIER
 from glconv.webgpu.compute import ComputeShader
 from glconv.webgpu.timing import Phase
 
+# Up to this many shares, one more barrier would cost more than every thread reading them all.
 _MOST_READ = 16
 
 
-class Team(NamedTuple):
-    """The threads of a workgroup: `sharers` for each of its `blocks`, which have `size` sums."""
+class Split(NamedTuple):
+    """Sums that are split among threads: `sharers` for each of `blocks` blocks of `size` sums."""
 
     blocks: int
     sharers: int
@@ -38,17 +39,17 @@ class Team(NamedTuple):
         """The work of adding up, and of the epilogue."""
         threads = self.blocks * self.sharers
         if self.sharers == 1:
-            return [Phase(threads, 1, 12 * self.size, self.size, stores=self.size)]
+            return [Phase(threads, 1, 0, 0, stores=self.size)]
         batch = self.sums_a_round(capacity)
         turns = ceil_div(self.size, batch) * ceil_div(batch, self.sharers)
         adders = self.blocks * min(self.sharers, batch)
         return [
-            Phase(threads, 1, 0, 0, near_loads=self.size),
-            Phase(adders, turns, 4 * self.sharers + 24, 1, self.sharers, stores=1),
+            Phase(threads, 1, 0, 0, tile_loads=self.size),
+            Phase(adders, turns, 4 * self.sharers, 0, self.sharers, stores=1),
         ]
 
 
-class Room(NamedTuple):
+class Scratch(NamedTuple):
     """The end of an array in workgroup memory, from `start` on."""
 
     memory: Name
@@ -59,29 +60,29 @@ class Room(NamedTuple):
         return int(self.memory.detail.length) - self.start
 
 
-class Member(NamedTuple):
-    """A thread's place in a team."""
+class Role(NamedTuple):
+    """Which block a thread works on, and which share of its sums."""
 
     sharer: Index
     block: Index
-    is_member: Condition = True
+    takes_part: Condition = True
     """It is false for the workgroup's spare threads, which only wait at the barriers."""
 
     @classmethod
-    def of(cls, shader: ComputeShader, team: Team) -> Member:
-        """The team is the first threads of the workgroup."""
-        size = team.blocks * team.sharers
+    def of(cls, shader: ComputeShader, split: Split) -> Role:
+        """The first threads of the workgroup take part."""
+        size = split.blocks * split.sharers
         sharer, block = shader.divide(
-            shader.clamped(shader.thread, size), team.blocks, ("sharer", "own")
+            shader.clamped(shader.thread, size), split.blocks, ("sharer", "own")
         )
         return cls(sharer, block, shader.within(shader.thread, None, size))
 
 
 def add_up(
     shader: ComputeShader,
-    team: Team,
-    room: Room,
-    member: Member,
+    split: Split,
+    scratch: Scratch,
+    role: Role,
     sums: Sequence[Expr],
     finish: Callable[[Index, Expr], None],
 ) -> None:
@@ -89,28 +90,28 @@ def add_up(
 
     All threads of the workgroup must get here.
     """
-    (sharer, block, is_member), (memory, start) = member, room
-    if team.sharers == 1:
-        with shader.where_holds(is_member):
+    (sharer, block, takes_part), (memory, start) = role, scratch
+    if split.sharers == 1:
+        with shader.where_holds(takes_part):
             for number, total in enumerate(sums):
                 finish(Index(number), total)
         return
-    threads, batch = team.blocks * team.sharers, team.sums_a_round(room.capacity)
-    for first in range(0, team.size, batch):
+    threads, batch = split.blocks * split.sharers, split.sums_a_round(scratch.capacity)
+    for first in range(0, split.size, batch):
         if first:
             shader.do(BARRIER)
-        count = min(batch, team.size - first)
-        with shader.where_holds(is_member):
+        count = min(batch, split.size - first)
+        with shader.where_holds(takes_part):
             for number in range(count):
-                at = sharer * team.blocks + block + (start + number * threads)
+                at = sharer * split.blocks + block + (start + number * threads)
                 shader.set_element(memory, at, sums[first + number])
         shader.do(BARRIER)
-        with shader.loops(["round"], [range(ceil_div(count, team.sharers))]) as (turn,):
-            own = turn * team.sharers + sharer
-            with shader.where_holds(shader.all([is_member, shader.within(own, None, count)])):
+        with shader.loops(["round"], [range(ceil_div(count, split.sharers))]) as (turn,):
+            own = turn * split.sharers + sharer
+            with shader.where_holds(shader.all([takes_part, shader.within(own, None, count)])):
                 own, total = shader.clamped(own, count), shader.declare("total", ZEROS)
-                with shader.loops(["other"], [range(team.sharers)]) as (other,):
-                    at = own * threads + other * team.blocks + block + start
+                with shader.loops(["other"], [range(split.sharers)]) as (other,):
+                    at = own * threads + other * split.blocks + block + start
                     shader.assign(total, total + shader.element(memory, at, memory.detail.length))
                 finish(own + first, total)
 

@@ -41,7 +41,8 @@ _LEAST_THREADS = 64
 _LONGEST_SHARE = 2048
 # With fewer workgroups than this a GPU is partly idle, which only a short share makes up for.
 _BUSY_WORKGROUPS, _SHORT_SHARE = 64, 128
-WANTED = 4
+# The vectors that a thread takes, if the workgroup has threads enough for that.
+_SHARE = 4
 
 
 class _Lines(NamedTuple):
@@ -60,7 +61,7 @@ class _Lines(NamedTuple):
         length = math.prod(reading.vectors[axis] for axis in axes)
         count = math.prod(reading.vectors) // length
         neighbours = 1 if reading.order[-1] in axes else min(_NEIGHBOURS, count)
-        sharers = min(ceil_div(length, WANTED), most_threads // neighbours)
+        sharers = min(ceil_div(length, _SHARE), most_threads // neighbours)
         if neighbours == 1:
             sharers = min(1 << (sharers - 1).bit_length(), most_threads)
         lines = neighbours * max(_LEAST_THREADS // (neighbours * sharers), 1)

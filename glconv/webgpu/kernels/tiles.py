@@ -98,7 +98,7 @@ class TiledSum:
         self._inputs = inputs
         self._weights = weights
         self._memory = shader.workgroup_array("tile", "tile", tile.memory)
-        self._across, self._along = shader.thread_in_rows(tile.along)
+        self._across, self._along = shader.divide(shader.thread, tile.along, ("across", "along"))
         self._terms = math.prod(contraction.window.kernel) * contraction.slices
 
     def _vector(self, slice: Index, pixel: Index) -> Coordinates:

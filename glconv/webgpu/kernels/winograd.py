@@ -3,14 +3,16 @@
 One dispatch turns each 6x6 patch of the input into its values at 36 points, and another does the
 same for the filter. A matrix product for each point follows, and the last dispatch turns 36 sums
 into 16 outputs. The filter is transformed in every run, which is quick, as its points would
-otherwise take four times its memory for good.
+otherwise take four times its memory for good. A large image is taken in bands of rows, so that its
+points need little memory too.
 """
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div, cover, format_shape, on_axis
 from glconv.graph.nodes import Conv, Window
 from glconv.lowering.builder import Builder
-from glconv.lowering.coordinates import Coordinates, inside
+from glconv.lowering.coordinates import Coordinates, box_from, inside
 from glconv.lowering.elementwise import Epilogue
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.kernels import matmul
@@ -30,8 +32,10 @@ from glconv.lowering.operands import Operand, Stored, Vectors
 from glconv.shader import ZERO, Expr, Index
 from glconv.shader.expressions import ZEROS, builtin
 from glconv.webgpu.builder import WebGpuBuilder
+from glconv.webgpu.compute import ComputeShader
+from glconv.webgpu.grids import BoxRegion, Grid, Run
 from glconv.webgpu.kernels.contraction import contract, inputs_of, least_cost
-from glconv.webgpu.layout import VECTOR_BYTES
+from glconv.webgpu.layout import VECTOR_BYTES, in_buffers
 from glconv.webgpu.timing import copy_work, score
 
 _TRANSFORM = TRANSFORMS[3]
@@ -39,16 +43,20 @@ _SIDE = len(_TRANSFORM.points)
 _POINTS = _SIDE**2
 _LANES = on_axis(5, CHANNEL_AXIS, 4)
 _POINTS_BLOCK = on_axis(5, 1, _POINTS)
-OUT_BLOCK = (4, 1)
+# A thread of the last dispatch takes one column of a tile, so that neighbours store side by side.
+_COLUMN = (1, 1, 1, TILE, 1)
+_THREADS = 64
+BAND_BYTES = 128 * 2**20
+"""The most that the points of one band may take, before and after their products."""
 
 Square = Sequence[Sequence[Expr]]
 Mix = Callable[[KernelShader, Array, Index, Sequence[Expr]], Expr]
 
 
-def _product(direct: Contraction) -> Contraction:
-    """The matrix products, on operands that have only shapes. Their pixels are the tiles."""
-    batch, _, outputs, *image = direct.shape
-    tiles, outputs = cover(image, (TILE, TILE)), 4 * ceil_div(outputs, 4)
+def _product(direct: Contraction, rows: int) -> Contraction:
+    """The matrix products for some rows of the output, on operands that have only shapes."""
+    batch, _, outputs, _, columns = direct.shape
+    tiles, outputs = cover((rows, columns), (TILE, TILE)), 4 * ceil_div(outputs, 4)
     points = Operand((batch, _POINTS, direct.depth, *tiles))
     filters = Operand((1, _POINTS, outputs, 1, 1, direct.depth))
     shape = (batch, _POINTS, outputs, *tiles)
@@ -61,25 +69,29 @@ def _vectors(contraction: Contraction) -> list[int]:
     return [ceil_div(math.prod(shape), 4) for shape in shapes]
 
 
-def _pays(builder: WebGpuBuilder, direct: Contraction) -> bool:
-    product = _product(direct)
+def _bands(builder: WebGpuBuilder, direct: Contraction) -> list[range]:
+    """The output's rows, in bands. There are none if even one row of tiles is too large."""
+    points, filters, sums = _vectors(_product(direct, TILE))
+    capacity = min(BAND_BYTES, builder.profile.binding_bytes) // VECTOR_BYTES
+    is_whole = builder.layout(direct.shape, _LANES).parts == 1
+    if max(points + sums, filters) > capacity or not is_whole:
+        return []
+    rows = direct.shape[-2]
+    count = ceil_div(rows, TILE * (capacity // (points + sums)))
+    step = TILE * ceil_div(rows, TILE * count)
+    return [range(rows)[start : start + step] for start in range(0, rows, step)]
+
+
+def _pays(builder: WebGpuBuilder, direct: Contraction, bands: Sequence[range]) -> bool:
+    product = _product(direct, len(bands[0]))
     (x, weights, result), (points, filters, sums) = _vectors(direct), _vectors(product)
     transforms = (
-        copy_work(points // _POINTS, _POINTS, _POINTS, x + points),
-        copy_work(filters // _POINTS, 9, _POINTS, weights + filters),
-        copy_work(ceil_div(result, TILE), _POINTS, TILE, sums + result),
+        copy_work(points // _POINTS, _POINTS, _POINTS, x // len(bands) + points),
+        copy_work(sums // _POINTS * TILE, _POINTS, TILE, sums + result // len(bands)),
     )
-    cost = least_cost(builder, product) + sum(score(builder.model, work) for work in transforms)
-    return cost < least_cost(builder, direct)
-
-
-def _takes_memory(builder: WebGpuBuilder, direct: Contraction) -> bool:
-    """Whether the plan has the memory to spare, which it then gives."""
-    product = _product(direct)
-    if any(builder.layout(x, _LANES).parts > 1 for x in (product.x.shape, product.shape)):
-        return False
-    scratch = _vectors(direct)[0] + sum(_vectors(product))
-    return builder.allowance.take(0, VECTOR_BYTES * scratch)
+    band = least_cost(builder, product) + sum(score(builder.model, work) for work in transforms)
+    once = score(builder.model, copy_work(filters // _POINTS, 9, _POINTS, weights + filters))
+    return once + band * len(bands) < least_cost(builder, direct)
 
 
 def _both_ways(
@@ -97,9 +109,10 @@ def _at_points(
 
 
 def _transform_inputs(
-    builder: Builder, direct: Contraction, inputs: Vectors, shape: Shape
+    builder: Builder, direct: Contraction, inputs: Vectors, shape: Shape, first_row: int
 ) -> Stored:
-    before, image = direct.window.before, direct.x.shape[-2:]
+    (top, left), image = direct.window.before, direct.x.shape[-2:]
+    before = top - first_row, left
 
     def body(shader: KernelShader, vectors: Sequence[Coordinates]) -> list[Expr]:
         batch, _, slice, *tile = vectors[0]
@@ -152,54 +165,70 @@ def _largest_term(shader: KernelShader, matrix: Array, row: Index, values: Seque
         mix(shader, np.abs(matrix[:, [place]]), row, [abs(value)])
         for place, value in enumerate(values)
     )
-    return shader.let("size", functools.reduce(functools.partial(builtin, "max"), terms))
+    return shader.let("size", reduce(partial(builtin, "max"), terms))
 
 
 def _sum_directly(
-    shader: KernelShader,
     direct: Contraction,
     inputs: Vectors,
     weights: StoredWeights,
+    shader: KernelShader,
     vectors: Sequence[Coordinates],
 ) -> Sequence[Expr]:
     spans = [range(1), range(3), range(direct.slices)]
     return sum_products(shader, direct, inputs, weights, vectors, spans, (3, 1, 1))
 
 
-def _winograd(builder: WebGpuBuilder, direct: Contraction, epilogue: Epilogue) -> Stored:
-    # The transforms would magnify the rounding of half floats.
-    wide, plan = builder.widened(), _product(direct)
+def _write_outputs(
+    direct: Contraction,
+    products: Stored,
+    sum_directly: Callable[[KernelShader, Sequence[Coordinates]], Sequence[Expr]],
+    epilogue: Epilogue,
+    band_start: int,
+    region: BoxRegion,
+) -> ComputeShader:
+    shader, layout, matrix = ComputeShader(region), region.layout, _TRANSFORM.to_outputs
+    batch, _, slice, first_row, column = first = shader.own_share().first
+    top = shader.divide(first_row - band_start, TILE)[0]
+    left, place = shader.divide(column, TILE, ("tile", "place"))
+    square = [
+        [products.fetch(shader, (batch, Index(start + n), slice, top, left)) for n in range(_SIDE)]
+        for start in range(0, _POINTS, _SIDE)
+    ]
+    vectors, rows = box_from(first, _COLUMN, layout.order), [Index(n) for n in range(TILE)]
+    sums = [shader.declare("sum", _both_ways(shader, matrix, square, row, place)) for row in rows]
+    sizes = [_both_ways(shader, matrix, square, row, place, _largest_term) for row in rows]
+    are_pixels = [inside(shader, vector[-2:], direct.shape[-2:]) for vector in vectors]
+    doubt = is_doubtful(sums, sizes, are_pixels, epilogue.limit)
+    with shader.when(doubt, is_rare=True, is_sealed=True):
+        for total, value in zip(sums, sum_directly(shader, vectors), strict=True):
+            shader.assign(total, value)
+    for vector, total in zip(vectors, sums, strict=True):
+        shader.store(vector, epilogue.apply(shader, layout, vector, total))
+    return shader
+
+
+def _winograd(
+    builder: WebGpuBuilder, direct: Contraction, epilogue: Epilogue, bands: Sequence[range]
+) -> Stored:
+    wide = builder.widened()  # the transforms would magnify the rounding of half floats
     inputs, weights = inputs_of(builder, direct, is_lazy=True), StoredWeights(builder, direct)
-    points = _transform_inputs(wide, direct, inputs, plan.x.shape)
-    filters = _transform_filter(wide, direct, weights, plan.weight.shape)
-    product = Contraction(plan.name, points, filters, plan.shape, plan.axis)
-    products = contract(wide, product, Epilogue(plan.shape))
-    layout, matrix = builder.layout(direct.shape, _LANES), _TRANSFORM.to_outputs
-
-    def body(shader: KernelShader, vectors: Sequence[Coordinates]) -> list[Expr]:
-        sums, sizes = [], []
-        for batch, _, slice, *pixel in vectors:
-            (top, row), (left, column) = (shader.divide(c, TILE, ("tile", "place")) for c in pixel)
-            square = [
-                [
-                    products.fetch(shader, (batch, Index(first + point), slice, top, left))
-                    for point in range(_SIDE)
-                ]
-                for first in range(0, _POINTS, _SIDE)
-            ]
-            sums.append(shader.declare("sum", _both_ways(shader, matrix, square, row, column)))
-            sizes.append(_both_ways(shader, matrix, square, row, column, _largest_term))
-        are_pixels = [inside(shader, at[-2:], direct.shape[-2:]) for at in vectors]
-        doubt = is_doubtful(sums, sizes, are_pixels, epilogue.limit)
-        with shader.when(doubt, is_rare=True, is_sealed=True):
-            direct_sums = _sum_directly(shader, direct, inputs, weights, vectors)
-            for total, value in zip(sums, direct_sums, strict=True):
-                shader.assign(total, value)
-        return [epilogue.apply(shader, layout, at, y) for at, y in zip(vectors, sums, strict=True)]
-
-    result = builder.allocate(layout)
-    label = f"winograd-out {format_shape(epilogue.shape)}"
-    builder.launch(result, label, body, block=(1, 1, 1, *OUT_BLOCK))
+    filters = _transform_filter(wide, direct, weights, _product(direct, TILE).weight.shape)
+    sum_directly = partial(_sum_directly, direct, inputs, weights)
+    result = builder.allocate(layout := in_buffers(builder.layout(direct.shape, _LANES)))
+    *outer, _, columns = layout.part_spans(0)
+    grid = Grid(_COLUMN, (Run(layout.order, _THREADS),))
+    for rows in bands:
+        product = _product(direct, len(rows))
+        points = _transform_inputs(wide, direct, inputs, product.x.shape, rows.start)
+        products = contract(
+            wide, replace(product, x=points, weight=filters), Epilogue(product.shape)
+        )
+        builder.launch_regions(
+            [(result.parts.ids[0], BoxRegion(layout, 0, (*outer, rows, columns), grid))],
+            partial(_write_outputs, direct, products, sum_directly, epilogue, rows.start),
+            f"winograd-out {format_shape(epilogue.shape)}",
+        )
     return result
 
 
@@ -215,6 +244,6 @@ def auto(builder: Builder, op: Conv, x: Operand, weight: Operand, epilogue: Epil
     assert isinstance(builder, WebGpuBuilder)
     if builder.model.is_gpu and _suits(op.window, weight.shape):
         direct = contraction_of(op, x, weight, epilogue.shape)
-        if _pays(builder, direct) and _takes_memory(builder, direct):
-            return _winograd(builder, direct, epilogue)
+        if (bands := _bands(builder, direct)) and _pays(builder, direct, bands):
+            return _winograd(builder, direct, epilogue, bands)
     return matmul.pointwise_or_direct(builder, op, x, weight, epilogue)
