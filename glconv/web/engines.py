@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -132,15 +131,12 @@ def _display() -> Iterator[str]:
 
 @contextmanager
 def _running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
-    """The process leads a group of its own, so that its children end with it."""
-    options |= {"start_new_session": True, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, **options) as process:
+    """The process stays in our group, so that a signal which ends us ends it too."""
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, **options) as process:
         try:
             yield process
         finally:
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(5)
-            if sys.platform != "win32":
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
+            process.kill()

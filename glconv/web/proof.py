@@ -101,7 +101,8 @@ def _probe_in_new(
     engine: Engine, flags: Sequence[str], files: dict[str, bytes], targets: Mapping[str, Any]
 ) -> str:
     """Run the bundle, which adds its results to `files`. Returns the renderer's name."""
-    with Tab(engine, flags, seconds=3600) as tab:
+    # Only Chromium tells of a page that crashed, and only its WebGPU may compile for so long.
+    with Tab(engine, flags, seconds=3600 if engine == "chromium" else 600) as tab:
         tab.files.update(files)
         tab.open()
         try:

@@ -46,22 +46,32 @@ export function sizeOf(name: string, feed: ImageFeed | TextureFeed): number[] {
 }
 
 export function checkHasFrame(name: string, source: Source): void {
-  if ((source as Traits).readyState === HAVE_METADATA) fail(`${name} is not loaded yet`);
+  const { readyState, seeking, loop } = source as Traits;
+  if (readyState === HAVE_METADATA && !(seeking && loop)) fail(`${name} is not loaded yet`);
 }
 
 /** If a video among `inputs` is between frames, as when it loops, this resolves at its next one. */
-export function nextFrames(inputs: Record<string, Feed>): Promise<void> | undefined {
-  const sources = Object.values(inputs ?? {}).map(
-    (feed) => ((feed as ImageFeed)?.data ?? feed) as Traits | undefined,
-  );
-  // While it seeks, a browser may give the old frame or none, whatever its `readyState` says.
-  const hasNoFrame = (video?: Traits) =>
-    (video?.seeking || video?.readyState === HAVE_METADATA) && !video.error;
-  const isUnderWay = (video?: Traits) => hasNoFrame(video) && (video?.seeking || !video?.paused);
-  async function wait() {
-    while (sources.some(hasNoFrame)) await pause(SEEK_POLL_MILLISECONDS);
-  }
-  return sources.some(isUnderWay) ? wait() : undefined;
+export function nextFrames(inputs: Record<string, Feed>): Promise<unknown> | undefined {
+  const videos = Object.values(inputs ?? {})
+    .map((feed) => ((feed as ImageFeed)?.data ?? feed) as HTMLVideoElement)
+    .filter((video) => video && hasNoFrame(video) && (video.seeking || !video.paused));
+  return videos.length ? Promise.all(videos.map(nextFrame)) : undefined;
+}
+
+/** While it seeks, a browser may give the old frame or none, whatever its `readyState` says. */
+function hasNoFrame({ seeking, readyState, error }: HTMLVideoElement): boolean {
+  return (seeking || readyState === HAVE_METADATA) && !error;
+}
+
+async function nextFrame(video: HTMLVideoElement): Promise<void> {
+  // In Chromium, a looping clip of one frame starts each seek before the last has ended.
+  let seeksForEver = false;
+  const onSeeked = () => {
+    seeksForEver = video.loop && video.seeking;
+  };
+  video.addEventListener("seeked", onSeeked);
+  while (hasNoFrame(video) && !seeksForEver) await pause(SEEK_POLL_MILLISECONDS);
+  video.removeEventListener("seeked", onSeeked);
 }
 
 /**

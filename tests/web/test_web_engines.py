@@ -206,11 +206,12 @@ def test_a_turned_clip_and_a_stream_arrive_upright(tab, run):
 
 
 @in_every_engine
-def test_a_clip_that_loops_never_stops_the_frames(tab, run):
-    tab.files["clip.webm"] = as_webm([Image.new("RGB", (WIDTH, HEIGHT), (200,) * 3)] * 3, 100)
+@pytest.mark.parametrize("frames", [1, 3])
+def test_a_clip_that_loops_never_stops_the_frames(tab, run, frames):
+    tab.files["clip.webm"] = as_webm([Image.new("RGB", (WIDTH, HEIGHT), (200,) * 3)] * frames, 100)
     greys = run(
         """const model = await open("same"), video = await playing("clip.webm"), greys = [];
-        for (const end = performance.now() + 800; performance.now() < end; ) {
+        for (const end = performance.now() + 500; performance.now() < end; ) {
             greys.push((await bytes(model.run({ x: video })))[0]);
             model.mapToSource("x", video);
             await new Promise((done) => setTimeout(done));
