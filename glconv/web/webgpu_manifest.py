@@ -119,7 +119,8 @@ class WebGpuWriter(Writer):
     def _input(self, port: Port, storage: list[int], axes: ImageAxes | None) -> Json:
         described = self._port(port, storage, is_input=True)
         if axes:
-            imaging = self._imaging(images.from_image(port, axes, self.profile), [], storage)
+            in_float32 = self.profile.derive(half_floats=False)  # as every input's buffer is
+            imaging = self._imaging(images.from_image(port, axes, in_float32), [], storage)
             described["image"] = {**imaging, **self._image_defaults(port, axes)}
         return described
 

@@ -168,8 +168,8 @@ class WebGPUBackend implements Backend {
   }
 }
 
-function portsOf({ inputs, outputs, status }: Variant): (Input | Output)[] {
-  return [...inputs, ...outputs, ...(status ? [status.port] : [])];
+function portsOf({ inputs, outputs, status, overflow }: Variant): (Input | Output)[] {
+  return [...inputs, ...outputs, ...[status, overflow].flatMap((hidden) => hidden?.port ?? [])];
 }
 
 /** Every pass that a run of `variant` may dispatch. */

@@ -20,7 +20,7 @@ export async function connect(
   given: Connected | undefined,
   takesSoftware: boolean,
 ): Promise<[GPUDevice, Connection | undefined]> {
-  if (given) checkLimits(profile, given.limits);
+  if (given) checkNeeds(profile, given);
   const device = given ?? (await createConnection(profile, takesSoftware));
   device[CONNECTION]?.join();
   return [device, device[CONNECTION]];
@@ -65,17 +65,22 @@ async function requestDevice(profile: Profile, takesSoftware: boolean): Promise<
     if (!takesSoftware && (isFallbackAdapter ?? adapter.info?.isFallbackAdapter)) {
       throw new SoftwareAdapter(profile.name, "a GPU");
     }
-    checkLimits(profile, adapter.limits);
-    return await adapter.requestDevice({ requiredLimits: profile.limits });
+    checkNeeds(profile, adapter);
+    // A model that shares the device later may need half floats, even if this one does not.
+    const requiredFeatures = adapter.features.has("shader-f16") ? ["shader-f16" as const] : [];
+    return await adapter.requestDevice({ requiredLimits: profile.limits, requiredFeatures });
   } catch (error) {
     if (error instanceof UnmetNeed) throw error;
     throw new UnmetNeed(profile.name, `a WebGPU device: ${messageOf(error)}`);
   }
 }
 
-function checkLimits({ name, limits }: Profile, supported: GPUSupportedLimits): void {
+function checkNeeds({ name, limits, features }: Profile, offer: GPUAdapter | GPUDevice): void {
+  for (const feature of features ?? []) {
+    if (!offer.features.has(feature)) throw new UnmetNeed(name, `the feature ${feature}`);
+  }
   for (const [limit, least] of Object.entries(limits)) {
-    if (!(supported[limit as "maxBufferSize"] >= least)) {
+    if (!(offer.limits[limit as "maxBufferSize"] >= least)) {
       throw new UnmetNeed(name, `${limit} of ${least}`);
     }
   }

@@ -14,12 +14,15 @@ export interface BufferSpec {
   bytes: number;
   /** How a constant is made from the weights. */
   recipe?: number;
+  /** Whether that constant is rounded to half floats. */
+  isHalf?: boolean;
   /** The parameters of a pass, as 32-bit words. */
   words?: number[];
 }
 
 export interface Profile extends shared.Profile {
   limits: Record<string, number>;
+  features?: GPUFeatureName[];
   /** The shader that draws a picture to the canvas, if an output is an image. */
   show?: string;
   variants: Variant[];
@@ -29,6 +32,7 @@ export interface Variant extends shared.Variant {
   inputs: Input[];
   outputs: Output[];
   status?: shared.Status & { port: Output };
+  overflow?: { port: Output };
   passes: Pass[];
 }
 

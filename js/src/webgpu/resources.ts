@@ -5,6 +5,7 @@ import { fail } from "../errors.ts";
 import { valuesOf } from "../recipes.ts";
 import type { Commands } from "./commands.ts";
 import { BufferUsage, TextureUsage } from "./flags.ts";
+import { asHalves } from "./halves.ts";
 import type { Imaging, Manifest, Pass } from "./manifest.ts";
 import { layoutEntry, withModule } from "./pipelines.ts";
 import { Poller } from "./poller.ts";
@@ -66,12 +67,14 @@ export class Resources {
 
   buffer(id: number): GPUBuffer {
     return cached(this.#buffers, id, () => {
-      const { bytes, words, recipe } = this.#manifest.buffers[id];
+      const { bytes, words, recipe, isHalf } = this.#manifest.buffers[id];
       const buffer = this.#createBuffer(bytes, ON_DEVICE);
       const { queue } = this.device;
       if (words) queue.writeBuffer(buffer, 0, new Int32Array(words));
-      if (recipe !== undefined)
-        queue.writeBuffer(buffer, 0, valuesOf(this.#manifest.recipes, recipe, this.#weights));
+      if (recipe !== undefined) {
+        const values = valuesOf(this.#manifest.recipes, recipe, this.#weights);
+        queue.writeBuffer(buffer, 0, isHalf ? asHalves(values) : values);
+      }
       return buffer;
     });
   }
