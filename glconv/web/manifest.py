@@ -18,6 +18,8 @@ from glconv.webgpu.profiles import WebGpuProfile
 
 VERSION = 2
 
+_SHOWN = ("name", "shape", "scale", "zeroPoint")
+"""The fields of a port that `model.sizes` repeats."""
 _WRITERS: dict[type[Profile], type[Writer]] = {
     WebGlProfile: WebGlWriter,
     WebGpuProfile: WebGpuWriter,
@@ -65,7 +67,7 @@ def _size(variant: Json) -> Json:
     """An entry of `model.sizes`."""
     return {
         side: [
-            {"name": port["name"], "shape": port["shape"], "isImage": "image" in port}
+            {**{key: port[key] for key in _SHOWN if key in port}, "isImage": "image" in port}
             for port in variant[side]
         ]
         for side in ("inputs", "outputs")

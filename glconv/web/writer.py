@@ -9,6 +9,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from glconv.arrays import Array
+from glconv.frontend.networks import TensorInfo
 from glconv.target.layout import Layout
 from glconv.target.plan import Plan, Port, Storage
 from glconv.target.profile import Profile
@@ -73,13 +74,14 @@ class Writer(ABC):
         def typed_input(port: Port) -> Json:
             info = self._options.port("inputs", port.name)
             entry = self._input(port, storage_of(port), self._axes_of(port))
-            return {**entry, "type": info.dtype, "limits": info.limits}
+            return {**entry, "type": info.dtype, "limits": info.limits, **_steps(info)}
 
         def output(port: Port) -> Json:
             axes = self._axes_of(port)
             is_whole = all(trim.output != port.name for trim in trims)
             is_picture = axes and is_whole and images.is_picture(port.shape, axes, self.profile)
-            return self._output(port, storage_of(port), axes if is_picture else None)
+            entry = self._output(port, storage_of(port), axes if is_picture else None)
+            return {**entry, **_steps(self._options.port("outputs", port.name))}
 
         described = {
             **({"passes": passes} if is_probe else self._watched(plan, ids, passes)),
@@ -184,6 +186,10 @@ class Writer(ABC):
 
     def _need(self, limit: str, least: int) -> None:
         self._limits[limit] = max(self._limits[limit], least)
+
+
+def _steps(info: TensorInfo) -> Json:
+    return {} if info.scale is None else {"scale": info.scale, "zeroPoint": info.zero_point}
 
 
 def port_entry(port: Port) -> Json:

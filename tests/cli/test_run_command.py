@@ -100,7 +100,7 @@ def test_values_that_shape_the_graph_come_from_a_file(cli):
         ("net.onnx pickled.npy", "holds Python objects, or is no NumPy file"),
         ("net.onnx words.npy", "must hold real numbers"),
         ("net.onnx net.onnx", "is no image"),
-        ("x.npy x.npy", "does not start like an ONNX, TFLite or TensorFlow.js model"),
+        ("x.npy x.npy", "but a NumPy array: give the model's file first"),
         ("pair.onnx others.npz", "holds ['a', 'c'], but the model's inputs are ['a', 'b']"),
         ("pair.onnx a.npy b.npy -o y.npy", "y.npy holds one output"),
         ("net.onnx x.npy -o y.txt", "must end in .npy or .npz or .png"),

@@ -17,6 +17,7 @@ from glconv.web.positions import position_runs
 from glconv.webgl.formats import FLOAT32
 from glconv.webgl.layout import TextureLayout
 from tests.support import normal
+from tests.tflite import models as tflite
 from tests.web.site import SHAPE, X, expected, manifest_of, picture_network
 
 
@@ -242,3 +243,18 @@ def test_the_manifest_stays_small_for_large_odd_shapes(shape):
     block = [2 if extent > 3 else 1 for extent in shape]
     layout = TextureLayout.of(shape, default_lanes(shape), FLOAT32, 8192, block=block)
     assert len(position_runs(layout)) < np.prod(shape) / 100
+
+
+def test_quantised_ports_tell_their_steps(tmp_path):
+    m = tflite.Builder()
+    x = m.input(np.zeros((1, 8), "u1"), (0.5, 3))
+    file = m.finish(
+        [m.op("QUANTIZE", [x], dtype="i1", steps=(0.25, -113)), m.op("DEQUANTIZE", [x])]
+    )
+    glconv.compile(file).export(tmp_path)
+    for profile in manifest_of(tmp_path)["profiles"]:
+        for entry in profile["sizes"][0], profile["variants"][0]:
+            steps = [
+                (p.get("scale"), p.get("zeroPoint")) for p in entry["inputs"] + entry["outputs"]
+            ]
+            assert steps == [(0.5, 3), (0.25, -113), (None, None)]

@@ -110,12 +110,12 @@ def test_a_tensor_that_overflowed_cannot_be_read(site, tmp_path):
 
 
 @pytest.mark.parametrize("phone", PHONES)
-def test_an_empty_mask_passes_the_self_check(site, tmp_path, phone):
+def test_an_empty_mask_does_not_fail_the_self_check(site, tmp_path, phone):
     def mask(x):
         return glconv.sigmoid(glconv.conv2d(x, np.ones((1, 3, 3, 3)), -45.0))
 
     site.export(glconv.compile(mask, shapes=[SHAPE], device=phone), tmp_path)
-    assert "self-check passed" in verdict(site)
+    assert "self-check is inconclusive" in verdict(site)
 
 
 def test_float32_profiles_pay_for_no_scans(bundle):
