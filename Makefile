@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 PORT ?= 8000
 BIN := $(VENV)/bin
+TORCH_VENV ?= .venv-torch
 
-.PHONY: demo blur faces upscale test lint runtime bench bench-webgpu gl tools browser other-browsers
+.PHONY: demo blur faces upscale test test-torch lint runtime bench bench-webgpu gl tools browser other-browsers
 
 demo: gl
 	$(BIN)/python -m examples.classify
@@ -15,6 +16,10 @@ blur faces upscale: gl
 
 test: gl tools browser other-browsers lint
 	$(BIN)/pytest -q -n auto --dist worksteal --gl-profile all,webgpu
+
+# PyTorch is a large download, so it has an environment of its own, which `test` never sees.
+test-torch: gl tools browser $(TORCH_VENV)/installed
+	$(TORCH_VENV)/bin/pytest -q tests/pytorch
 
 lint: $(VENV)/installed js/node_modules
 	$(BIN)/ruff check .
@@ -55,6 +60,12 @@ $(VENV)/installed: setup.cfg
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/apt-install python3-venv
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+$(TORCH_VENV)/installed: setup.cfg
+	$(PYTHON) -m venv $(TORCH_VENV)
+	$(TORCH_VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile \
+		--editable '.[hub,browser,webgpu]' hypothesis pytest
 	touch $@
 
 js/node_modules: js/package-lock.json

@@ -136,7 +136,9 @@ def test_an_install_from_a_git_url_works(source, tmp_path):
     sys.version_info >= (3, 12), reason="the oldest releases have no wheels for newer Pythons"
 )
 def test_the_lowest_versions_that_are_allowed_work(source, tmp_path):
-    needed = [item for extra, items in requirements().items() if extra != "dev" for item in items]
+    # PyTorch is too large a download for this suite.
+    extras = requirements().keys() - {"dev", "torch", "hub"}
+    needed = [item for extra in sorted(extras) for item in requirements()[extra]]
     lowest = [re.sub(r">=([\d.]+).*", r"==\1", item) for item in needed]
     programs = install(tmp_path, source, *lowest, "hypothesis", "onnxruntime", "pytest")
     run(programs / "python", "-c", USE, cwd=tmp_path)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from glconv import hub
 from glconv.frontend.files import FileContents, FileSource, format_of, read_file
 from glconv.frontend.networks import Network
 
@@ -14,6 +16,12 @@ Loader = Callable[[Any, Sequence[str] | None], Network]
 def is_model_proto(source: object) -> bool:
     """By name, so that asking does not import onnx."""
     return type(source).__name__ == "ModelProto"
+
+
+def is_module(source: object) -> bool:
+    """Whoever has a PyTorch module has imported torch."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(source, torch.nn.Module)
 
 
 def front_end_of(source: FileSource | FileContents) -> Loader:
@@ -36,8 +44,13 @@ def _onnx() -> Loader:
     return onnx.load
 
 
-def load_network(source: Any, outputs: Sequence[str] | None = None) -> Network:
-    """Load a path, bytes or an ONNX ModelProto. `outputs` cuts it at the tensors of these names."""
+def load_network(source: Any, outputs: Sequence[str] | None = None, shapes: Any = None) -> Network:
+    """Load a path, a hub's name, bytes or an ONNX ModelProto.
+
+    `outputs` cuts it at the tensors of these names. `shapes` are for a model that torch must trace.
+    """
+    if hub.is_repository(source):
+        return hub.load(source, outputs, shapes, load_network)
     if is_model_proto(source):
         return _onnx()(source, outputs)
     contents = read_file(source)

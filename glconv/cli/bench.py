@@ -14,6 +14,7 @@ from glconv.api.loading import front_end_of
 from glconv.cli import files, options, terminal
 from glconv.cli.job import Job
 from glconv.display.tables import Table
+from glconv.hub import is_repository
 
 
 def _print_timing(timing: search.Timing, compiling: float) -> None:
@@ -104,7 +105,8 @@ def bench(
     job, tuned = Job(**shared), None
     with terminal.progress() as say, job.device(job.profile) as device:
         say(f"Loading {job.path}")
-        front_end_of(job.path)  # its import is not to be counted as compiling
+        # Imports and downloads are not to be counted as compiling.
+        _ = job.network if is_repository(job.path) else front_end_of(job.path)
         start = perf_counter()
         if tune:
             files.check_output(tune, [".json"], job.sources)

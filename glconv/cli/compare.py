@@ -86,7 +86,7 @@ def compare(
     if html:
         with files.writing(html) as file:
             fed = ", ".join([*job.inputs, *(f"seeded noise for {name}" for name in noise)])
-            file.write(report_page(reports, job.path.name, fed).encode(errors="replace"))
+            file.write(report_page(reports, Path(job.path).name, fed).encode(errors="replace"))
     is_ok = all(report.ok for report in reports)
     if as_json:
         terminal.print_json({"ok": is_ok, "noise": noise, "reports": [*map(_as_json, reports)]})

@@ -10,20 +10,9 @@ import click
 
 from glconv.cli import options, terminal
 from glconv.cli.job import Job
-from glconv.frontend.pixels import colour_type
 from glconv.web.bundle import DEFAULT_PROFILES
 from glconv.web.compression import WEIGHT_TYPES
 from glconv.web.labels import read_labels
-
-
-def _page_options(job: Job) -> dict[str, Any]:
-    """The page has a mean and a std, but no scale, so that goes into the std."""
-    if job.normalisation.is_default:
-        return {}
-    types = (colour_type(x) for x in job.network.inputs if len(x.shape or ()) > 2)
-    dtype = next((name for name in types if "int" in name), "float32")
-    mean, std = job.normalisation.mean_and_divisor(dtype)
-    return {"mean": mean, "std": std}
 
 
 @terminal.command
@@ -68,10 +57,11 @@ def export(
     is_default = tuple(job.profile_names) == DEFAULT_PROFILES
     with terminal.progress() as say:
         say(f"Loading {job.path}")
-        page = _page_options(job)
+        page = job.preprocessing.settings
         model = job.model(None if is_default else job.profiles[0], for_export=True)
         has_static = any(info.is_static for info in job.network.inputs)
-        has_shapes = not has_static and (max_size is None or job.shapes)
+        has_rule = any(info.usual_shapes for info in job.network.inputs)
+        has_shapes = not has_static and (job.shapes or (max_size is None and not has_rule))
         say(f"Exporting for {', '.join(profile.name for profile in job.profiles)}")
         exported = model.export(
             folder,
@@ -81,9 +71,6 @@ def export(
             weights=weights,
             sample=job.feeds if job.given or has_static else None,
             output_range=output_range,
-            bgr=job.bgr,
-            fit=job.fit,
-            fill=job.fill,
             labels=read_labels(labels) if labels else None,
             **page,
         )

@@ -20,7 +20,9 @@ from glconv.frontend.pixels import (
     colour_steps,
     colour_type,
     is_scaled,
+    mean_and_std_of,
     output_levels,
+    preprocessing_of,
 )
 from glconv.limits import check_shape
 from glconv.web.images import ImageAxes, image_axes
@@ -44,6 +46,14 @@ def _swap_red_and_blue(planes: Array) -> Array:
     return planes[[2, 1, 0, 3][: len(planes)]] if len(planes) > 1 else planes
 
 
+def _by_channel(values: tuple[float, ...], option: str, channels: int) -> Array:
+    if len(values) not in (1, channels):
+        raise ArgumentError(
+            f"{option} has {len(values)} numbers, but the input has {channels} channels"
+        )
+    return np.array(values, np.float32).reshape(-1, 1, 1)
+
+
 def read_image(path: Path, info: TensorInfo, normalisation: Normalisation) -> Array:
     """An image as the input `info`, whose shape says its size and where the channels go."""
     shape = [size if isinstance(size, int) else None for size in info.shape or [None] * 4]
@@ -54,18 +64,24 @@ def read_image(path: Path, info: TensorInfo, normalisation: Normalisation) -> Ar
         )
     channels, height, width = shape[axes.channel], shape[axes.row], shape[axes.column]
     planes = read_pixels(path)
-    channels, height, width = channels or 3, height or planes.shape[1], width or planes.shape[2]
+    chosen = normalisation.without_scale(colour_type(info))
+    settings, size = preprocessing_of(info, chosen), (planes.shape[1], planes.shape[2])
+    size = settings.size.size_for(*size) if settings.size else size
+    channels, height, width = channels or 3, height or size[0], width or size[1]
     check_shape((channels, height, width), f"input {info.name!r}")
-    planes = fitted(planes, height, width, normalisation.fit, normalisation.fill)
+    planes = fitted(planes, (height, width), settings)
     if channels == 1:
         planes = np.tensordot(_LUMA, planes[:3], 1)[None].astype(np.float32)
     planes = planes[:channels]
     is_integer = np.dtype(info.dtype).kind in "iu"
-    planes = _swap_red_and_blue(planes) if normalisation.bgr else planes
-    values = normalisation.apply(planes, colour_type(info))
+    planes = _swap_red_and_blue(planes) if settings.bgr else planes
+    mean, std = mean_and_std_of(info, chosen)
+    values: Array = (planes - _by_channel(mean, "--mean", channels)) / _by_channel(
+        std, "--std", channels
+    )
     if is_scaled(info) and info.limits:
         scale, zero = colour_steps(info)
-        check_normalisation(info, *normalisation.mean_and_divisor(colour_type(info)))
+        check_normalisation(info, mean, std)
         values = (values / scale + zero).clip(*info.limits)
     if is_integer:
         limits = np.iinfo(info.dtype)

@@ -18,6 +18,7 @@ from glconv.engine.targets import check_plan
 from glconv.errors import DeviceError, LimitError
 from glconv.frontend.networks import TensorInfo
 from glconv.target.profile import Profile
+from glconv.web.own_settings import settings_in_use
 from glconv.webgpu.profiles import WebGpuProfile
 
 
@@ -60,6 +61,9 @@ def _model(job: Job) -> dict[str, Any]:
     return {
         "inputs": [{**_port(info), "compiled": sizes[info.name]} for info in job.network.inputs],
         "outputs": [_port(info) for info in job.network.outputs],
+        "preprocessing": settings_in_use(
+            job.network.inputs, job.network.outputs, job.preprocessing, [sizes]
+        ),
         "profiles": fits,
     }
 
@@ -74,6 +78,8 @@ def _print_model(model: dict[str, Any]) -> None:
         for p in model[f"{kind}s"]
     ]
     terminal.print_table(Table(("", "name", "type", "shape", "compiled as"), ports))
+    for name, text in model["preprocessing"].items():
+        terminal.print_text(f"{name}: {text}\n")
     fits: list[tuple[object, ...]] = [
         (f["profile"], "yes", f["draws"], f["programs"], format_bytes(f["texture_bytes"]))
         if f["fits"]
@@ -114,9 +120,11 @@ def _write_capability_page(path: Path, sources: list[Path]) -> None:
     metavar="FILE.html",
     help="Write the page that saves a device's capability report, for --profile.",
 )
-def info(path: Path | None, capability_page: Path | None, as_json: bool, **shared: Any) -> None:
+def info(
+    path: Path | str | None, capability_page: Path | None, as_json: bool, **shared: Any
+) -> None:
     """Show the driver and the profiles, or how a model fits each profile."""
-    job = path and Job(path, **shared)
+    job = Job(path, **shared) if path else None
     profiles = options.profiles_named(shared["profile_names"])
     if capability_page:
         _write_capability_page(capability_page, job.sources if job else [])

@@ -22,9 +22,12 @@ from glconv.cli.options import profiles_named
 from glconv.engine.devices import Device
 from glconv.errors import ArgumentError
 from glconv.frontend.networks import Network, TensorInfo
+from glconv.frontend.pixels import colour_type
+from glconv.frontend.preprocessing import Preprocessing
 from glconv.limits import check_shape
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
+from glconv.web.options import checked_preprocessing
 from glconv.web.samples import noise_of_type
 
 T = TypeVar("T")
@@ -44,7 +47,8 @@ def _in_sets(pairs: Iterable[tuple[str, T]], option: str) -> list[dict[str, T]]:
 
 @dataclass(frozen=True)
 class Job:
-    path: Path
+    path: Path | str
+    """It is a string if it is a name on the hub."""
     profile_names: Sequence[str]
     inputs: Sequence[str] = ()
     shapes: Sequence[tuple[str | None, Shape]] = ()
@@ -53,11 +57,14 @@ class Job:
     cut: Sequence[str] = ()
     backend: str | None = None
     index: int = 0
-    mean: tuple[float, ...] = (0.0,)
-    std: tuple[float, ...] = (1.0,)
+    mean: tuple[float, ...] | None = None
+    std: tuple[float, ...] | None = None
     scale: float | None = None
-    bgr: bool = False
-    fit: str = "stretch"
+    bgr: bool | None = None
+    fit: str | None = None
+    center_crop: tuple[float, ...] | None = None
+    align: str | None = None
+    filter: str | None = None
     fill: tuple[float, ...] | None = None
 
     @cached_property
@@ -72,7 +79,23 @@ class Job:
 
     @property
     def normalisation(self) -> Normalisation:
-        return Normalisation(self.mean, self.std, self.scale, self.bgr, self.fit, self.fill)
+        chosen = checked_preprocessing(
+            mean=self.mean,
+            std=self.std,
+            bgr=self.bgr,
+            fit=self.fit,
+            fill=self.fill,
+            filter=self.filter,
+            center_crop=self.center_crop,
+            align=self.align,
+        )
+        return Normalisation(chosen, self.scale)
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        """The settings that were chosen, as `export` takes them."""
+        types = (colour_type(x) for x in self.network.inputs if len(x.shape or ()) > 2)
+        return self.normalisation.without_scale(next((x for x in types if "int" in x), "float32"))
 
     def device(self, profile: Profile) -> Device:
         return Device(profile, backend=self.backend, index=self.index)
@@ -80,7 +103,18 @@ class Job:
     @cached_property
     def network(self) -> Network:
         outputs = [name for names in self.cut for name in names.split(",")]
-        return load_network(self.path, outputs or None)
+        return load_network(self.path, outputs or None, self._shapes_to_trace)
+
+    @property
+    def _shapes_to_trace(self) -> dict[str | None, list[int | None]]:
+        """One shape for each input that `--shape` names. A size that differs among them is open."""
+        by_input: dict[str | None, list[Shape]] = {}
+        for name, shape in self.shapes:
+            by_input.setdefault(name, []).append(shape)
+        return {
+            name: [x[0] if len({*x}) == 1 else None for x in zip(*shapes, strict=False)]
+            for name, shapes in by_input.items()
+        }
 
     @cached_property
     def _declared(self) -> dict[str, TensorInfo]:
@@ -90,7 +124,7 @@ class Job:
     def sources(self) -> list[Path]:
         """The files that the command reads."""
         fed = [split_name(text, self._declared)[1] for text in (*self.inputs, *self.samples)]
-        return [self.path, *fed, *map(Path, self.profile_names), *filter(None, [self.tuning])]
+        return [Path(self.path), *fed, *map(Path, self.profile_names), *filter(None, [self.tuning])]
 
     @cached_property
     def shape_sets(self) -> list[dict[str, Shape]]:
@@ -169,6 +203,7 @@ class Job:
         for name, info in self._declared.items():
             files = (feeds[name].shape for feeds in (self.given, *self._samples) if name in feeds)
             shape = fixed[name] if name in fixed else next(files, info.fixed_shape)
+            shape = next(iter(info.usual_shapes), None) if shape is None else shape
             if shape is None and info.shape and len(info.shape) > 1:
                 shape = dataclasses.replace(info, shape=[1, *info.shape[1:]]).fixed_shape
                 shape = None if isinstance(info.shape[0], int) else shape
@@ -202,7 +237,7 @@ class Job:
         if len(self.shape_sets) > 1 and not for_export:
             raise ArgumentError("this command takes one --shape for each input")
         fed = {Path(text).suffix.lower() for text in (*self.inputs, *self.samples)}
-        is_normalised = not self.normalisation.is_default
+        is_normalised = not self.normalisation.is_neutral
         if is_normalised and not for_export and fed and fed <= {*ARRAY_SUFFIXES}:
             raise ArgumentError("--mean, --std and --scale are for images: arrays go in unchanged")
         shapes = None if for_export else self.shape_sets[0]

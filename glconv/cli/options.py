@@ -6,13 +6,15 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from glconv.arrays import Shape
 from glconv.engine.targets import NAMED_PROFILES, as_profile
+from glconv.frontend.preprocessing import ALIGNMENTS, FILTERS, FITS
+from glconv.hub.repository import PREFIX
 from glconv.target.profile import Profile
-from glconv.web.options import FITS
 from glconv.webgl.profiles import PROFILES
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -88,11 +90,14 @@ def profile(several: bool = False, default: str = "webgl2") -> Decorator:
     )
 
 
+def _model_source(text: str) -> Any:
+    """A click type: a name on the hub, or a file or a folder that exists."""
+    return text if text.startswith(PREFIX) else click.Path(exists=True, path_type=Path)(text)
+
+
 def model(required: bool = True) -> Decorator:
     metavar = "MODEL" if required else "[MODEL]"
-    # A folder is let through, so that the error can say what kind of model it holds.
-    path = click.Path(exists=True, path_type=Path)
-    return click.argument("path", metavar=metavar, type=path, required=required)
+    return click.argument("path", metavar=metavar, type=_model_source, required=required)
 
 
 inputs = click.argument("inputs", metavar="[[NAME=]FILE]...", nargs=-1)
@@ -139,25 +144,31 @@ compiling = _together(
     click.option(
         "--mean",
         type=numbers,
-        default="0",
         metavar="R,G,B",
-        help="An image becomes (pixel - mean) / std * scale, with pixels from 0 to 1.",
+        help="An image becomes (pixel - mean) / std * scale, with pixels from 0 to 1. "
+        "This and the options below override a model's own preprocessing.",
     ),
-    click.option("--std", type=numbers, default="1", metavar="R,G,B", help="See --mean."),
+    click.option("--std", type=numbers, metavar="R,G,B", help="See --mean."),
     click.option(
         "--scale",
         type=number,
         metavar="NUMBER",
         help="See --mean. It is 1, or 255 for an input of integers.",
     ),
-    click.option("--bgr", is_flag=True, help="The model's channels are blue, green, red."),
+    click.option("--bgr/--rgb", default=None, help="The order of the model's channels."),
     click.option(
         "--fit",
         type=click.Choice(FITS),
-        default=FITS[0],
-        show_default=True,
         help="How an image meets an input of other proportions: contain adds bars, cover crops.",
     ),
+    click.option(
+        "--center-crop",
+        type=numbers,
+        metavar="SHARE",
+        help="Fit an image to a larger size, of which the input is this share, such as 0.875.",
+    ),
+    click.option("--align", type=click.Choice(ALIGNMENTS), help="Where the fitted image lies."),
+    click.option("--filter", type=click.Choice(FILTERS), help="How an image is resized."),
     click.option(
         "--fill", type=numbers, metavar="R,G,B", help="The colour of the bars, from 0 to 1."
     ),

@@ -64,11 +64,13 @@ def _save(
             file.flush()
 
 
-def _summary(name: str, values: Array) -> dict[str, Any]:
-    summary = {"name": name, "shape": values.shape, "dtype": values.dtype.name}
+def _summary(info: TensorInfo, values: Array) -> dict[str, Any]:
+    summary = {"name": info.name, "shape": values.shape, "dtype": values.dtype.name}
     scores = values.astype(np.float64).ravel() if values.size == max(values.shape or [0]) else None
     top = [] if scores is None else np.argsort(-scores, kind="stable")[:_TOP].tolist()
-    largest = [{"index": index, "value": float(values.flat[index])} for index in top]
+    largest: list[dict[str, Any]] = [{"index": n, "value": float(values.flat[n])} for n in top]
+    if info.labels and len(info.labels.names) == values.size:
+        largest = [{**item, "label": info.labels.names[item["index"]]} for item in largest]
     return {**summary, **statistics(values), "top": largest}
 
 
@@ -78,7 +80,7 @@ def _print(summaries: list[dict[str, Any]]) -> None:
             s["name"],
             format_shape(s["shape"]),
             *(s[key] for key in ("dtype", "min", "max", "mean", "not_finite")),
-            ", ".join("{index}: {value:.4g}".format_map(item) for item in s["top"]),
+            ", ".join(f"{x.get('label', x['index'])}: {x['value']:.4g}" for x in s["top"]),
         )
         for s in summaries
     ]
@@ -113,8 +115,8 @@ def run(
         results = model.run(None, feeds)
         infos = {info.name: info for info in model.get_outputs()}
         outputs = dict(zip(infos, results, strict=True))
-        _save(destinations, infos, outputs, output_range, job.bgr)
-    summaries = [_summary(name, values) for name, values in outputs.items()]
+        _save(destinations, infos, outputs, output_range, bool(job.bgr))
+    summaries = [_summary(infos[name], values) for name, values in outputs.items()]
     if as_json:
         where = {"profile": device.profile.name, "renderer": device.renderer}
         terminal.print_json({**where, "outputs": summaries, "files": [*map(str, destinations)]})

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
 from glconv.arrays import Array, Shape
 from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
+from glconv.frontend.preprocessing import Labels, Preprocessing
 from glconv.graph import Graph
 from glconv.limits import MAX_INTEGER
 from glconv.ops.arguments import is_sequence
@@ -38,6 +39,10 @@ class TensorInfo:
     scale: float | None = None
     """Of a quantised tensor: a whole number `q` stands for `(q - zero_point) * scale`."""
     zero_point: int = 0
+    preprocessing: Preprocessing | None = field(default=None, kw_only=True)
+    """Of an input: how the model says that an image becomes it."""
+    labels: Labels | None = field(default=None, kw_only=True)
+    """Of an output: the names of its classes, if the model has them."""
 
     @property
     def type(self) -> str:
@@ -47,6 +52,21 @@ class TensorInfo:
     def fixed_shape(self) -> Shape | None:
         sizes = tuple(size for size in self.shape or () if isinstance(size, int))
         return sizes if self.shape is not None and len(sizes) == len(self.shape) else None
+
+    @property
+    def usual_shapes(self) -> list[Shape]:
+        """Of an image with open sizes: the shapes that the model's rule gives to usual photos."""
+        rule = self.preprocessing and self.preprocessing.size
+        if not rule or self.shape is None or self.fixed_shape:
+            return []
+        shapes = (
+            tuple(
+                own if isinstance(own, int) else usual
+                for own, usual in zip(self.shape, (1, 3, *size), strict=True)
+            )
+            for size in rule.usual_sizes
+        )
+        return list(dict.fromkeys(shapes))
 
     @property
     def limits(self) -> tuple[int, int] | None:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from glconv.errors import ArgumentError
 from glconv.frontend.networks import TensorInfo
+from glconv.frontend.preprocessing import Numbers, Preprocessing
 
 Levels = tuple[float, float]
 """The values of black and of white."""
@@ -50,6 +51,20 @@ def input_mean_and_std(dtype: str) -> tuple[float, float]:
     """The `mean` and `std` for which `(colour - mean) / std` spans the input's levels."""
     black, white = input_levels(dtype)
     return abs(black) / (white - black), 1 / (white - black)
+
+
+def preprocessing_of(info: TensorInfo, chosen: Preprocessing) -> Preprocessing:
+    """An input's own settings, overridden by those that the user chose."""
+    return (info.preprocessing or Preprocessing()).overridden_by(chosen)
+
+
+def mean_and_std_of(info: TensorInfo, chosen: Preprocessing) -> tuple[Numbers, Numbers]:
+    """Where neither the user nor the model gives them, they span the levels of the input's type."""
+    settings = preprocessing_of(info, chosen)
+    if settings.std:
+        return settings.mean or (0.0,), settings.std
+    mean, std = input_mean_and_std(colour_type(info))
+    return settings.mean or (mean,), (std,)
 
 
 def value_limits(info: TensorInfo) -> Levels | None:

@@ -8,6 +8,7 @@ from glconv.frontend.files import FileContents, FileSource, read_file
 from glconv.frontend.imported import ImportedNetwork
 from glconv.frontend.networks import Network
 from glconv.frontend.tensorflow.dilation import restore_dilations
+from glconv.tflite.metadata import with_metadata
 from glconv.tflite.operators import OPERATORS
 from glconv.tflite.parsing import Parser
 
@@ -20,7 +21,7 @@ def load(source: FileSource | FileContents, outputs: Sequence[str] | None = None
     contents = read_file(source)
     with contents.parsing("a TFLite model"):
         parser = Parser(contents.data)
-        file = parser.model_file()
+        file = with_metadata(parser.model_file(), contents.data)
         restore_dilations(
             parser.nodes,
             parser.constants,

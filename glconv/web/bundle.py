@@ -30,7 +30,8 @@ from glconv.web.compression import WEIGHT_TYPES
 from glconv.web.folder import MANIFEST, digest, write_folder
 from glconv.web.labels import check_labels_fit
 from glconv.web.manifest import describe
-from glconv.web.options import checked_labels, image_options, ports_of
+from glconv.web.options import checked_labels, checked_preprocessing, image_options, ports_of
+from glconv.web.own_settings import own_labels, own_shapes, settings_in_use
 from glconv.web.roundings import Roundings
 from glconv.web.samples import centre_tiles, feeds_from, made_tiles
 from glconv.web.selfcheck import MOST_EXCUSED
@@ -85,6 +86,8 @@ class Exported:
     """Whether there was no real input to try rounded weights and half floats on."""
     is_sample_blank: bool
     """Whether the network finds so little in the sample that the self-check cannot fail."""
+    preprocessing: Mapping[str, str]
+    """If the model has preprocessing or labels of its own: what each port uses, and from where."""
 
     def __str__(self) -> str:
         size = sum(self.files.values()) / 2**20
@@ -92,6 +95,7 @@ class Exported:
             f"{self.folder}: {len(self.files)} files, {size:.2f} MiB",
             *map(str, self.variants),
             *filter(None, [self.sizes_taken]),
+            *(f"{name}: {text}" for name, text in self.preprocessing.items()),
             *(
                 f"{name} is left out, so pages use WebGL: {why}"
                 for name, why in self.left_out.items()
@@ -131,8 +135,11 @@ def export(
     std: float | Sequence[float] | None = None,
     output_range: Sequence[float] | None = None,
     data_format: str | None = None,
-    bgr: bool = False,
-    fit: str = "stretch",
+    bgr: bool | None = None,
+    fit: str | None = None,
+    center_crop: float | Sequence[float] | None = None,
+    align: str | None = None,
+    filter: str | None = None,
     fill: float | Sequence[float] | None = None,
     labels: Sequence[str] | None = None,
 ) -> Exported:
@@ -157,7 +164,9 @@ def export(
     holds the output values that are drawn black and white. By default, floats run from 0 to 1 and
     bytes span their type. `data_format`, "NCHW" or "NHWC", is needed only where a shape could be
     either. With `bgr`, the model's images are blue, green, red. `fit` is "stretch", "contain" or
-    "cover", and `fill` is the colour of the bars. `labels` names the classes.
+    "cover", and `fill` is the colour of the bars. `center_crop` is the share of the fitted image
+    that is kept, `align` says where it lies, and `filter` is "bilinear" or "bicubic". `labels`
+    names the classes. A model's own preprocessing and labels are the defaults of these.
     """
     if not isinstance(model, Runner):
         raise ArgumentTypeError(f"export takes a compiled model, not {type(model).__name__}")
@@ -167,7 +176,17 @@ def export(
         raise ArgumentError(f"weights is one of {', '.join(WEIGHT_TYPES)}, not {weights!r}")
     if not (tolerance := real("weight_tolerance", weight_tolerance)) > 0:
         raise ArgumentError(f"weight_tolerance must be positive, not {weight_tolerance!r}")
-    options = image_options(mean, std, output_range, data_format, bgr, fit, fill)
+    chosen = checked_preprocessing(
+        mean=mean,
+        std=std,
+        bgr=bgr,
+        fit=fit,
+        fill=fill,
+        filter=filter,
+        center_crop=center_crop,
+        align=align,
+    )
+    options = image_options(chosen, output_range, data_format)
     classes = checked_labels(labels)
     given = None if sample is None else host_feeds(model, sample)
     statics = _statics(model, given)
@@ -216,7 +235,8 @@ def export(
     manifest["sample"] = {"name": name, "size": size, **described}
     if sized:
         manifest["sample"]["shapes"] = [*sizes[size].shapes.values()]
-    files = with_manifest({**manifest, "labels": classes}, files)
+    labelled = model.network.outputs if labels is None else []
+    files = with_manifest({**manifest, "labels": classes or own_labels(labelled)}, files)
     write_folder(Path(folder), files)
     return Exported(
         Path(folder),
@@ -233,6 +253,9 @@ def export(
         roundings.wider_weights,
         roundings.has_only_noise,
         any(described["isBlank"]),
+        settings_in_use(
+            model.get_inputs(), labelled, chosen, [] if sized else [x.shapes for x in sizes]
+        ),
     )
 
 
@@ -302,7 +325,7 @@ def _statics(model: Runner, sample: Mapping[str, Array] | None) -> dict[str, Arr
 def _sizes(
     model: Runner, shapes: Any, sample: Mapping[str, Array] | None, statics: Mapping[str, Array]
 ) -> list[Sizes]:
-    if shapes is None:
+    if shapes is None and not (shapes := own_shapes(model.get_inputs(), sample)):
         shapes = [{name: x.shape for name, x in sample.items()} if sample else model.sizes.shapes]
     found = [model.sizes_from(_as_shapes(entry), statics) for entry in _listed(shapes, "shapes")]
     return list({entry.key: entry for entry in found}.values())

@@ -27,6 +27,14 @@ function create(tag, properties, children = []) {
   return made;
 }
 
+// src/framing.ts
+function nearestInProportions(sizes, [width, height]) {
+  const gaps = sizes.map(
+    ([across, down]) => Math.abs(Math.log(across * height / (down * width)))
+  );
+  return gaps.indexOf(Math.min(...gaps));
+}
+
 // demo/results.ts
 var MOST_CLASSES_IN_A_MAP = 256;
 var MOST_UNLABELLED_CLASSES = 32;
@@ -260,14 +268,17 @@ async function resultsFor(file, model, { inputs, outputs }, sample, rules) {
   const feeds = Object.fromEntries(
     inputs.map((port) => {
       const stored = sample[port.name];
-      const shape = rules && port.formulas && !followsSample ? fitted(port, photo, rules) : stored.shape;
+      let { shape } = stored;
+      if (rules && port.formulas && !followsSample) shape = fitted(port, photo, rules);
+      else if (port.image?.keepsProportions && !rules) shape = nearestShape(model, port, photo);
       return [port.name, port.image ? { data: photo, shape } : stored];
     })
   );
   const arrays = await model.run(feeds);
   const { name, image, axes } = inputs.find((port) => port.image);
   const feed = feeds[name];
-  const size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
+  let size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
+  if (image.keepsProportions) size = widthAndHeight(feed.shape);
   const [left, top, right, bottom] = model.mapToSource(name, feed)([0, 0, ...size]);
   const backdrop = { photo, area: [left, top, right - left, bottom - top] };
   const own = `${photo.naturalWidth} \xD7 ${photo.naturalHeight}`;
@@ -310,6 +321,15 @@ function layoutOf({ image, shape }, output) {
 }
 function dequantised({ data, shape }, { scale = 1, zeroPoint = 0 }) {
   return { data: data.map((value) => (value - zeroPoint) * scale), shape };
+}
+var widthAndHeight = (shape) => shape.slice(-2).reverse();
+function nearestShape({ sizes }, { name }, photo) {
+  const ports = sizes.flatMap(({ inputs }) => inputs).filter((port) => port.name === name);
+  const own = [photo.naturalWidth, photo.naturalHeight];
+  return ports[nearestInProportions(
+    ports.map(({ shape }) => widthAndHeight(shape)),
+    own
+  )].shape;
 }
 function fitted({ shape, axes = [] }, photo, rules) {
   const { room, least, takes } = rules;

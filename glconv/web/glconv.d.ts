@@ -33,6 +33,12 @@ export interface ImageSettings {
   crop?: readonly [x: number, y: number, width: number, height: number];
   /** How that part meets an input of other proportions, as in CSS. The export sets the default. */
   fit?: "stretch" | "contain" | "cover";
+  /** The image is fitted to a larger size, of which the input is this share: one, or across and down. */
+  centerCrop?: number | readonly [across: number, down: number];
+  /** Where the fitted image lies. "center-even" rounds half a pixel as torchvision does. */
+  align?: "center" | "center-even" | "top-left";
+  /** The filter of the resize, as in Pillow. The export sets the default. */
+  filter?: "bilinear" | "bicubic";
   /** The colour of the input where no image is: a grey, RGB or RGBA from 0 to 1. */
   fill?: number | readonly number[];
   /** Whether the first row is the lowest, as in a texture that WebGL rendered. */

@@ -21,7 +21,7 @@ from glconv.target.profile import Profile
 NO_IMAGES = "none"
 """A data format under which no tensor is an image."""
 MAX_REDUCTION = 100
-"""Up to this, a resize reads every pixel. Its loops then stay within llvmpipe's limit."""
+"""Up to this, or for bicubic half of it, a resize reads every pixel within llvmpipe's limit."""
 HIDDEN_WEIGHT = 1e-6
 """Added to a pixel's alpha to weigh its colour, so that where all is transparent, colours stay."""
 
@@ -65,20 +65,51 @@ class _Settings(NamedTuple):
     shown: Expr
     """The left, top, right and bottom of the part of the image that is used."""
     rounding: Expr
-    """Whether the model takes whole numbers, a spare lane, and the least and the greatest."""
+    """Whether the model takes whole numbers, the filter, and the least and the greatest number.
+
+    The filter is 1 for bicubic, plus 2 if it works in bytes.
+    """
 
 
 MOST_SETTINGS = len(_Settings._fields)
 
 
-def _filtered(shader: KernelShader, image: Expr, centre: Expr, scale: Expr) -> Expr:
+def _cubic(away: Expr) -> Expr:
+    """Keys' cubic with a = -0.5, at distances from 0 to 2."""
+    inner, outer = builtin("min", away, 1.0), builtin("max", away, 1.0)
+    # Each piece is zero at 1, so their sum is whichever of them applies.
+    near = (1.5 * inner - 2.5) * inner * inner + 1.0
+    return near + ((2.5 - 0.5 * outer) * outer - 4.0) * outer + 2.0
+
+
+def _clamped(colour: Expr) -> Expr:
+    return builtin("min", builtin("max", colour, 0.0), 1.0)
+
+
+def _as_bytes(colour: Expr) -> Expr:
+    # Halves are common, and Pillow rounds them up: the excess keeps float error from deciding.
+    return builtin("floor", _clamped(colour) * 255.0 + 0.5001) / 255.0
+
+
+def _filtered(shader: KernelShader, settings: _Settings, centre: Expr, scale: Expr) -> Expr:
     """The colour around `centre`, of an image that has `scale` pixels to each of the result's.
 
-    The filter is a triangle that widens as the image shrinks, like Pillow's BILINEAR, and it weighs
-    colours by their alpha. It reads pixel centres, so the texture's own filter does not matter.
+    The filter widens as the image shrinks, like Pillow's BILINEAR or BICUBIC. It reads pixel
+    centres, so the texture's own filter does not matter. In bytes, it rounds each row's sum and
+    then the whole, as Pillow does. Only the plain bilinear filter weighs colours by their alpha:
+    under the other's negative lobes, those weights could add up to nothing.
     """
-    size = image.lanes("xy")
-    reach = shader.let("reach", builtin("max", scale, 1.0))
+    image, kind = settings.image, settings.rounding.lanes("y")
+    is_in_bytes = kind > 1.5
+    cubic = shader.let("cubic", where(is_in_bytes, kind - 2.0, kind))
+    size, is_cubic = image.lanes("xy"), cubic > 0.5
+    width = shader.let("width", builtin("max", scale, 1.0))
+    reach = shader.let("reach", width * (cubic + 1.0))
+
+    def nearness(place: Expr, lane: str) -> Expr:
+        away = shader.let("away", abs(place - centre.lanes(lane)) / width.lanes(lane))
+        return shader.let("near", where(is_cubic, _cubic(away), builtin("max", 1.0 - away, 1e-9)))
+
     # Past MAX_REDUCTION pixels are skipped. An odd stride still sees both of alternating stripes.
     skips = builtin("ceil", (reach / MAX_REDUCTION - 1.0001) / 2.0)
     stride = shader.let("stride", 2.0 * skips + 1.0)
@@ -91,20 +122,25 @@ def _filtered(shader: KernelShader, image: Expr, centre: Expr, scale: Expr) -> E
         y = shader.let("y", first.lanes("y") + cast(Type.FLOAT, row) * stride.lanes("y"))
         with shader.when(y >= end.lanes("y")):
             shader.do(BREAK)
+        row_total = shader.declare("row_total", ZEROS)
+        row_weights = shader.declare("row_weights", ZEROS)
         with shader.loop("column", bound, _MOST_TAPS) as column:
             x = shader.let("x", first.lanes("x") + cast(Type.FLOAT, column) * stride.lanes("x"))
             with shader.when(x >= end.lanes("x")):
                 shader.do(BREAK)
-            away = abs(vector(Type.VEC2, x, y) - centre) / reach
-            near = shader.let("near", builtin("max", 1.0 - away, 1e-9))
             stored = vector(Type.VEC2, x, where(image.lanes("z") > 0.5, image.lanes("y") - y, y))
             pixel = shader.let("pixel", shader.image_pixel(stored, size))
-            alpha = shader.let("alpha", abs(pixel.lanes("w")) + HIDDEN_WEIGHT)
-            share = near.lanes("x") * near.lanes("y")
-            weight = shader.let("weight", share * vec4(alpha, alpha, alpha, 1.0))
-            shader.assign(total, total + weight * pixel)
-            shader.assign(weights, weights + weight)
-    return total / builtin("max", weights, 1e-30)
+            opacity = abs(pixel.lanes("w")) + HIDDEN_WEIGHT
+            alpha = shader.let("alpha", where(kind > 0.5, literal(1.0), opacity))
+            weight = shader.let("weight", nearness(x, "x") * vec4(alpha, alpha, alpha, 1.0))
+            shader.assign(row_total, row_total + weight * pixel)
+            shader.assign(row_weights, row_weights + weight)
+        rounded = _as_bytes(row_total / builtin("max", row_weights, 1e-30)) * row_weights
+        share = nearness(y, "y")
+        shader.assign(total, total + share * where(is_in_bytes, rounded, row_total))
+        shader.assign(weights, weights + share * row_weights)
+    colour = shader.let("filtered", total / builtin("max", weights, 1e-30))
+    return where(is_in_bytes, _as_bytes(colour), where(is_cubic, _clamped(colour), colour))
 
 
 def _in_order(shader: KernelShader, colour: Expr, is_bgr: Expr) -> Expr:
@@ -132,7 +168,7 @@ class _Image(Operand):
         # The loops end early, after four reads of each pixel in all, so their bounds are no cost.
         is_shown = builtin("min", margin.lanes("x"), margin.lanes("y")) >= 0.0
         with shader.when(is_shown, is_rare=True, is_sealed=True):
-            shader.assign(seen, _filtered(shader, settings.image, centre, scale))
+            shader.assign(seen, _filtered(shader, settings, centre, scale))
         if self.shape[axes.channel] == 1:
             colour = vec4(dot(seen, vec4(*_GREY)))
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,28 +15,24 @@ from glconv.frontend.pixels import (
     check_normalisation,
     colour_steps,
     colour_type,
-    input_mean_and_std,
+    mean_and_std_of,
     output_levels,
+    preprocessing_of,
     value_limits,
 )
+from glconv.frontend.preprocessing import ALIGNMENTS, FILTERS, FITS, Numbers, Preprocessing
 from glconv.web.images import image_axes
 
-Numbers = Sequence[float]
-
-FITS = ("stretch", "contain", "cover")
+_LEAST_CENTER_CROP = 0.01
 
 
 @dataclass(frozen=True)
 class ImageOptions:
-    """What the user chose. Where that is None, the type of each input or output decides."""
+    """What the user chose. Where that is None, the model decides, or else a port's type."""
 
-    mean: Numbers | None = None
-    std: Numbers | None = None
+    chosen: Preprocessing = field(default_factory=Preprocessing)
     output_range: Numbers | None = None
     data_format: str | None = None
-    bgr: bool = False
-    fit: str = "stretch"
-    fill: Numbers | None = None
     ports: Mapping[tuple[str, str], TensorInfo] = field(default_factory=dict)
     """Each port, by "inputs" or "outputs" and its name. One that is not here is of float32."""
 
@@ -49,17 +45,33 @@ class ImageOptions:
         mean, std = map(np.array, self._stated(info))
         return (mean - zero * scale * std).tolist(), (std * scale).tolist()
 
+    def is_bgr(self, input_name: str) -> bool:
+        return bool(preprocessing_of(self.port("inputs", input_name), self.chosen).bgr)
+
     def of_input(self, name: str) -> dict[str, Any]:
         """The defaults and the limits of an input's image, as the manifest has them."""
-        mean, std = self._stated(info := self.port("inputs", name))
-        entry = {"mean": mean, "std": std, "bgr": self.bgr, "fit": self.fit, "fill": self.fill}
-        entry |= {"isWhole": info.limits is not None, "valueLimits": value_limits(info)}
-        return {**entry, "steps": colour_steps(info)}
+        info = self.port("inputs", name)
+        (mean, std), settings = self._stated(info), preprocessing_of(info, self.chosen)
+        return {
+            "mean": mean,
+            "std": std,
+            "bgr": self.is_bgr(name),
+            "fit": settings.fit or FITS[0],
+            "fill": settings.fill,
+            "filter": settings.filter or FILTERS[0],
+            "inBytes": settings.in_bytes,
+            "align": settings.align,
+            "centerCrop": settings.center_crop and settings.center_crop[::-1],
+            "keepsProportions": bool(settings.size and len(settings.size.usual_sizes) > 1),
+            "isWhole": info.limits is not None,
+            "valueLimits": value_limits(info),
+            "steps": colour_steps(info),
+        }
 
     def of_output(self, name: str) -> dict[str, Any]:
         info = self.port("outputs", name)
         levels = self.output_range or output_levels(colour_type(info))
-        return {"range": levels, "bgr": self.bgr, "steps": colour_steps(info)}
+        return {"range": levels, "bgr": bool(self.chosen.bgr), "steps": colour_steps(info)}
 
     def check_inputs(self, shapes: Mapping[str, Shape]) -> None:
         """Refuse a mean and a std that do not suit the inputs which are images."""
@@ -73,15 +85,12 @@ class ImageOptions:
                         "so mean and std need that many numbers, or one"
                     )
         # Beside an image of floats, whole numbers are more likely a mask that arrays will feed.
-        if (self.mean or self.std) and all(info.limits for info in images):
+        if (self.chosen.mean or self.chosen.std) and all(info.limits for info in images):
             for info in images:
                 check_normalisation(info, *self._stated(info))
 
     def _stated(self, info: TensorInfo) -> tuple[Numbers, Numbers]:
-        if self.std:
-            return self.mean or (0.0,), self.std
-        mean, std = input_mean_and_std(colour_type(info))
-        return self.mean or (mean,), (std,)
+        return mean_and_std_of(info, self.chosen)
 
 
 def ports_of(network: Network) -> dict[tuple[str, str], TensorInfo]:
@@ -90,23 +99,9 @@ def ports_of(network: Network) -> dict[tuple[str, str], TensorInfo]:
     return {(side, info.name): info for side, infos in sides.items() for info in infos}
 
 
-def image_options(
-    mean: Any, std: Any, output_range: Any, data_format: Any, bgr: Any, fit: Any, fill: Any
-) -> ImageOptions:
+def image_options(chosen: Preprocessing, output_range: Any, data_format: Any) -> ImageOptions:
     """The arguments of `export`, checked."""
-    options = ImageOptions(
-        _numbers(mean, "mean", (1, 3, 4)),
-        _numbers(std, "std", (1, 3, 4)),
-        _numbers(output_range, "output_range", (2,)),
-        data_format,
-        bool(bgr),
-        fit,
-        checked_fill(fill),
-    )
-    if fit not in FITS:
-        raise ArgumentError(f"fit is one of {', '.join(FITS)}, not {fit!r}")
-    if 0 in (options.std or ()):
-        raise ArgumentError(f"std must hold no zero, but is {std!r}")
+    options = ImageOptions(chosen, _numbers(output_range, "output_range", (2,)), data_format)
     if len(set(options.output_range or ())) == 1:
         raise ArgumentError(f"output_range must be two different values, not {output_range!r}")
     if data_format not in (None, "NCHW", "NHWC"):
@@ -114,11 +109,33 @@ def image_options(
     return options
 
 
-def checked_fill(fill: Any) -> Numbers | None:
-    colour = _numbers(fill, "fill", (1, 3, 4))
-    if not all(0 <= value <= 1 for value in colour or ()):
+def checked_preprocessing(
+    *, mean: Any, std: Any, bgr: Any, fit: Any, fill: Any, filter: Any, center_crop: Any, align: Any
+) -> Preprocessing:
+    """The settings that a user chose. Each may be None."""
+    words = {"fit": (fit, FITS), "filter": (filter, FILTERS), "align": (align, ALIGNMENTS)}
+    for name, (word, known) in words.items():
+        if word not in (None, *known):
+            raise ArgumentError(f"{name} is one of {', '.join(known)}, not {word!r}")
+    chosen = Preprocessing(
+        fit=fit,
+        center_crop=_numbers(center_crop, "center_crop", (1, 2)),
+        align=align,
+        fill=_numbers(fill, "fill", (1, 3, 4)),
+        filter=filter,
+        mean=_numbers(mean, "mean", (1, 3, 4)),
+        std=_numbers(std, "std", (1, 3, 4)),
+        bgr=None if bgr is None else bool(bgr),
+    )
+    if 0 in (chosen.std or ()):
+        raise ArgumentError(f"std must hold no zero, but is {std!r}")
+    if not all(0 <= value <= 1 for value in chosen.fill or ()):
         raise ArgumentError(f"fill is a colour from 0 to 1, not {fill!r}: divide it by 255")
-    return colour
+    if not all(_LEAST_CENTER_CROP <= share <= 1 for share in chosen.center_crop or ()):
+        raise ArgumentError(
+            f"center_crop is the share that is kept, such as 0.875, not {center_crop!r}"
+        )
+    return chosen
 
 
 def checked_labels(labels: Any) -> list[str]:

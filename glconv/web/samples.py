@@ -78,13 +78,14 @@ def made_tiles(model: Runner, graph: Graph, options: ImageOptions) -> Iterator[d
             if axis_sizes:
                 values = generator.integers(0, max(min(axis_sizes), 1), tile)
             elif seen.size and axes and scene != "noise":
-                values = seen.min() + np.ptp(seen) * _colours(scene, generator, tile, axes, options)
+                colours = _colours(scene, generator, tile, axes, options.is_bgr(name))
+                values = seen.min() + np.ptp(seen) * colours
             elif seen.size:
                 values = generator.normal(seen.mean(), seen.std(), tile)
                 values = values.clip(seen.min(), seen.max())
             elif axes:
                 mean, std = (_along(axes.channel, x, tile) for x in options.mean_and_std(name))
-                values = (_colours(scene, generator, tile, axes, options) - mean) / std
+                values = (_colours(scene, generator, tile, axes, options.is_bgr(name)) - mean) / std
             elif scene != "noise" and np.dtype(types[name]).kind == "f":
                 values = generator.normal(0, _WIDER ** _SCENES.index(scene), tile)
             else:
@@ -94,7 +95,7 @@ def made_tiles(model: Runner, graph: Graph, options: ImageOptions) -> Iterator[d
 
 
 def _colours(
-    scene: str, generator: np.random.Generator, shape: Shape, axes: ImageAxes, options: ImageOptions
+    scene: str, generator: np.random.Generator, shape: Shape, axes: ImageAxes, is_bgr: bool
 ) -> Array:
     """An image of `shape`, with colours from 0 to 1."""
     noise = generator.random(shape)
@@ -102,7 +103,7 @@ def _colours(
         return noise
     height, width, channels = (shape[axis] for axis in (axes.row, axes.column, axes.channel))
     if scene == "portrait":
-        picture = portrait(height, width)[..., :: -1 if options.bgr else 1]
+        picture = portrait(height, width)[..., :: -1 if is_bgr else 1]
         picture = np.dstack([picture, np.ones((height, width))])[..., :channels]
     else:
         rows, columns = (np.arange(size) * _PATCHES // size for size in (height, width))

@@ -1,6 +1,7 @@
 // Runs the model on the user's photo, and shows the photo with its results.
 
 import type { ArrayFeed, ArrayOutput, Feed, ImageFeed, Model } from "glconv";
+import { nearestInProportions } from "../src/framing.ts";
 import type { AnySize, Input, Output, Variant } from "../src/manifest.ts";
 import { create, element } from "./page.ts";
 import { bestScores, classMap, detections, isPicture, type Size, visibleRange } from "./results.ts";
@@ -61,15 +62,17 @@ async function resultsFor(
   const feeds = Object.fromEntries(
     inputs.map((port) => {
       const stored = sample[port.name] as ArrayFeed;
-      const shape =
-        rules && port.formulas && !followsSample ? fitted(port, photo, rules) : stored.shape;
+      let { shape } = stored;
+      if (rules && port.formulas && !followsSample) shape = fitted(port, photo, rules);
+      else if (port.image?.keepsProportions && !rules) shape = nearestShape(model, port, photo);
       return [port.name, port.image ? { data: photo, shape } : stored];
     }),
   );
   const arrays = await model.run(feeds);
   const { name, image, axes } = inputs.find((port) => port.image) as Required<Input>;
   const feed = feeds[name] as Required<ImageFeed>;
-  const size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
+  let size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
+  if (image.keepsProportions) size = widthAndHeight(feed.shape);
   // The export's `fit` may have added bars to the photo, or cut its edges off.
   const [left, top, right, bottom] = model.mapToSource(name, feed)([0, 0, ...size]);
   const backdrop: Backdrop = { photo, area: [left, top, right - left, bottom - top] };
@@ -130,6 +133,21 @@ function dequantised(
   { scale = 1, zeroPoint = 0 }: Output & { scale?: number; zeroPoint?: number },
 ): ArrayOutput {
   return { data: data.map((value) => (value - zeroPoint) * scale), shape };
+}
+
+/** An input that keeps a photo's proportions has its channels first. */
+const widthAndHeight = (shape: readonly number[]) => shape.slice(-2).reverse();
+
+/** The size that a run would choose by itself. The page has to know it, to state it. */
+function nearestShape({ sizes }: Model, { name }: Input, photo: HTMLImageElement) {
+  const ports = sizes.flatMap(({ inputs }) => inputs).filter((port) => port.name === name);
+  const own = [photo.naturalWidth, photo.naturalHeight];
+  return ports[
+    nearestInProportions(
+      ports.map(({ shape }) => widthAndHeight(shape)),
+      own,
+    )
+  ].shape;
 }
 
 /** The shape of the photo at its own size, or reduced until it needs no tiles. */

@@ -12,36 +12,68 @@ export interface Span {
   shownEnd: number;
 }
 
+export interface Framing {
+  crop?: readonly number[];
+  fit?: string;
+  /** One share, or one for the width and one for the height. */
+  centerCrop?: number | readonly number[] | null;
+  align?: string | null;
+}
+
+export function checkWord(name: string, setting: string, word: string, known: string[]): void {
+  if (!known.includes(word)) fail(`the ${setting} of ${name} is one of ${known}, not ${word}`);
+}
+
 /** `image` and `input` are a width and a height, and the result has a span for each. */
 export function frame(
   name: string,
   image: number[],
   input: number[],
-  crop: readonly number[] = [0, 0, ...image],
-  fit = "stretch",
+  { crop = [0, 0, ...image], fit = "stretch", centerCrop, align }: Framing,
 ): Span[] {
-  if (!["stretch", "contain", "cover"].includes(fit)) {
-    fail(`the fit of ${name} is "stretch", "contain" or "cover", not ${fit}`);
-  }
+  checkWord(name, "fit", fit, ["stretch", "contain", "cover"]);
+  checkWord(name, "align", align ?? "center", ["center", "center-even", "top-left"]);
   if (!(crop.length === 4 && crop.every(Number.isFinite) && crop[2] > 0 && crop[3] > 0)) {
     fail(`the crop of ${name} is [x, y, width, height] with sides above 0, not [${crop}]`);
   }
-  const zooms = input.map((side, axis) => side / crop[2 + axis]);
+  const shares = [centerCrop ?? 1].flat();
+  if (!(shares.length && shares.every((share) => share > 0 && share <= 1))) {
+    fail(`the centerCrop of ${name} is the share that is kept, such as 0.875, not ${shares}`);
+  }
+  // The image is fitted to a box, and the input is cut from that.
+  const box = input.map((side, axis) => Math.round(side / (shares[axis] ?? shares[0])));
+  const zooms = box.map((side, axis) => side / crop[2 + axis]);
   return input.map((side, axis) => {
     const [from, extent] = [crop[axis], crop[2 + axis]];
-    let [start, length] = [from, extent];
-    if (fit === "cover") {
-      length = side / Math.max(...zooms);
-      start += (extent - length) / 2;
-    } else if (fit === "contain") {
-      // The image takes whole pixels of the input, so that the bars have a clean edge.
-      const pixels = Math.max(Math.round(extent * Math.min(...zooms)), 1);
-      length = (extent * side) / pixels;
-      start -= (Math.floor((side - pixels) / 2) * extent) / pixels;
+    // Whole pixels give bars a clean edge, and a centre crop the very pixels that libraries give.
+    const isWhole = fit !== "cover" || !!centerCrop;
+    let scaled = box[axis];
+    if (fit === "contain") scaled = Math.max(Math.round(extent * Math.min(...zooms)), 1);
+    if (fit === "cover") scaled = extent * Math.max(...zooms);
+    if (isWhole) scaled = Math.floor(scaled + 1e-9);
+    let offset = align === "top-left" ? 0 : (scaled - side) / 2;
+    if (isWhole && offset % 1) {
+      const isEven = align === "center-even" && offset > 0;
+      offset = isEven ? 2 * Math.round(offset / 2) : Math.trunc(offset);
     }
-    const shownStart = Math.max(from, 0);
-    return { start, length, shownStart, shownEnd: Math.min(from + extent, image[axis]) };
+    return {
+      start: from + (offset * extent) / scaled,
+      length: (side * extent) / scaled,
+      shownStart: Math.max(from, 0),
+      shownEnd: Math.min(from + extent, image[axis]),
+    };
   });
+}
+
+/** Of several sizes, the position of the one whose proportions are nearest to an image's. */
+export function nearestInProportions(
+  sizes: number[][],
+  [width, height]: readonly number[],
+): number {
+  const gaps = sizes.map(([across, down]) =>
+    Math.abs(Math.log((across * height) / (down * width))),
+  );
+  return gaps.indexOf(Math.min(...gaps));
 }
 
 /** The same span, in an image that starts at `origin` and has `scale` times the pixels. */

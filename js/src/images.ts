@@ -4,7 +4,7 @@ import type { ImageFeed, TextureFeed } from "glconv";
 import type { Tile } from "./anysize.ts";
 import type { Job } from "./backend.ts";
 import { fail } from "./errors.ts";
-import { frame, moved } from "./framing.ts";
+import { checkWord, type Framing, frame, moved } from "./framing.ts";
 import type { Input } from "./manifest.ts";
 import { uploadPicture } from "./pictures.ts";
 import { checkHasFrame, sizeOf, withOwnPixels } from "./sources.ts";
@@ -20,11 +20,17 @@ export function feedImage(job: Job, port: ImageInput, feed: Feed, maxSide: numbe
     std = image.std,
     bgr = image.bgr,
     fill = image.fill,
+    filter = image.filter,
     tile,
   } = feed;
   if (!image.size && (feed.fit || fill || bgr)) {
     fail(`${name} takes no fit, fill or bgr in a bundle of format version 1. Export it again`);
   }
+  if (filter) {
+    checkWord(name, "filter", filter, ["bilinear", "bicubic"]);
+    if (!image.filter) fail(`${name} takes no filter in a bundle of this age. Export it again`);
+  }
+  const isBicubic = filter === "bicubic";
   const hasFill = fill !== undefined && fill !== null;
   if (lanes(std).includes(0)) fail(`the std of ${name} must hold no zero`);
   if (hasFill && lanes(fill).some((value) => value < 0 || value > 1)) {
@@ -34,7 +40,7 @@ export function feedImage(job: Job, port: ImageInput, feed: Feed, maxSide: numbe
   checkHasFrame(name, feed.data);
   const input = image.size ?? known;
   const [source, size] = withOwnPixels(feed.data, known);
-  const spans = frame(name, known, tile?.whole ?? input, feed.crop, feed.fit ?? image.fit).map(
+  const spans = frame(name, known, tile?.whole ?? input, framingOf(port, feed)).map(
     (span, axis) => {
       if (tile) {
         const scale = span.length / tile.whole[axis];
@@ -51,7 +57,10 @@ export function feedImage(job: Job, port: ImageInput, feed: Feed, maxSide: numbe
     fail(`the mean, std and fill of ${name} must be numbers`);
   }
 
-  const reductions = spans.map(({ length }, axis) => length / input[axis]);
+  // The bicubic filter reads twice as far, as the other would at twice the reduction.
+  const reductions = spans.map(({ length }, axis) =>
+    isBicubic ? 2 * Math.max(length / input[axis], 1) : length / input[axis],
+  );
   // All the tiles of a run share their `whole`.
   const reading = { source, size, spans, reductions, flipY, tiling: tile?.whole };
   uploadPicture(port, reading, maxSide, (picture, [x, y]) => {
@@ -61,10 +70,22 @@ export function feedImage(job: Job, port: ImageInput, feed: Feed, maxSide: numbe
       normalisation,
       colour,
       [x.shownStart, y.shownStart, x.shownEnd, y.shownEnd],
-      [+!!image.isWhole, 0, ...(port.limits ?? [0, 0])],
+      [+!!image.isWhole, +isBicubic + 2 * +!!image.inBytes, ...(port.limits ?? [0, 0])],
     ];
     return job.feedImage(port, picture, settings.flat());
   });
+}
+
+/** The export's centre crop and alignment belong to its own fit. */
+function framingOf({ image }: ImageInput, feed: Feed): Framing {
+  const { crop, fit = image.fit } = feed;
+  const own: Framing = fit === image.fit ? image : {};
+  return {
+    crop,
+    fit,
+    centerCrop: feed.centerCrop ?? own.centerCrop,
+    align: feed.align ?? own.align,
+  };
 }
 
 /** The mean and then the std that give what the input holds, through any scale of its own. */
@@ -82,9 +103,10 @@ function normalisationOf({ name, type, image }: ImageInput, mean: number[], std:
 }
 
 /** A function from points (x, y, x, y, …) in the input's pixels to points in the image's. */
-export function mapToSource({ name, image }: ImageInput, feed: Feed) {
+export function mapToSource(port: ImageInput, feed: Feed) {
+  const { name, image } = port;
   const input = image.size ?? fail("a bundle of format version 1 maps no points. Export it again");
-  const spans = frame(name, sizeOf(name, feed), input, feed.crop, feed.fit ?? image.fit);
+  const spans = frame(name, sizeOf(name, feed), input, framingOf(port, feed));
   return (points: ArrayLike<number>) =>
     Array.from(
       points,

@@ -5,7 +5,7 @@ import type { Backend, Job, Storage } from "./backend.ts";
 import { fail } from "./errors.ts";
 import { feedImage, mapToSource } from "./images.ts";
 import type { Input, StaticInput, Variant } from "./manifest.ts";
-import { fits } from "./sizes.ts";
+import { bestFor, fits } from "./sizes.ts";
 import { TRIMMED } from "./status.ts";
 import { storageOf } from "./tensor.ts";
 
@@ -88,9 +88,10 @@ function checkTensor({ gl, device }: Backend, { name, tensor }: Input, storage: 
 /** `model.mapToSource`. Of several sizes, the feed's `shape` picks one, as it does in a run. */
 export function mapInputToSource(variants: Variant[], name: string, given: Feed) {
   const feed = classify(name, given);
-  const port = variants
+  const ports = variants
     .flatMap(({ inputs }) => inputs)
-    .find((port) => port.name === name && fits(feed, port));
+    .filter((port) => port.name === name && fits(feed, port));
+  const port = ports[bestFor(feed, ports)];
   if (!port || feed.kind !== "image") fail(`the model has no input ${name} that takes this image`);
   return mapToSource(port as Required<Input>, feed.settings);
 }

@@ -110,6 +110,14 @@ export interface Input extends Port {
     bgr?: boolean;
     fit?: string;
     fill?: number[] | null;
+    centerCrop?: number[] | null;
+    align?: string | null;
+    /** Absent where the resize pass has only the bilinear one. */
+    filter?: string;
+    /** Whether the resize rounds to bytes, as the model's own processor does. */
+    inBytes?: boolean;
+    /** Whether an image takes the size that is nearest to its own proportions, and not the first. */
+    keepsProportions?: boolean;
     /** Whether the model takes whole numbers, to which colours are then rounded. */
     isWhole?: boolean;
     /** The least and the greatest `(colour - mean) / std` that it can then take. */
