@@ -25,7 +25,7 @@ _TEXT_MARKS = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"
 """Byte order marks and blank space, in UTF-8 and UTF-16."""
 
 _A_MODEL = "an ONNX, TFLite or TensorFlow.js model"
-_CHECKPOINT = "a PyTorch checkpoint: export the network with torch.onnx.export"
+_CHECKPOINT = "a PyTorch checkpoint: load it into its network, and compile that module"
 _SAVED_MODEL = (
     "a TensorFlow SavedModel: convert it with tf.lite.TFLiteConverter.from_saved_model, "
     "or with tensorflowjs_converter --input_format=tf_saved_model"
@@ -41,7 +41,7 @@ WEIGHTS_MANIFEST = (
 )
 _IDENTIFIERS = {
     b"ORTM": "a model in onnxruntime's own .ort format: give the .onnx file that it was made from",
-    b"ET12": "an ExecuTorch program: export the network with torch.onnx.export",
+    b"ET12": "an ExecuTorch program: compile the PyTorch module that it was made from",
 }
 """A flatbuffer tells its kind in its second four bytes."""
 _SIGNATURES = {
@@ -161,7 +161,7 @@ def _other_kind(file: FileContents) -> str | None:
     if head[4:9] == b"\0\0\0\0{":  # the length of a JSON header, and its start
         return (
             f"a safetensors file, {_WEIGHTS_ALONE}: load it into its network in PyTorch, "
-            "and export that with torch.onnx.export"
+            "and compile that module. If a config.json lies beside it, give their folder"
         )
     if head.lstrip(_TEXT_MARKS).startswith(b"[") and b'"weights"' in head:
         return WEIGHTS_MANIFEST

@@ -19,6 +19,7 @@ PREFIX = "hf://"
 CONFIGS = ("config.json", "preprocessor_config.json", "processor_config.json")
 
 _NAME = re.compile(r"hf://(?P<name>[^/@]+/[^/@]+)(@(?P<revision>[^/]+))?(/(?P<file>.*))?")
+_ANSWER_SECONDS = 30
 _USUAL_FILES = ("model.onnx", "onnx/model.onnx")
 _WEIGHTS = (("model", ".safetensors"), ("pytorch_model", ".bin"))
 
@@ -100,7 +101,9 @@ def _connect(name: str, revision: str | None) -> tuple[list[str], Callable[[list
         return Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
 
     try:
-        return hub.HfApi().list_repo_files(name, revision=revision), download
+        # Unlike `list_repo_files`, this does not try again for half a minute.
+        about = hub.HfApi().model_info(name, revision=revision, timeout=_ANSWER_SECONDS)
+        return [file.rfilename for file in about.siblings or ()], download
     except Exception:
         # With no network the cache serves. If it cannot, the client says what is wrong.
         return _files_in(download(list(CONFIGS))), download
@@ -126,7 +129,10 @@ def _explaining_failures(name: str) -> Iterator[None]:
     except errors.HFValidationError as error:
         raise ArgumentError(f"{name} is no name on the hub: {error}") from error
     except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError, OSError) as error:
-        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        cause = error.__cause__ or error
+        is_refused = isinstance(cause, errors.HfHubHTTPError)
+        advice = "check its name, and your access to it" if is_refused else "check the network"
+        detail = str(cause).strip().partition("\n")[0]
         raise ModelError(
-            f"cannot download {name}, and the cache does not have it: check the network ({cause})"
+            f"cannot download {name}, and the cache does not have it: {advice} ({detail})"
         ) from error

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import socket
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,7 +15,11 @@ import glconv
 from tests.support import assert_close, normal
 
 COMMIT = "0" * 40
-REFUSALS = {"me/gated": (401, "GatedRepo"), "me/missing": (401, "RepoNotFound")}
+REFUSALS = {
+    "me/gated": (401, "GatedRepo"),
+    "me/missing": (401, "RepoNotFound"),
+    "me/barred": (403, ""),
+}
 
 
 @pytest.fixture
@@ -87,6 +92,7 @@ def test_a_name_can_choose_a_revision_and_a_file(fetched):
     ("name", "cause"),
     [
         ("hf://me/gated", "is gated: accept its terms"),
+        ("hf://me/barred", "check its name, and your access to it .403"),
         ("hf://me/missing", "the hub has no hf://me/missing"),
         ("hf://me/net/best.onnx", "there is no hf://me/net/best.onnx, only .*other.onnx"),
         ("hf://net", "not like hf://OWNER/NAME"),
@@ -96,6 +102,14 @@ def test_a_name_can_choose_a_revision_and_a_file(fetched):
 def test_a_name_that_gives_no_model_says_why(fetched, name, cause):
     with pytest.raises(glconv.Error, match=cause):
         glconv.compile(name)
+
+
+def test_a_hub_that_does_not_answer_is_named(fetched, monkeypatch):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with pytest.raises(glconv.ModelError, match=r"check the network \(.*refused"):
+            glconv.compile("hf://me/net")
 
 
 def test_a_missing_extra_is_named(repository, monkeypatch):

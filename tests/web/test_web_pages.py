@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 import glconv
 from glconv.web import CAPABILITY_PAGE, compare_in_browser
 from tests.support import assert_close
+from tests.tflite import models as tflite
 from tests.web.site import SHAPE, X, expected, manifest_of, on_every_profile, picture_network
 
 expect.set_options(timeout=120_000)
@@ -116,6 +117,17 @@ def test_the_demo_shows_the_numbers_of_an_output_whose_kind_it_does_not_know(sit
     assert results.locator("li").first.inner_text().split() == ["#895", "2.5"]
     assert results.locator("tr").last.inner_text().split() == ["0.48", "0.49", "0.5"]
     assert "40 × 30, which the model saw at 14 × 10." in results.inner_text()  # noqa: RUF001
+
+
+def test_the_demo_shows_quantised_probabilities_through_their_scale(site, tmp_path):
+    builder = tflite.Builder()
+    x = builder.input(np.zeros((1, 10, 14, 3), "f4"))
+    colour = builder.op("MEAN", [x, [1, 2]], shape=(1, 3))
+    scores = builder.op("SOFTMAX", [colour], tflite.options("Softmax", beta=1), shape=(1, 3))
+    y = builder.op("QUANTIZE", [scores], dtype="i1", shape=(1, 3), steps=(1 / 256, -128))
+    results = demo_for(site, tmp_path, builder.finish(y), None, labels=list("rgb"))
+    steps = round(256 * np.e / (np.e + 2))
+    assert results.locator("li").first.inner_text().split() == ["r", f"{steps / 256:.1%}"]
 
 
 def test_the_demo_draws_a_detectors_objects(site, tmp_path):
