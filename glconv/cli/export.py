@@ -10,6 +10,7 @@ import click
 
 from glconv.cli import options, terminal
 from glconv.cli.job import Job
+from glconv.halves import HALF_TOLERANCE
 from glconv.web.bundle import DEFAULT_PROFILES
 from glconv.web.compression import WEIGHT_TYPES
 from glconv.web.labels import read_labels
@@ -25,7 +26,14 @@ from glconv.web.labels import read_labels
     type=click.Choice(WEIGHT_TYPES),
     default="float32",
     show_default=True,
-    help="The widest type that the weights ship in.",
+    help="The type that the weights ship in, as far as the samples' results allow.",
+)
+@click.option(
+    "--weight-tolerance",
+    type=float,
+    default=HALF_TOLERANCE,
+    show_default=True,
+    help="The error that rounded weights may cause, as a fraction of the outputs' size.",
 )
 @click.option(
     "--labels", type=options.EXISTING_FILE, help="A file with a class on each line, or a JSON list."
@@ -42,6 +50,7 @@ from glconv.web.labels import read_labels
 def export(
     folder: Path,
     weights: str,
+    weight_tolerance: float,
     labels: Path | None,
     max_size: tuple[int, int] | None,
     output_range: tuple[float, float] | None,
@@ -69,6 +78,7 @@ def export(
             shapes=[job.sizes(fixed) for fixed in job.shape_sets] if has_shapes else None,
             max_size=max_size,
             weights=weights,
+            weight_tolerance=weight_tolerance,
             sample=job.feeds if job.given or has_static else None,
             output_range=output_range,
             labels=read_labels(labels) if labels else None,

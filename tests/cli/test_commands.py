@@ -189,6 +189,13 @@ def test_export_for_any_size_says_which_sizes_run(cli):
     assert found["variants"][0]["shapes"] == {"x": [1, 3, 20, 30]}
 
 
+def test_the_tolerance_decides_which_weights_are_rounded(cli):
+    command = ["export", "net.onnx", "site", "x.npy", "--profile", "webgl2", "--weights", "int8"]
+    assert cli.json(*command, "--weight-tolerance", "1")["wider_weights"] == 0
+    assert cli.json(*command, "--weight-tolerance", "1e-6")["weight_error"] == 0
+    assert "must be positive" in cli.error(*command, "--weight-tolerance", "0")
+
+
 def test_a_failed_export_writes_nothing(cli):
     command = ["export", "net.onnx", "site", "huge.npy", "--profile", "webgl1-mobile"]
     assert "divide it by 255" in cli.error(*command, "--fill", "114")
