@@ -1,23 +1,16 @@
-"""Runs the benchmarks and prints their tables: `python -m benchmarks --help`."""
+"""Times WebGL's kernels from Python, and prints the tables: `python -m benchmarks --help`."""
 
 import argparse
 import json
 import os
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from statistics import geometric_mean
 
 import glconv
 from benchmarks import against_peers, features
 from benchmarks.peers.scripts import cache_folder
+from benchmarks.tables import markdown
 from benchmarks.timing import peak_gflops
-
-
-def _in_browser():
-    """Only these sections need Playwright."""
-    return import_module("benchmarks.in_browser")
-
 
 SECTIONS = {
     **{
@@ -28,26 +21,7 @@ SECTIONS = {
         name: getattr(features, name)
         for name in ("algorithms", "calls", "reuse", "gradients", "profiles", "ops", "overhead")
     },
-    "browser": lambda settings: _in_browser().classifiers(settings),
-    "pages": lambda settings: _in_browser().pages(settings, "webgl2", "webgl"),
-    "pages_webgpu": lambda settings: _in_browser().pages(settings, "webgpu", "webgpu"),
 }
-
-
-def _cell(value):
-    if isinstance(value, float):
-        return f"{value:.3g}" if value < 100 else f"{value:.0f}"
-    return "" if value is None else str(value)
-
-
-def markdown(rows):
-    """A table, with the geometric mean of each column of speed-ups."""
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    means = {c: geometric_mean(row[c] for row in rows) for c in columns if c.endswith("speed_up")}
-    rows = [*rows, {"name": "geometric mean", **means}] if means else rows
-    lines = [[column.replace("_", " ") for column in columns], ["---"] * len(columns)]
-    lines += [[_cell(row.get(column)) for column in columns] for row in rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def main():

@@ -9,9 +9,6 @@ import numpy as np
 import glconv
 from benchmarks.drawn_layers import drawn_layers
 from benchmarks.peers import graphs
-from examples.web_zoo import sample_feeds
-
-PAGE_NETWORKS = ("upscaler", "movenet", "facemesh", "matting")
 
 
 def normal(*shape):
@@ -68,11 +65,6 @@ def workloads(group, settings):
     listed = json.loads(Path(__file__).with_name("layers.json").read_text())
     specs = listed if group == "layers" else drawn_layers(settings.seed)
     return (Layer(spec) for spec in specs if is_chosen(spec["name"], settings))
-
-
-def page_feeds(name):
-    """A portrait. The upscaler takes any size, and gets a patch such as pages give it."""
-    return sample_feeds(name, (96, 128) if name == "upscaler" else None)
 
 
 def checked(model, x):

@@ -2,17 +2,15 @@
 
 import dataclasses
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import glconv
-from benchmarks.bundle_timing import time_bundle
 from examples.zoo import get_model, sample_feeds
 from glconv.web import compare_in_browser
-from tests.support import assert_close, normal
-from tests.web.site import SHAPE, X, expected, on_every_profile, picture_network
+from tests.support import normal
+from tests.web.site import SHAPE, X, on_every_profile, picture_network
 
 FLIP = glconv.kernel(
     "return read_x(n, c, y, x_shape3 - 1 - i);",
@@ -151,10 +149,3 @@ def test_a_missing_browser_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "playwright.sync_api", None)
     with pytest.raises(glconv.MissingExtraError, match="extra 'browser'"):
         compare_in_browser(model, X)
-
-
-def test_the_benchmark_returns_what_the_bundle_computes(bundle):
-    with ThreadPoolExecutor(1) as thread:
-        result = thread.submit(time_bundle, bundle, {"x": X}, seconds=0).result()
-    assert_close(result["outputs"]["output"].ravel(), expected())
-    assert {"first_ms", "round_trip_ms"} < result.keys() and "llvmpipe" in result["renderer"]

@@ -1,18 +1,8 @@
-"""Networks beside the three classifiers: a narrow one for images, and seeded ones of any shape."""
+"""Networks whose sizes are drawn from a seed, so that nothing can have been tuned to them."""
 
 import random
 
-from benchmarks.peers.graphs import MODELS, Builder
-
-
-def narrow_360p():
-    """Six 3x3 layers of 16 channels, from a picture to a picture."""
-    b = Builder()
-    x = b.conv("x", 3, 16, 3, act="Relu")
-    for _ in range(4):
-        x = b.conv(x, 16, 16, 3, act="Relu")
-    b.conv(x, 16, 3, 3)
-    return b.model([1, 3, 360, 640])
+from benchmarks.peers.graphs import Builder
 
 
 def _plain(b, rng, x, inputs, outputs, stride):
@@ -58,9 +48,3 @@ def seeded(family, seed):
             x, channels = block(b, rng, x, channels, width, stride), width
         width = 8 * round(width * rng.uniform(1.5, 2) / 8)
     return b.classifier(x, channels, [1, 3, *image])
-
-
-def networks(seed):
-    """A function that makes each network, by name."""
-    drawn = {f"{name}_{seed}": lambda name=name: seeded(name, seed) for name in FAMILIES}
-    return {**MODELS, "narrow_360p": narrow_360p, **drawn}

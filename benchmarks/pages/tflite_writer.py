@@ -96,11 +96,9 @@ def to_tflite(model: onnx.ModelProto) -> bytes:
     for node in plan["nodes"]:
         op, shape, x = node["op"], shapes[node["output"]], ids[node["inputs"][0]]
         given = [weights.get(name) for name in node["inputs"][1:]]
-        fused = {
-            "fusedActivationFunction": getattr(
-                schema.ActivationFunctionType, node.get("activation", "none").upper()
-            )
-        }
+        activation = node.get("activation", "none")
+        fused_name = "NONE" if activation == "sigmoid" else activation.upper()
+        fused = {"fusedActivationFunction": getattr(schema.ActivationFunctionType, fused_name)}
         if op == "Conv":
             x, options = window(x, node)
             options |= fused | dict(
@@ -153,13 +151,19 @@ def to_tflite(model: onnx.ModelProto) -> bytes:
                 "FullyConnectedOptions",
                 **fused,
             )
-        elif op == "Add":
-            y = emit("ADD", [x, ids[node["inputs"][1]]], shape, "AddOptions")
-        elif op == "Relu":
-            y = emit("RELU", [x], shape)
+        elif op in ("Add", "Mul"):
+            y = emit(op.upper(), [x, ids[node["inputs"][1]]], shape, f"{op}Options")
+        elif op in ("Relu", "Sigmoid"):
+            y = emit("RELU" if op == "Relu" else "LOGISTIC", [x], shape)
+        elif op == "Concat":
+            parts = [ids[name] for name in node["inputs"]]
+            y = emit("CONCATENATION", parts, shape, "ConcatenationOptions", axis=3)
+        elif op == "Resize" and "mode" not in node:
+            size = constant(np.int32(shape[1:3]))
+            y = emit("RESIZE_NEAREST_NEIGHBOR", [x, size], shape, "ResizeNearestNeighborOptions")
         else:
             raise ValueError(f"no TFLite mapping for {op}")
-        ids[node["output"]] = y
+        ids[node["output"]] = emit("LOGISTIC", [y], shape) if activation == "sigmoid" else y
     subgraph = made(
         "SubGraph", tensors=tensors, inputs=[0], outputs=[ids[plan["output"]]], operators=operators
     )
