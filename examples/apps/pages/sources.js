@@ -64,9 +64,14 @@ async function* framesOf(video, signal) {
     if (video.readyState >= video.HAVE_CURRENT_DATA && !video.seeking) yield video;
     if (signal.aborted) return;
     const change = nextChange(video, signal);
-    if (video.paused || video.ended) await video.play();
+    if (video.paused || video.ended) await video.play().catch(unlessInterrupted);
     await change;
   }
+}
+
+/** A short clip can end before `play` has resolved, which is no fault. */
+function unlessInterrupted(error) {
+  if (error.name !== "AbortError") throw error;
 }
 
 /** Resolves at the next frame, or when none will come. */
