@@ -4,7 +4,7 @@ PORT ?= 8000
 BIN := $(VENV)/bin
 TORCH_VENV ?= .venv-torch
 
-.PHONY: demo blur faces upscale test test-torch lint runtime bench bench-webgpu gl tools browser other-browsers
+.PHONY: demo blur faces upscale test test-torch lint runtime bench bench-webgl gl tools browser other-browsers
 
 demo: gl
 	$(BIN)/python -m examples.classify
@@ -35,11 +35,11 @@ runtime: js/node_modules
 
 bench: gl browser
 	command -v npm >/dev/null || scripts/apt-install npm
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.pages
 
-bench-webgpu: $(VENV)/installed tools
-	$(BIN)/pip install --quiet onnxruntime-ep-webgpu
-	$(BIN)/python -m benchmarks.webgpu
+bench-webgl: gl browser
+	command -v npm >/dev/null || scripts/apt-install npm
+	$(BIN)/python -m benchmarks
 
 gl: $(VENV)/installed
 	$(BIN)/python -c 'import glconv; glconv.Device(backend="egl")' 2>/dev/null \
