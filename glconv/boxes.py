@@ -8,6 +8,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from glconv.arrays import Shape
+from glconv.sizes import high_of
+from glconv.sizes.extents import sizes_of
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -55,13 +57,17 @@ def inverse(permutation: Sequence[int]) -> Shape:
 
 def matching_axes(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]]:
     """Pair the shortest runs of axes that a reshape maps to each other. Axes of 1 are left out."""
+    old, new = sizes_of(old), sizes_of(new)
     sources = [axis for axis, extent in enumerate(old) if extent != 1]
     targets = [axis for axis, extent in enumerate(new) if extent != 1]
     groups = []
-    while sources:
+    while sources and targets:
         left, right = [sources.pop(0)], [targets.pop(0)]
-        while gap := math.prod(old[a] for a in left) - math.prod(new[a] for a in right):
-            if gap < 0:
+        while sources or targets:
+            before, after = math.prod(old[a] for a in left), math.prod(new[a] for a in right)
+            if before == after:
+                break
+            if sources and (not targets or high_of(before) <= high_of(after)):
                 left.append(sources.pop(0))
             else:
                 right.append(targets.pop(0))

@@ -5,9 +5,12 @@ from __future__ import annotations
 import math
 
 from glconv.errors import LimitError
+from glconv.sizes import low_of
 
 MAX_ELEMENTS = 2**29
 """Values in one tensor: a 4K frame with 64 channels."""
+MAX_OPEN_VALUES = 2**16
+"""How many sizes a range may have."""
 MAX_TILED_ELEMENTS = 2**31
 """Values in an output that is joined from tiles, on the host."""
 MAX_RANK = 12
@@ -22,7 +25,8 @@ MAX_STORAGE_BYTES = 8 * 2**30
 def check_shape(shape: tuple[int, ...], what: str) -> None:
     if len(shape) > MAX_RANK:
         raise LimitError(f"{what} has shape {shape}, of rank {len(shape)}; the limit is {MAX_RANK}")
-    if (size := math.prod(shape)) > MAX_ELEMENTS:
+    # An open size counts as its least here. A plan checks the room that it takes.
+    if (size := math.prod(map(low_of, shape))) > MAX_ELEMENTS:
         raise LimitError(
             f"{what} has shape {shape}, too large to hold: {size:,} values, "
             f"and the limit is {MAX_ELEMENTS:,}"

@@ -18,19 +18,21 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import glconv
-from benchmarks.families import networks
+from benchmarks.pages.families import FAMILIES, seeded
+from benchmarks.peers.graphs import MODELS
 from tests.onnx.load_case import load_case
 
 ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "out/snapshots"
 CASES = {path.stem: path for path in sorted(ROOT.glob("tests/onnx/cases/*.onnxtxt"))}
-NETWORKS = networks(seed=0)
+NETWORKS = {**MODELS, **{name: partial(seeded, name, 0) for name in FAMILIES}}
 PROFILES = ("webgl2", "webgl1-mobile", "webgpu")
 
 

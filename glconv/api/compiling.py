@@ -14,11 +14,13 @@ from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.frontend.networks import Network
 from glconv.schedule.tuning import TuningLike
 
+Shape = Sequence[int | range | None]
+
 
 def compile(
     source: Any,
     *,
-    shapes: Sequence[Sequence[int | None]] | Mapping[str, Sequence[int | None]] | None = None,
+    shapes: Sequence[Shape] | Mapping[str, Shape] | None = None,
     outputs: Sequence[str] | None = None,
     device: DeviceLike = None,
     samples: Iterable[Any] | None = None,
@@ -29,6 +31,7 @@ def compile(
     A model is a path, bytes or an ONNX ModelProto, and its contents tell its format. It may also be
     "hf://OWNER/NAME", of the Hugging Face hub, or a folder that is laid out as there.
     `shapes` fixes the inputs' sizes, in order or by name; those left open come from each call.
+    A size may be a `range`: one plan then serves all of those, and a new size compiles nothing.
     `outputs` cuts a model file at the tensors of these names, which become its outputs.
     `device` is a `Device` or a profile. `samples` are typical inputs (each an array, a tuple or a
     mapping), from which the compiler learns which layers half floats cannot hold. `tuning` is a

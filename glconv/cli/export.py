@@ -40,7 +40,7 @@ from glconv.web.labels import read_labels
 )
 @click.option(
     "--max-size",
-    type=click.IntRange(2),
+    type=click.IntRange(1),
     nargs=2,
     metavar="HEIGHT WIDTH",
     help="Run every size of image up to this, and larger ones in tiles if the network is local.",
@@ -59,8 +59,8 @@ def export(
 ) -> None:
     """Write the bundle that a web page loads, with a demo page.
 
-    Repeat --shape for several sizes. Input files ship in the bundle as the sample of its
-    self-check, which is otherwise noise. Files given as --samples do not ship.
+    Repeat --shape for several sizes, or give it ranges. Input files ship in the bundle as the
+    sample of its self-check, which is otherwise noise. Files given as --samples do not ship.
     """
     job = Job(**shared)
     is_default = tuple(job.profile_names) == DEFAULT_PROFILES
@@ -70,7 +70,7 @@ def export(
         model = job.model(None if is_default else job.profiles[0], for_export=True)
         has_static = any(info.is_static for info in job.network.inputs)
         has_rule = any(info.usual_shapes for info in job.network.inputs)
-        has_shapes = not has_static and (job.shapes or (max_size is None and not has_rule))
+        has_shapes = job.shapes or (max_size is None and not has_rule and not has_static)
         say(f"Exporting for {', '.join(profile.name for profile in job.profiles)}")
         exported = model.export(
             folder,

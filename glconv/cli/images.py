@@ -11,7 +11,7 @@ from glconv.arrays import Array
 from glconv.boxes import format_shape
 from glconv.cli.decoding import read_pixels
 from glconv.cli.normalisation import Normalisation
-from glconv.cli.resizing import fitted
+from glconv.cli.resizing import fitted, nearest_size
 from glconv.errors import ArgumentError
 from glconv.extras import requires
 from glconv.frontend.networks import TensorInfo
@@ -67,6 +67,8 @@ def read_image(path: Path, info: TensorInfo, normalisation: Normalisation) -> Ar
     chosen = normalisation.without_scale(colour_type(info))
     settings, size = preprocessing_of(info, chosen), (planes.shape[1], planes.shape[2])
     size = settings.size.size_for(*size) if settings.size else size
+    if info.has_ranges and info.shape:
+        size = nearest_size(size, (info.shape[axes.row], info.shape[axes.column]))
     channels, height, width = channels or 3, height or size[0], width or size[1]
     check_shape((channels, height, width), f"input {info.name!r}")
     planes = fitted(planes, (height, width), settings)

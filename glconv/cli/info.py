@@ -16,7 +16,7 @@ from glconv.display.tables import Table, format_bytes
 from glconv.engine.devices import Device
 from glconv.engine.targets import check_plan
 from glconv.errors import DeviceError, LimitError
-from glconv.frontend.networks import TensorInfo
+from glconv.frontend.networks import TensorInfo, format_size
 from glconv.target.profile import Profile
 from glconv.web.own_settings import settings_in_use
 from glconv.webgpu.profiles import WebGpuProfile
@@ -55,14 +55,16 @@ def _model(job: Job) -> dict[str, Any]:
     with terminal.progress() as say:
         say(f"Loading {job.path}")
         sizes, fits = job.sizes(job.shape_sets[0]), []
+        fixed: Any = {n: x for n, x in sizes.items() if range not in map(type, x)}
+        compiled = {n: fixed.get(n) or [*map(format_size, x)] for n, x in sizes.items()}
         for profile in job.profiles:
             say(f"Compiling for {profile.name}")
             fits.append(_fit(job, profile))
     return {
-        "inputs": [{**_port(info), "compiled": sizes[info.name]} for info in job.network.inputs],
+        "inputs": [{**_port(info), "compiled": compiled[info.name]} for info in job.network.inputs],
         "outputs": [_port(info) for info in job.network.outputs],
         "preprocessing": settings_in_use(
-            job.network.inputs, job.network.outputs, job.preprocessing, [sizes]
+            job.network.inputs, job.network.outputs, job.preprocessing, [fixed]
         ),
         "profiles": fits,
     }

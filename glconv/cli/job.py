@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,17 +20,21 @@ from glconv.cli.files import ARRAY_SUFFIXES, read_arrays, split_name
 from glconv.cli.normalisation import Normalisation
 from glconv.cli.options import profiles_named
 from glconv.engine.devices import Device
+from glconv.engine.feeds import with_shape
+from glconv.engine.ranges import by_size_name, graphs_for, largest, size_name, values_of
 from glconv.errors import ArgumentError
 from glconv.frontend.networks import Network, TensorInfo
 from glconv.frontend.pixels import colour_type
 from glconv.frontend.preprocessing import Preprocessing
-from glconv.limits import check_shape
+from glconv.graph import Graph
+from glconv.sizes.cases import Case, period_of
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
 from glconv.web.options import checked_preprocessing
 from glconv.web.samples import noise_of_type
 
 T = TypeVar("T")
+Declared = tuple[int | range, ...]
 
 
 def _in_sets(pairs: Iterable[tuple[str, T]], option: str) -> list[dict[str, T]]:
@@ -51,7 +55,7 @@ class Job:
     """It is a string if it is a name on the hub."""
     profile_names: Sequence[str]
     inputs: Sequence[str] = ()
-    shapes: Sequence[tuple[str | None, Shape]] = ()
+    shapes: Sequence[tuple[str | None, Declared]] = ()
     samples: Sequence[str] = ()
     tuning: Path | None = None
     cut: Sequence[str] = ()
@@ -106,9 +110,9 @@ class Job:
         return load_network(self.path, outputs or None, self._shapes_to_trace)
 
     @property
-    def _shapes_to_trace(self) -> dict[str | None, list[int | None]]:
+    def _shapes_to_trace(self) -> dict[str | None, list[int | range | None]]:
         """One shape for each input that `--shape` names. A size that differs among them is open."""
-        by_input: dict[str | None, list[Shape]] = {}
+        by_input: dict[str | None, list[Declared]] = {}
         for name, shape in self.shapes:
             by_input.setdefault(name, []).append(shape)
         return {
@@ -127,7 +131,7 @@ class Job:
         return [Path(self.path), *fed, *map(Path, self.profile_names), *filter(None, [self.tuning])]
 
     @cached_property
-    def shape_sets(self) -> list[dict[str, Shape]]:
+    def shape_sets(self) -> list[dict[str, Declared]]:
         """The sizes that `--shape` gives. Naming an input again starts another set."""
         infos = self._declared
         unfixed = [name for name, info in infos.items() if info.fixed_shape is None] or [*infos]
@@ -136,14 +140,27 @@ class Job:
             name = given or (unfixed[0] if len(unfixed) == 1 else None)
             if name not in infos:
                 raise ArgumentError(f"--shape must name one of the inputs {[*infos]}: NAME=SIZES")
-            infos[name].check(shape)
-            check_shape(shape, f"input {name!r}")
+            with_shape(infos[name], shape)
             pairs.append((name, shape))
         return _in_sets(pairs, "--shape") or [{}]
 
     def _info(self, name: str) -> TensorInfo:
         info, shape = self._declared[name], self.shape_sets[0].get(name)
-        return info if shape is None else dataclasses.replace(info, shape=list(shape))
+        if not (info := with_shape(info, shape)).has_ranges or not self._cases:
+            return info
+        # An image is fitted to a size that the network takes.
+        sizes = list(info.shape or ())
+        for axis in range(len(sizes)):
+            if (values := values_of(self._cases, size_name(name, axis))).size:
+                sizes[axis] = range(values[0], values[-1] + 1, period_of(values))
+        return dataclasses.replace(info, shape=sizes)
+
+    @cached_property
+    def _cases(self) -> list[Case[Graph]]:
+        """The graphs for the ranges, if `--shape` and the model say all that they depend on."""
+        infos = [with_shape(x, self.shape_sets[0].get(x.name)) for x in self.network.inputs]
+        declared = {x.name: x.known_shape for x in infos if x.known_shape and not x.is_static}
+        return graphs_for(self.network, declared, {}) if len(declared) == len(infos) else []
 
     def _read(self, text: str, unfed: Sequence[str]) -> dict[str, Array]:
         """Read one `[NAME=]FILE`. Arrays that have no name go to the `unfed` inputs, in order."""
@@ -197,9 +214,9 @@ class Job:
         sets = _in_sets(pairs, "--samples")
         return [self.complete(self.given | sample, "--samples ") for sample in sets]
 
-    def sizes(self, fixed: Mapping[str, Shape]) -> dict[str, Shape]:
+    def sizes(self, fixed: Mapping[str, Declared]) -> dict[str, Declared]:
         """A shape for every input: from `fixed`, its file, the model, a sample, or a batch of 1."""
-        sizes = {}
+        sizes: dict[str, Declared] = {}
         for name, info in self._declared.items():
             files = (feeds[name].shape for feeds in (self.given, *self._samples) if name in feeds)
             shape = fixed[name] if name in fixed else next(files, info.fixed_shape)
@@ -218,12 +235,19 @@ class Job:
         return sizes
 
     def _missing(self) -> list[tuple[TensorInfo, Shape]]:
-        """The inputs that have no file, each with the shape that its stand-in should have."""
+        """The inputs with no file, each with its stand-in's shape: of a range, the largest."""
         sizes = self.sizes(self.shape_sets[0])
         missing = [info for name, info in self._declared.items() if name not in self.given]
         if static := [info.name for info in missing if info.is_static]:
             raise ArgumentError(f"the values of {static} shape the graph: add NAME=FILE for each")
-        return [(info, sizes[info.name]) for info in missing]
+        if not missing:
+            return []
+        known = {name: x.shape for name, x in self.given.items() if x.size > 1}
+        static_values = {x.name: self.given[x.name] for x in self.network.inputs if x.is_static}
+        own: Any = {n: x for n, x in (sizes | known).items() if n not in static_values}
+        if any(isinstance(size, range) for size in by_size_name(own).values()):
+            own = largest(graphs_for(self.network, own, static_values))
+        return [(info, own[info.name]) for info in missing]
 
     @cached_property
     def feeds(self) -> dict[str, Array]:

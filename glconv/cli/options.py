@@ -10,7 +10,6 @@ from typing import Any
 
 import click
 
-from glconv.arrays import Shape
 from glconv.engine.targets import NAMED_PROFILES, as_profile
 from glconv.frontend.preprocessing import ALIGNMENTS, FILTERS, FITS
 from glconv.hub.repository import PREFIX
@@ -32,12 +31,16 @@ def _together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-def _named_shape(text: str) -> tuple[str | None, Shape]:
+def _named_shape(text: str) -> tuple[str | None, tuple[int | range, ...]]:
     name, _, sizes = text.rpartition("=")
     parts = re.split(r"[xX×,]", sizes.strip(" ()[]").rstrip(","))  # noqa: RUF001
-    if not all(part.strip().isdecimal() for part in parts):
-        raise ValueError(f"{text!r} is not like 1x3x224x224 or input=1x3x224x224")
-    return name or None, tuple(map(int, parts))
+    shape: list[int | range] = []
+    for part in parts:
+        if not (found := re.fullmatch(r"(\d+)(?:\.\.(\d+)(?::0*([1-9]\d*))?)?", part.strip())):
+            raise ValueError(f"{text!r} is not like 1x3x224x224, input=1x3x224x224 or 1x1..512")
+        first, last, step = found.groups()
+        shape.append(range(int(first), int(last) + 1, int(step or 1)) if last else int(first))
+    return name or None, tuple(shape)
 
 
 def numbers(text: str) -> tuple[float, ...]:
@@ -125,7 +128,8 @@ compiling = _together(
         type=_named_shape,
         multiple=True,
         metavar="[NAME=]1x3xHxW",
-        help="Fix the open sizes of an input. Images are resized to them.",
+        help="The sizes of an input, to which images are resized. One may be a range, such as "
+        "1..8, or 32..960:32 with a step.",
     ),
     click.option(
         "--outputs",

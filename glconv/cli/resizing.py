@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,6 +16,21 @@ with requires("images"):
     from PIL import Image
 
 _Box = tuple[float, float, float, float]
+
+
+def nearest_size(own: Size, declared: Sequence[object]) -> Size:
+    """The height and width nearest to an image's own, where one or both may be ranges."""
+    sides = list(zip(own, declared, strict=True))
+    # Where one side is fixed, or too long for its range, the image keeps its proportions.
+    scale = next((side / pixels for pixels, side in sides if isinstance(side, int)), 1)
+    scale = min([scale, *(side[-1] / pixels for pixels, side in sides if isinstance(side, range))])
+    height, width = (
+        min(side[::-1], key=lambda n: abs(n - pixels * scale))
+        if isinstance(side, range)
+        else pixels
+        for pixels, side in sides
+    )
+    return height, width
 
 
 def fitted(planes: Array, size: Size, settings: Preprocessing) -> Array:

@@ -17,32 +17,53 @@ from glconv.engine.feeds import Feeds
 from glconv.engine.runner import Runner
 from glconv.engine.spill import Spill, spill
 from glconv.engine.tensors import Argument, run_plan
-from glconv.errors import PrecisionError
+from glconv.engine.tiling import Tiling
+from glconv.errors import LimitError, PrecisionError
+from glconv.graph import Graph
 from glconv.target.runtime import Held
 
 # NumPy copies a layer twice to unpack it. Past this many values, that is worth compiling a shader.
 _UNPACKED_ON_DEVICE = 2**23
+_MOST_WHOLE = 2**28
 
 
 def checked_run(model: Runner, inputs: Sequence[Any], tolerance: float | None) -> Report:
-    """An image that a plain call would run in tiles is compared in the same tiles."""
+    """An image that a plain call would run in tiles is compared in the same tiles.
+
+    Their joined outputs are also set against the whole image's, where the host can compute those.
+    """
     feeds = model.feeds(inputs)
     if not (tiling := model.tiling_of(feeds)):
-        return _checked_whole(model, feeds, tolerance)
-    reports = []
+        return _checked_whole(model, feeds, None, tolerance)[0]
+    reports, whole = [], _whole_graph(model, feeds)
 
     def check(tile: Feeds) -> dict[str, Array]:
-        reports.append(_checked_whole(model, tile, tolerance))
-        return {}
+        report, outputs = _checked_whole(model, tile, tiling, tolerance)
+        reports.append(report)
+        return outputs if whole else {}
 
-    model.in_tiles(tiling, feeds, check)
-    return replace(
+    joined = model.in_tiles(tiling, feeds, check)
+    report = replace(
         reports[0],
         layers=_worst([report.layers for report in reports], tiling.corners),
         outputs=_worst([report.outputs for report in reports], tiling.corners),
         problem=next(filter(None, (report.problem for report in reports)), None),
         inputs=f"{len(reports)} tiles of {reports[0].inputs}",
     )
+    if whole is None or not report.ok:
+        return report
+    arrays = {name: np.asarray(feed) for name, feed in feeds.items()}
+    seams = compare_layers(whole, arrays, model.plan, {}, joined, renderer="", tolerance=tolerance)
+    return replace(report, outputs=seams.outputs)
+
+
+def _whole_graph(model: Runner, feeds: Feeds) -> Graph | None:
+    """The network's own graph for the whole image, unless its reference takes too much memory."""
+    try:
+        graph = model.variants.graph(model.variants.sizes_of(feeds))
+    except LimitError:
+        return None
+    return graph if all(math.prod(x.shape) <= _MOST_WHOLE for x in graph.values) else None
 
 
 def _worst(
@@ -56,14 +77,18 @@ def _worst(
     return tuple(max(items, key=lambda x: x.relative) for items in zip(*placed, strict=True))
 
 
-def _checked_whole(model: Runner, feeds: Feeds, tolerance: float | None) -> Report:
-    loaded, arguments = model.load(feeds, shipped=True)
+def _checked_whole(
+    model: Runner, feeds: Feeds, tiling: Tiling | None, tolerance: float | None
+) -> tuple[Report, dict[str, Array]]:
+    """With a `tiling`, `feeds` are one tile, whose outputs come beside the report."""
+    variant = model.loaded_variant(feeds, tiling, shipped=True)
+    loaded, arguments = variant.on(model.device), [feeds[x.name] for x in variant.plan.inputs]
     with spill() as layers, spill() as outputs:
         problem = _record(loaded, arguments, layers, outputs)
         with loaded.device.current:  # the reference can use the memory of the run's textures
             loaded.device.runtime.pool.trim(keep_spares=False)
-        return compare_layers(
-            model.variant_for(feeds).graph,
+        report = compare_layers(
+            variant.graph,
             {name: np.asarray(feed) for name, feed in feeds.items()},
             loaded.plan,
             layers,
@@ -72,6 +97,7 @@ def _checked_whole(model: Runner, feeds: Feeds, tolerance: float | None) -> Repo
             tolerance=tolerance,
             problem=problem,
         )
+        return report, dict(outputs) if tiling else {}
 
 
 def _record(

@@ -22,6 +22,9 @@ from glconv.graph.precision import is_share
 from glconv.halves import FLUSHED
 from glconv.ops.arguments import real
 from glconv.reference import bands
+from glconv.sizes.extents import (
+    sizes_of,
+)
 from glconv.target.layout import Layout, Place
 from glconv.target.plan import Plan
 
@@ -152,7 +155,7 @@ def difference(
     place = None
     if layout:
         number = int(np.ravel_multi_index(index, shape)) if shape else 0
-        place = layout.locate(tuple(map(int, np.unravel_index(number, layout.shape))))
+        place = layout.locate(tuple(map(int, np.unravel_index(number, sizes_of(layout.shape)))))
     with np.errstate(all="ignore"):
         absolute = float(_gaps(np.asarray(actual[index]), np.asarray(expected[index]), negligible))
     return Difference(
@@ -263,8 +266,9 @@ def compare_layers(
         judge = partial(difference, tolerance=allowed, negligible=negligible)
         for port in ports:
             actual = outputs[port.name]
+            layout = port.layout if actual.shape == port.shape else None  # not if joined from tiles
             of_outputs[port.name] = judge(
-                actual, found.nearest_to(actual), name=port.name, layout=port.layout, scale=scale
+                actual, found.nearest_to(actual), name=port.name, layout=layout, scale=scale
             )
         if (layer := by_name.get(value.name)) is None:
             return found

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from glconv.arrays import Array, as_array
+from glconv.engine.ranges import is_single
 from glconv.engine.tensors import Argument, Tensor, as_argument
-from glconv.errors import ArgumentError, ArgumentTypeError
+from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
 from glconv.frontend.networks import TensorInfo
 from glconv.graph import Graph, Value, build
-from glconv.limits import check_shape
+from glconv.limits import MAX_OPEN_VALUES, check_shape
 from glconv.ops.arguments import integer
 
 Feeds = dict[str, Argument]
@@ -36,7 +37,8 @@ def checked_feeds(infos: Sequence[TensorInfo], inputs: Sequence[Any]) -> Feeds:
         feed = given[info.name]
         if info.is_static or not isinstance(feed, Value):  # a Value means a call inside a trace
             feed = (as_array if info.is_static else as_argument)(feed, repr(info.name))
-        info.check(feed.shape)
+        if not (info.has_ranges and is_single(feed.shape)):
+            info.check(feed.shape)
         # A Tensor holds floats, whatever it was made from.
         if np.dtype(info.dtype).kind != "f" and not isinstance(feed, Tensor | Value):
             info.check_values(feed)
@@ -67,19 +69,29 @@ def as_inputs(sample: Any) -> Sequence[Any]:
     return sample if isinstance(sample, tuple) else (sample,)
 
 
-def narrowed(info: TensorInfo, shape: Sequence[Any] | None) -> TensorInfo:
-    """`info` with the sizes that `shape` fixes. None, -1 or a name leaves one as it is."""
+def with_shape(info: TensorInfo, shape: Sequence[Any] | None) -> TensorInfo:
+    """`info` with the sizes and ranges of `shape`. None, -1 or a name leaves one as it is."""
     if shape is None:
         return info
-    what = f"the shape of input {info.name!r}"
     declared = [None] * len(shape) if info.shape is None else info.shape
-    sizes = [s if s is None or isinstance(s, str) else integer(what, s, least=-1) for s in shape]
-    merged = [
-        new if isinstance(new, int) and new >= 0 else old
-        for old, new in zip(declared, sizes, strict=False)
-    ]
-    info.check((*merged, *sizes[len(merged) :]))
-    check_shape(
-        tuple(size if isinstance(size, int) else 1 for size in merged), f"input {info.name!r}"
-    )
+    if len(shape) != len(declared):
+        info.check(tuple(shape))
+    sizes = [_size(f"the shape of input {info.name!r}", size) for size in shape]
+    merged = [old if new is None else new for old, new in zip(declared, sizes, strict=True)]
+    rooms = (x[-1] if isinstance(x, range) else x if isinstance(x, int) else 1 for x in merged)
+    check_shape(tuple(rooms), f"input {info.name!r}")
     return dataclasses.replace(info, shape=merged)
+
+
+def _size(what: str, size: Any) -> int | range | None:
+    if size is None or isinstance(size, str):
+        return None
+    if not isinstance(size, range):
+        return None if (number := integer(what, size, least=-1)) < 0 else number
+    if not size or size.step < 0 or size.start < 1:
+        raise ArgumentError(f"a range in {what} must rise from 1 or more, unlike {size}")
+    if (size[-1] - size[0]) // size.step >= MAX_OPEN_VALUES:
+        raise LimitError(
+            f"{size} in {what} has more than {MAX_OPEN_VALUES:,} sizes: give it a step"
+        )
+    return size if len(size) > 1 else size[0]

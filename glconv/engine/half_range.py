@@ -95,6 +95,7 @@ class RangeWatch:
         assert source is not None
         source = dataclasses.replace(source, wide=source.wide | suspects)
         plan = compile_graph(target_of(self._plan.profile), source, self._plan.profile)
+        plan = plan if self._plan.given is None else plan.at(self._plan.given)
         return plan, self._runtime.load(plan)
 
     def _values(self, port: Port, leases: Leases) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from glconv.frontend.networks import Network, TensorInfo
-from glconv.graph import Graph, Value, build
+from glconv.graph import Graph, Value, build, counts, remaps
 from glconv.graph.checks import exactly
 from glconv.ops.activations import clip
 
@@ -24,10 +24,15 @@ def inline(
         copy = Value(value.op, [copies[x] for x in value.inputs], value.shape, value.name)
         copy.bounds, copy.dtype = value.bounds, value.dtype
         copy.is_wide = value.is_wide or value.name in wide
-        if value.resized is not None:
-            copy.resized = value.resized._replace(source=copies[value.resized.source])
         copies[value] = copy
+    sizes: dict[Value, int] = {}
     for name, value in graph.outputs.items():
+        if part := counts.real_part(value):  # in the trace, its size is a count again
+            (axis, size), whole = part, copies[value.inputs[0]]
+            if size not in sizes:
+                sizes[size] = counts.count(copies[size], 0, whole.shape[axis])
+            copies[value] = remaps.first(whole, axis, sizes[size])
+            copies[value].is_wide = whole.is_wide
         if value.inputs and (dtype := np.dtype(infos[name].dtype)).kind in "iub":
             copies[value].dtype = dtype
     return {name: copies[value] for name, value in graph.outputs.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from glconv.engine.tiling import SMALL_SIDE, Tiler, Tiling
+from glconv.engine.tiling import Tiler, Tiling
 from glconv.engine.variants import Sizes
 from glconv.errors import Error, LimitError
 from glconv.frontend.networks import Network
@@ -25,9 +25,7 @@ def tiling_for(network: Network, sizes: Sizes, plan_for: Callable[[Sizes], Plan]
     if needed <= MAX_WHOLE_BYTES:
         return None
     try:
-        tiler = Tiler(network, sizes)
-        if max(tiler.image) > SMALL_SIDE:
-            return _fitting(tiler, plan_for)
+        return _fitting(Tiler(network, sizes), plan_for)
     except NotLocal as reason:
         if refusal is not None:
             raise LimitError(f"{refusal}. It cannot run in tiles, as {reason}") from refusal

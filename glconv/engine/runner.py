@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,10 +17,11 @@ from glconv.engine.feeds import (
     check_indices,
     checked_feeds,
     in_own_type,
-    narrowed,
+    with_shape,
 )
 from glconv.engine.inlining import inline
 from glconv.engine.memory_bound import tiling_for
+from glconv.engine.ranges import Declared, by_size_name, largest
 from glconv.engine.targets import as_profile
 from glconv.engine.tensors import Argument, Tensor, run_plan, with_types
 from glconv.engine.tiling import Tiling
@@ -28,8 +29,10 @@ from glconv.engine.variants import Sizes, Variant, Variants
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.frontend.imported import ImportedNetwork
 from glconv.frontend.networks import CACHED_SIZES, Network, TensorInfo, shapes_by_name
-from glconv.graph import Value
+from glconv.graph import Graph, Value
+from glconv.graph.counts import real_part
 from glconv.schedule.tuning import TuningLike, as_tuning
+from glconv.sizes.dims import is_open, users_code
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
 
@@ -56,22 +59,21 @@ class Runner:
         self.tuning = as_tuning(tuning)
         self._device = device if isinstance(device, Device) else self.profile
         fixed = {} if shapes is None else shapes_by_name(network.inputs, shapes)
-        self._inputs = [narrowed(info, fixed.get(info.name)) for info in network.inputs]
+        self._inputs = [with_shape(info, fixed.get(info.name)) for info in network.inputs]
         if isinstance(samples, np.ndarray | Tensor | Mapping):
             samples = [samples]
-        self.samples = [
-            {name: np.array(x) for name, x in self.feeds(as_inputs(sample)).items()}
-            for sample in samples or ()
-        ]
+        self.samples: list[dict[str, Array]] = []
         """The sample inputs, each by name."""
-        self.variants = Variants(network, self.tuning, self.samples)
+        self.variants = Variants(network, self.tuning, self.samples, self._inputs)
+        for feeds in map(self.feeds, map(as_inputs, samples or ())):
+            self.samples.append({name: np.array(x) for name, x in feeds.items()})
         self._sizes: Sizes | None = None
         """The sizes of the latest run. Before the first, they are the sizes that were given."""
         self._overriding: LruCache[Self] = LruCache(CACHED_SIZES)
         self._tilings: LruCache[Tiling | None] = LruCache(CACHED_SIZES)
         self._latest: Variant | None = None
         self._latest_plain: Variant | None = None
-        if not any(info.is_static or info.fixed_shape is None for info in self._inputs):
+        if not any(info.is_static or info.known_shape is None for info in self._inputs):
             self._sizes = self.sizes_from(None)
         elif self.samples:
             self._sizes = self.variants.sizes_of(self.samples[0])
@@ -129,12 +131,16 @@ class Runner:
 
     def get_outputs(self) -> list[TensorInfo]:
         outputs = list(self.network.outputs)
-        if not self._sizes or any(info.fixed_shape is None for info in self._inputs):
+        if not self._sizes or any(info.known_shape is None for info in self._inputs):
             return outputs
+        if self.variants.has_ranges:
+            static = self._sizes.static
+            graphs = [x.result for x in self.variants.cases(self.declared(None, static), static)]
+            return [_in_all(info, graphs) for info in outputs]
         tiling = self._tiling(self._sizes)
         values = self.variants.graph(tiling.tile if tiling else self._sizes).outputs
         shapes: dict[str, Any] = {
-            name: [*tiling.output_shape(name, y.shape)] if tiling else _declared_shape(y)
+            name: [*tiling.output_shape(name)] if tiling else _declared_shape(y)
             for name, y in values.items()
         }
         return [dataclasses.replace(x, shape=shapes[x.name]) for x in outputs]
@@ -148,7 +154,9 @@ class Runner:
 
     def feeds(self, inputs: Sequence[Any]) -> Feeds:
         """A call's inputs, given in order or as one mapping, checked and by name."""
-        return checked_feeds(self._inputs, inputs)
+        with users_code(False):
+            feeds = checked_feeds(self._inputs, inputs)
+        return feeds if Value in map(type, feeds.values()) else self.variants.filled(feeds)
 
     def variant(self, shapes: Any = None, profile: ProfileLike | None = None) -> Variant:
         """The graph and the GPU's plan for these input sizes and profile, or the model's own."""
@@ -179,18 +187,21 @@ class Runner:
         where = device or self._device
 
         def find() -> Tiling | None:
+            if self.variants.has_ranges:  # their plan has the room for all of them
+                self._plain_variant(sizes, where)
+                return None
             return tiling_for(self.network, sizes, lambda x: self._plain_variant(x, where).plan)
 
         return self._tilings.get(sizes.key, find)
 
-    def sizes_from(self, shapes: Any, static: Mapping[str, Array] | None = None) -> Sizes:
-        """Fills in the open sizes. `static` has the values of the inputs that shape the graph."""
+    def declared(self, shapes: Any, static: Collection[str] = ()) -> Declared:
+        """The inputs' shapes, with `shapes` over them. Those that are `static` are left out."""
         given = {} if shapes is None else shapes_by_name(self._inputs, shapes)
-        sizes = {}
+        declared = {}
         for info in self._inputs:
-            if static and info.name in static:
+            if info.name in static:
                 continue
-            shape = narrowed(info, given.get(info.name)).fixed_shape
+            shape = with_shape(info, given.get(info.name)).known_shape
             if shape is None or info.is_static:
                 raise ArgumentError(
                     f"the values of input {info.name!r} shape the graph: run the model first"
@@ -198,28 +209,58 @@ class Runner:
                     else f"input {info.name!r} has open sizes ({info.shape}): "
                     "fix them with shapes=, or run the model first"
                 )
-            sizes[info.name] = shape
-        return Sizes(sizes, {name: np.array(x) for name, x in (static or {}).items()})
+            declared[info.name] = shape
+        return declared
+
+    def sizes_from(self, shapes: Any, static: Mapping[str, Array] | None = None) -> Sizes:
+        """Fills in the open sizes: a range, with the largest that the network takes.
+
+        `static` has the values of the inputs that shape the graph.
+        """
+        values = {name: np.array(x) for name, x in (static or {}).items()}
+        declared: Any = self.declared(shapes, values)
+        if any(isinstance(size, range) for size in by_size_name(declared).values()):
+            declared = largest(self.variants.cases(declared, values))
+        return Sizes(declared, values)
 
     def load(self, feeds: Feeds, *, shipped: bool = False) -> tuple[LoadedPlan, list[Argument]]:
         """The plan for `feeds` on the device, and its arguments in order.
 
         It is the plan of a plain call, or with `shipped`, the one that an export holds.
         """
-        variant = self.variant_for(feeds) if shipped else self.plain_variant_for(feeds)
+        variant = self.loaded_variant(feeds, shipped=shipped)
+        return variant.on(self.device), [feeds[port.name] for port in variant.plan.inputs]
+
+    def loaded_variant(
+        self, feeds: Feeds, tiling: Tiling | None = None, *, shipped: bool = False
+    ) -> Variant:
+        """The variant that `load` gives the plan of. With a `tiling`, `feeds` are one tile."""
+        sizes = tiling.tile if tiling else self.variants.sizes_of(feeds)
+        if shipped:
+            variant = self.variants.get(sizes, self.profile, for_gpu=True)
+        else:
+            variant = self._plain_variant(sizes, self.device)
         check_indices(variant.graph, feeds)
-        loaded = variant.on(self.device)
-        self._sizes, self._latest = self.variants.sizes_of(feeds), variant
-        self._latest_plain = None if shipped else variant
-        return loaded, [feeds[port.name] for port in variant.plan.inputs]
+        variant.on(self.device)
+        self._sizes, self._latest = sizes, variant
+        self._latest_plain = None if shipped or tiling else variant
+        return variant
 
     def _run(self, feeds: Feeds) -> dict[str, Any]:
         if Value in map(type, feeds.values()):
-            graph = self.variants.graph(self.variants.sizes_of(feeds))
-            return inline(self.network, graph, feeds, self.variants.kept_wide(self.profile))
+            with users_code(False):
+                return self._inlined(feeds)
         if not (tiling := self.tiling_of(feeds)):
             return self._run_whole(feeds)
-        return self.in_tiles(tiling, feeds, self._run_whole)
+        return self.in_tiles(tiling, feeds, lambda tile: self._run_whole(tile, tiling))
+
+    def _inlined(self, feeds: Feeds) -> dict[str, Value]:
+        sizes = self.variants.sizes_of(feeds)
+        if any(is_open(*shape) for shape in sizes.shapes.values()):
+            graph = self.network.graph(sizes.shapes, sizes.static)
+        else:
+            graph = self.variants.graph(sizes)
+        return inline(self.network, graph, feeds, self.variants.kept_wide(self.profile))
 
     def in_tiles(
         self, tiling: Tiling, feeds: Feeds, run_tile: Callable[[Feeds], dict[str, Array]]
@@ -229,9 +270,10 @@ class Runner:
         self._sizes = self.variants.sizes_of(feeds)
         return results
 
-    def _run_whole(self, feeds: Feeds) -> dict[str, Any]:
-        loaded, arguments = self.load(feeds)
-        outputs = self.plain_variant_for(feeds).graph.outputs
+    def _run_whole(self, feeds: Feeds, tiling: Tiling | None = None) -> dict[str, Any]:
+        variant = self.loaded_variant(feeds, tiling)
+        loaded, outputs = variant.on(self.device), variant.graph.outputs
+        arguments = [feeds[port.name] for port in variant.plan.inputs]
         with loaded.device.current:
             tensors = with_types(run_plan(loaded, arguments), outputs.values())
             results = dict(zip(outputs, tensors, strict=True))
@@ -300,7 +342,14 @@ class Runner:
         return f"{type(self).__name__}({inputs}; {self.plan if self._sizes else self.profile.name})"
 
 
-def _declared_shape(output: Value) -> list[int | str | None]:
+def _declared_shape(output: Value) -> list[Any]:
     """The size of a counted axis is left open, as it changes from run to run."""
-    counted = output.count and output.count.axis
-    return [None if axis == counted else size for axis, size in enumerate(output.shape)]
+    counted, _ = real_part(output) or (None, None)
+    return [None if axis == counted or is_open(n) else n for axis, n in enumerate(output.shape)]
+
+
+def _in_all(info: TensorInfo, graphs: Sequence[Graph]) -> TensorInfo:
+    """An output with the sizes that it has in all these graphs."""
+    shapes = [_declared_shape(graph.outputs[info.name]) for graph in graphs]
+    sizes = [own[0] if len(set(own)) == 1 else None for own in zip(*shapes, strict=False)]
+    return dataclasses.replace(info, shape=sizes if len({*map(len, shapes)}) == 1 else None)

@@ -11,6 +11,9 @@ import numpy as np
 from glconv.arrays import Array
 from glconv.engine.devices import Device, LoadedPlan
 from glconv.engine.targets import conversion_plan
+from glconv.sizes.extents import (
+    sizes_of,
+)
 from glconv.target.layout import Layout
 from glconv.target.pool import Lease
 from glconv.target.runtime import Leases
@@ -27,7 +30,9 @@ def _plain(device: Device, layout: Layout) -> Layout | None:
     """The layout through which a tensor travels, if the device rather than NumPy repacks it."""
     if math.prod(layout.shape) < _REPACK_ON_DEVICE or not device.profile.can_write(layout):
         return None
-    return None if layout.is_row_major else device.profile.plain_layout(layout.shape, layout)
+    # The pass for an open layout would be compiled anew for each size.
+    is_left = layout.is_row_major or layout.is_open
+    return None if is_left else device.profile.plain_layout(layout.shape, layout)
 
 
 def convert(device: Device, leases: Leases, source: Layout, target: Layout) -> Leases:
@@ -67,4 +72,4 @@ def download(device: Device, leases: Leases, layout: Layout) -> Array:
     leaving = device.profile.readable_layout(layout)
     leaving = _plain(device, leaving) or leaving
     texels = read_texels(device, convert(device, leases, layout, leaving), leaving)
-    return leaving.unpack(texels).reshape(layout.shape)
+    return leaving.unpack(texels).reshape(sizes_of(layout.shape))

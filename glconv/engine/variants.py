@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,10 +15,22 @@ from glconv.engine.calibration import kept_wide
 from glconv.engine.devices import Device, LoadedPlan
 from glconv.engine.planning import plan_for
 from glconv.engine.precision_search import Sample
+from glconv.engine.ranges import (
+    Declared,
+    by_size_name,
+    case_of,
+    check_open,
+    graphs_for,
+    is_single,
+    shapes_at,
+)
 from glconv.engine.tensors import Argument
-from glconv.frontend.networks import CACHED_SIZES, Network
+from glconv.frontend.networks import CACHED_SIZES, Network, TensorInfo
 from glconv.graph import Graph
+from glconv.graph.sizing import at_sizes
 from glconv.schedule.tuning import Tuning
+from glconv.sizes.cases import MAX_CASES, Case
+from glconv.sizes.formulas import Given
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
 
@@ -44,23 +57,34 @@ class Sizes:
 
     shapes: dict[str, Shape]
     static: dict[str, Array]
+    graph: Graph | None = None
+    """A tile has its own, which the network might not give for an image of that size."""
 
     @property
     def key(self) -> tuple[object, ...]:
         values = [(array.shape, array.dtype, array.tobytes()) for array in self.static.values()]
-        return (*self.shapes.values(), *values)
+        return (*self.shapes.values(), *values, self.graph)
 
 
 class Variants:
     """The cache of one network's plans."""
 
     def __init__(
-        self, network: Network, tuning: Tuning, samples: Sequence[Mapping[str, Array]]
+        self,
+        network: Network,
+        tuning: Tuning,
+        samples: Sequence[Mapping[str, Array]],
+        inputs: Sequence[TensorInfo],
     ) -> None:
+        """One plan serves many sizes of those `inputs` that have ranges."""
+        self._inputs = inputs
+        self.has_ranges = any(info.has_ranges for info in inputs if not info.is_static)
         self._network = network
         self._tuning = tuning
         self._samples = samples
         self._graphs: LruCache[Graph] = LruCache(CACHED_SIZES)
+        self._cases: LruCache[list[Case[Graph]]] = LruCache(CACHED_SIZES)
+        self._open_plans: LruCache[Plan] = LruCache(2 * MAX_CASES)
         self._wide: dict[Profile, frozenset[str]] = {}
         self._cache: LruCache[Variant] = LruCache(CACHED_SIZES)
 
@@ -71,15 +95,65 @@ class Variants:
             {info.name: np.array(feeds[info.name]) for info in inputs if info.is_static},
         )
 
+    def cases(self, declared: Declared, static: Mapping[str, Array]) -> list[Case[Graph]]:
+        """The graphs that cover these shapes of the inputs."""
+
+        def find() -> list[Case[Graph]]:
+            cases = graphs_for(self._network, declared, static)
+            check_open(cases, by_size_name(declared))
+            return cases
+
+        return self._cases.get((*declared.values(), *Sizes({}, dict(static)).key), find)
+
+    def _open_graph(self, sizes: Sizes) -> tuple[Graph, Given]:
+        """The graph with open sizes that has these ones, and their values."""
+        cases = self._cases_for(sizes)
+        number, given = case_of(cases, sizes.shapes)
+        return cases[number].result, given
+
+    def _cases_for(self, sizes: Sizes) -> list[Case[Graph]]:
+        return self.cases(self.ranged(sizes), sizes.static)
+
+    def ranged(self, sizes: Sizes) -> Declared:
+        """The shapes of `sizes`, with the inputs' ranges in their places."""
+        declared: dict[str, tuple[int | range, ...]] = dict(sizes.shapes)
+        for info in self._inputs:
+            if info.has_ranges and info.shape is not None and not info.is_static:
+                own = (*sizes.shapes[info.name], *[1] * len(info.shape))
+                pairs = zip(info.shape, own, strict=False)
+                declared[info.name] = tuple(
+                    a if isinstance(a, int | range) else b for a, b in pairs
+                )
+        return declared
+
+    def filled(self, feeds: dict[str, Argument]) -> dict[str, Argument]:
+        """`feeds`, where a single number fills an input whose shape follows the others'."""
+        lone = [x.name for x in self._inputs if x.has_ranges and is_single(feeds[x.name].shape)]
+        if not lone:
+            return feeds
+        sizes = self.sizes_of(feeds)
+        cases = self._cases_for(sizes)
+        number, given = case_of(cases, sizes.shapes)
+        shapes = shapes_at(cases[number].result, given)
+        return {**feeds, **{name: np.broadcast_to(feeds[name], shapes[name]) for name in lone}}
+
     def graph(self, sizes: Sizes) -> Graph:
-        return self._graphs.get(sizes.key, lambda: self._network.graph(sizes.shapes, sizes.static))
+        def make() -> Graph:
+            graph, given = self._open_graph(sizes)
+            return at_sizes(graph, given) if self.has_ranges else graph
+
+        return sizes.graph or self._graphs.get(sizes.key, make)
 
     def get(self, sizes: Sizes, profile: Profile, *, for_gpu: bool) -> Variant:
         """`for_gpu` picks the form that ships, and not the one that suits a software renderer."""
 
         def compile() -> Variant:
-            graph = self.graph(sizes)
-            return Variant(graph, self.plan(graph, profile, for_gpu=for_gpu))
+            graph, plan = self.graph(sizes), partial(self.plan, profile=profile, for_gpu=for_gpu)
+            if not self.has_ranges:
+                return Variant(graph, plan(graph))
+            source, given = self._open_graph(sizes)
+            shared = self._open_plans.get((profile, for_gpu, source), partial(plan, source))
+            return Variant(graph, shared.at(given))
 
         return self._cache.get((profile, for_gpu, *sizes.key), compile)
 

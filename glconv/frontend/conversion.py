@@ -1,4 +1,4 @@
-"""Builds the graph for one size of the inputs, node by node."""
+"""Builds the graph for some sizes of the inputs, which may be open, node by node."""
 
 from __future__ import annotations
 
@@ -15,14 +15,13 @@ from glconv.frontend.builders import integers
 from glconv.frontend.model_file import Node
 from glconv.frontend.networks import fits_shaders
 from glconv.frontend.registry import Call, Evaluator, Operator, OperatorTable
-from glconv.graph import Graph, Value, build, nodes
-from glconv.graph.bounds import bounds_of
+from glconv.frontend.shape_arithmetic import as_value, in_type, numbers_in
+from glconv.graph import Graph, Value, build, counts, nodes
 from glconv.graph.checks import exactly
 from glconv.graph.graph import check_nodes
 from glconv.graph.origins import computed
 from glconv.reference import interpreter
-
-_DEPENDS_ON_A_COUNT = "it needs to know how many boxes suppression keeps, which depends on the data"
+from glconv.sizes.dims import building, is_open
 
 
 class _Tensor(NamedTuple):
@@ -32,6 +31,8 @@ class _Tensor(NamedTuple):
     dtype: np.dtype[Any]
     exact: Value | None = None
     """A slower way to compute whole numbers, if `value` is right only to a float's precision."""
+    sizes: Array | None = None
+    """Its numbers, if they are settled by the open sizes. Some of them are `Dim`s."""
 
     @property
     def may_be_large(self) -> bool:
@@ -44,14 +45,10 @@ def _known(array: Array) -> _Tensor:
 
 
 def _fold(tensor: _Tensor) -> Array:
-    """What a converter built on constants, in the type that the format gives it.
-
-    The size of a counted axis is taken to be its capacity.
-    """
+    """What a converter built on constants, in the type that the format gives it."""
     array = build.array_of(tensor.value)
     if array is None:
-        graph = Graph([], {"": tensor.value}).rewrite(_size_at_capacity)
-        *_, (_, array) = interpreter.evaluate(graph, {})
+        (array,) = interpreter.outputs(counts.at_capacity(Graph([], {"": tensor.value})), {})
     with np.errstate(all="ignore"):
         return np.asarray(array, tensor.dtype)
 
@@ -60,11 +57,18 @@ def _folded(tensor: _Tensor) -> _Tensor:
     """Weights keep their origin, unless their type rounds or wraps what it gives."""
     array, source = _fold(tensor), build.array_of(tensor.value)
     keeps_values = array.dtype in (np.float32, np.float64) or source is array
-    return _Tensor(computed(array, tensor.value), array.dtype) if keeps_values else _known(array)
+    if not keeps_values or any(map(counts.counts_in, Graph([], {"": tensor.value}).values)):
+        return _known(array)
+    return _Tensor(computed(array, tensor.value), array.dtype)
 
 
-def _size_at_capacity(old: Value, new: Value) -> Value | None:
-    return build.constant(old.op.capacity) if isinstance(old.op, nodes.Size) else None
+def _of_sizes(tensor: _Tensor) -> _Tensor:
+    """What a converter built on open sizes. What they do not settle is left to the device."""
+    if (numbers := numbers_in(tensor.value if tensor.exact is None else tensor.exact)) is None:
+        return tensor
+    numbers = in_type(numbers, tensor.dtype)
+    value = as_value(numbers, tensor.dtype)
+    return _Tensor(value, tensor.dtype, sizes=numbers if is_open(*numbers.flat) else None)
 
 
 class Conversion:
@@ -79,6 +83,8 @@ class Conversion:
         self._checked: dict[str, Value] = {}
         self._twins: set[Value] = set()
         """The real twins of quantised tensors, while no tensor of the model has named them."""
+        self._counted: dict[Value, Array] = {}
+        """The counts that stand for the numbers which static inputs have taken from the data."""
         self._count = 0
 
     def add_input(self, name: str, shape: Sequence[int], dtype: str) -> None:
@@ -87,11 +93,11 @@ class Conversion:
 
     def add_node(self, node: Node) -> None:
         try:
-            if self.runs(node):
-                results = self._results(node)
-                for position, name in enumerate(node.outputs):
-                    if name:
-                        self._define(name, results[position], node)
+            with building(str(node)):
+                results = self._results(node) if self.runs(node) else []
+            for position, name in enumerate(node.outputs if results else ()):
+                if name:
+                    self._define(name, results[position], node)
         except Error as error:
             raise type(error)(f"{node}: {error}") from error
         except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
@@ -102,7 +108,7 @@ class Conversion:
 
     def runs(self, node: Node) -> bool:
         """Whether the branches that `node` lies in are taken."""
-        return all(self._is_true(name) == taken for name, taken in node.guards)
+        return all(self.is_true(name) == taken for name, taken in node.guards)
 
     def copy(self, sources: Sequence[str], names: Sequence[str]) -> None:
         """Give tensors further names, all at once. A loop gives a name anew in each round."""
@@ -121,7 +127,7 @@ class Conversion:
             name: self._operand(name) if self.known(name) is not None else self._whole(name, True)
             for name in outputs
         }
-        return Graph(self._inputs, values).name_values()
+        return counts.at_capacity(Graph(self._inputs, values)).name_values()
 
     def _tensor(self, name: str) -> _Tensor:
         if name not in self._tensors:
@@ -132,7 +138,11 @@ class Conversion:
         """The values of a tensor, if it is a constant."""
         return build.array_of(self._tensor(name).value)
 
-    def _is_true(self, name: str) -> bool:
+    def is_settled(self, name: str) -> bool:
+        """Whether a tensor's values are known while compiling, if only from the open sizes."""
+        return self.known(name) is not None or self._tensor(name).sizes is not None
+
+    def is_true(self, name: str) -> bool:
         return bool(self._static(name).item())
 
     def _operand(self, name: str) -> Value:
@@ -142,15 +152,26 @@ class Conversion:
         return self._tensor(name).value
 
     def _static(self, name: str) -> Array:
-        return _fold(self._tensor(name))
+        """The values of a tensor that shapes the graph. They are `Dim`s unless it is a constant."""
+        tensor = self._tensor(name)
+        if self.known(name) is not None:
+            return _fold(tensor)
+        numbers = tensor.sizes
+        if numbers is None and tensor.dtype.kind in "iu":
+            numbers = numbers_in(tensor.value, self._counted)
+        if numbers is None:
+            raise UnsupportedError(f"it needs the values of {name!r} while compiling")
+        return numbers
 
-    def _varies(self, name: str) -> bool:
-        """Whether a static input holds the size of a counted axis."""
-        return self.known(name) is None and len(set(bounds_of(self._operand(name)))) > 1
+    def _fixed(self, name: str) -> Array:
+        """As `_static`, for a reader that takes no `Dim`."""
+        if (known := self.known(name)) is not None:
+            return known
+        return self._static(name).astype(self.dtype(name))
 
     def _whole(self, name: str, is_output: bool = False) -> Value:
         """An operand that holds exactly the format's whole numbers, or else fails the run."""
-        value, _, exact = tensor = self._tensor(name)
+        value, _, exact, _ = tensor = self._tensor(name)
         if not tensor.may_be_large:
             return self._operand(name)
         if (array := self.known(name)) is not None:
@@ -182,27 +203,24 @@ class Conversion:
                 value.is_wide |= needs_width
                 if isinstance(value.op, nodes.Checked):
                     value.op = nodes.Checked(value.op.error, f"{node}: {value.op.message}")
-                pending += value.inputs
+                pending += [*value.inputs, *(x.source for x in counts.counts_in(value))]
                 self._count += bool(value.inputs)
         check_nodes(self._count)
 
     def _results(self, node: Node) -> list[_Tensor]:
         if node.operator in ("If", "IF"):
-            first = 1 if self._is_true(node.inputs[0]) else 1 + len(node.outputs)
+            first = 1 if self.is_true(node.inputs[0]) else 1 + len(node.outputs)
             taken = node.inputs[first : first + len(node.outputs)]
             node = dataclasses.replace(node, inputs=[node.inputs[0], *taken])
         names = values_read(node, self._operators)
-        arrays = {name: array for name in names if (array := self.known(name)) is not None}
-        folds = all(name in arrays for name in names)
         operator = self._operators.of(node)
-        if not folds:
-            if operator is None:
-                raise UnsupportedError(_DEPENDS_ON_A_COUNT)
+        if operator and not all(map(self.is_settled, names)):
             return self._convert_exactly(node, operator)
+        tensors = [self._tensor(name) for name in node.inputs if name]
+        if operator and any(x.sizes is not None or is_open(*x.value.shape) for x in tensors):
+            return [_of_sizes(y) for y in self._convert(node, operator, self._operand)]
+        arrays = {name: self._fixed(name) for name in names}
         results = self._convert(node, operator, self._operand) if operator else []
-        tensors = [*results, *(self._tensor(name) for name in node.inputs if name)]
-        if operator and any(tensor.value.count for tensor in tensors):
-            return results
         is_done = all(build.array_of(result.value) is not None for result in results)
         is_exact = is_done or all(map(fits_shaders, arrays.values()))
         can_evaluate = self._evaluator.accepts(node)
@@ -225,7 +243,7 @@ class Conversion:
             return results
 
         def operand(name: str) -> Value:
-            value, _, exact = self._tensor(name)
+            value, _, exact, _ = self._tensor(name)
             is_moved = exact is None and all(_only_moves(y.value, value) for y in results)
             return self._operand(name) if is_moved else self._whole(name)
 
@@ -237,20 +255,11 @@ class Conversion:
         positions = operator.positions(node, operator.static)
         static = {role: node.inputs[i] for i, role in positions.items() if node.inputs[i]}
         names = [name for i, name in enumerate(node.inputs) if i not in positions]
-        varying = {
-            role: operand(static.pop(role))
-            for role in operator.may_vary
-            if role in static and self.known(static[role]) is None
-        }
         arrays = {role: self._static(name) for role, name in static.items()}
         call = Call(node, arrays, [self.dtype(name) for name in names if name])
-        call.varying = varying
+        call.static_dtypes = {role: self.dtype(name) for role, name in static.items()}
         result = operator.convert(call, *(operand(name) if name else None for name in names))
         values = [result] if isinstance(result, Value) else result
-        if any(map(self._varies, static.values())) and not (
-            operator.follows_counts and values[0].count
-        ):
-            raise UnsupportedError(_DEPENDS_ON_A_COUNT)
         return [
             _Tensor(y, call.other_dtypes.get(i, call.dtype), call.exact)
             for i, y in enumerate(values)

@@ -15,6 +15,7 @@ from glconv.frontend.networks import TensorInfo
 from glconv.frontend.registry import Evaluator, OperatorTable
 from glconv.frontend.support import check_support, convert_all
 from glconv.graph import Graph
+from glconv.sizes import agree
 
 
 class ImportedNetwork:
@@ -87,7 +88,7 @@ class ImportedNetwork:
             for name, size in zip(names, shapes[info.name], strict=False):
                 if isinstance(name, str) and name not in loose:
                     other, other_size = first.setdefault(name, (info.name, size))
-                    if size != other_size:
+                    if not agree([size], [other_size]):
                         raise ArgumentError(
                             f"the size {name!r} is {other_size} in input {other!r}, "
                             f"but {size} in input {info.name!r}"

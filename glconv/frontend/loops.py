@@ -58,9 +58,9 @@ def _unroll(conversion: Conversion, node: Node, loop: Loop, body: Sequence[Node]
         conversion.copy(values, loop.variables)
         for position in range(len(body)):
             add_node(conversion, body, position)
-        if (goes_on := conversion.known(loop.condition)) is None:
+        if not conversion.is_settled(loop.condition):
             raise UnsupportedError(f"{node}: its condition depends on the data")
-        if not goes_on.item():
+        if not conversion.is_true(loop.condition):
             conversion.copy(loop.variables, node.outputs)
             return
         values = loop.following

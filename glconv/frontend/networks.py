@@ -14,6 +14,7 @@ from glconv.frontend.preprocessing import Labels, Preprocessing
 from glconv.graph import Graph
 from glconv.limits import MAX_INTEGER
 from glconv.ops.arguments import is_sequence
+from glconv.sizes import Dim, agree
 
 CACHED_SIZES = 8
 _ONNX_TYPES = {"float32": "float", "float64": "double"}
@@ -26,13 +27,26 @@ def fits_shaders(array: Array) -> bool:
     return bool(array.min(initial=0) >= -MAX_INTEGER and array.max(initial=0) <= MAX_INTEGER)
 
 
+def format_size(size: object) -> str:
+    """A declared size, as the command line writes it."""
+    if not isinstance(size, range):
+        return "?" if size is None else str(size)
+    return f"{size[0]}..{size[-1]}" + (f":{size.step}" if size.step > 1 else "")
+
+
+def _allows(declared: object, size: Any) -> bool:
+    if isinstance(declared, range):
+        return isinstance(size, Dim) or size in declared
+    return not isinstance(declared, int) or agree([declared], [size])
+
+
 @dataclass(frozen=True)
 class TensorInfo:
     """An input or an output of a model, as onnxruntime describes one."""
 
     name: str
-    shape: list[int | str | None] | None
-    """An open size is a name or None. The whole is None if even the rank is open."""
+    shape: Sequence[int | range | str | None] | None
+    """An open size is a range, a name or None. The whole is None if even the rank is open."""
     dtype: str = "float32"
     is_static: bool = False
     """Of an input: whether its values shape the graph, so that each new one compiles a plan."""
@@ -69,6 +83,16 @@ class TensorInfo:
         return list(dict.fromkeys(shapes))
 
     @property
+    def has_ranges(self) -> bool:
+        return any(isinstance(size, range) for size in self.shape or ())
+
+    @property
+    def known_shape(self) -> tuple[int | range, ...] | None:
+        """The shape, if each size is a number or a range."""
+        sizes = tuple(size for size in self.shape or () if isinstance(size, int | range))
+        return sizes if self.shape is not None and len(sizes) == len(self.shape) else None
+
+    @property
     def limits(self) -> tuple[int, int] | None:
         """Of whole numbers or booleans: the least and the greatest that a shader can be given."""
         if self.dtype == "bool":
@@ -81,10 +105,9 @@ class TensorInfo:
     def check(self, shape: tuple[object, ...]) -> None:
         """Refuse a shape that does not fit."""
         if self.shape is not None and (
-            len(shape) != len(self.shape)
-            or any(isinstance(a, int) and a != b for a, b in zip(self.shape, shape, strict=True))
+            len(shape) != len(self.shape) or not all(map(_allows, self.shape, shape))
         ):
-            wanted = ", ".join("?" if size is None else str(size) for size in self.shape)
+            wanted = ", ".join(map(format_size, self.shape))
             raise ArgumentError(f"input {self.name!r} must have shape ({wanted}), not {shape}")
 
     def check_values(self, feed: Array) -> None:

@@ -13,6 +13,7 @@ from glconv.errors import ArgumentError
 from glconv.frontend.model_file import Node
 from glconv.graph import Value
 from glconv.ops.arguments import axis_of
+from glconv.sizes import is_open
 
 Converter = Callable[..., Value | Sequence[Value]]
 """Takes a `Call` and the inputs that are not static, with None for one that is left out."""
@@ -27,13 +28,11 @@ class Operator:
     static: Collection[str] = ()
     """The roles of the inputs whose values shape the graph."""
     may_vary: Collection[str] = ()
-    """The static inputs that may depend on the data. Where they do, they are in `Call.varying`."""
+    """The static inputs that may depend on the data. Their numbers are then counts."""
     unread: Collection[str] = ()
     """The roles of the inputs of which only the shape or the type counts."""
     refuses: Callable[[Node], str | None] = lambda node: None
     """Says why a node cannot be built, if its attributes show that."""
-    follows_counts: bool = False
-    """Whether a static shape may hold the size of the first input's counted axis."""
     note: str = ""
     """A remark for the manual's table of operators."""
 
@@ -92,8 +91,8 @@ class Call:
 
         It is a slower way to the same result, for readers that need them exactly.
         """
-        self.varying: dict[str, Value] = {}
-        """The static inputs that are not constants, by role. See `Operator.may_vary`."""
+        self.static_dtypes: dict[str, np.dtype[Any]] = {}
+        """The types of the static inputs, by role. An array that holds a `Dim` does not tell."""
         self._options = {**node.attributes, **static}
 
     @property
@@ -109,9 +108,9 @@ class Call:
         return self._options[name]
 
     def ints(self, name: str, default: Sequence[int] | None = None) -> Shape:
-        """A list of whole numbers. If it is missing or empty, `default` stands in."""
+        """A list of whole numbers, which may be `Dim`s. If it is empty, `default` stands in."""
         given = np.ravel(self[name] if default is None else self.get(name, ())).tolist()
-        return tuple(map(int, given or default or ()))
+        return tuple(x if is_open(x) else int(x) for x in given or default or ())
 
     def axis(self, shape: Shape) -> int:
         return axis_of("axis", self["axis"], shape)

@@ -12,6 +12,9 @@ import numpy as np
 
 from glconv.graph import nodes
 from glconv.graph.value import Value
+from glconv.sizes import high_of, is_open, low_of
+from glconv.sizes.dims import Symbol
+from glconv.sizes.formulas import at_position
 
 Bounds = tuple[float, float]
 """The least and the greatest value."""
@@ -39,14 +42,14 @@ def bounds_of(value: Value) -> Bounds:
 def lies_within(value: Value, low: float, high: float) -> bool:
     """Whether the bounds prove that every value is from `low` to `high`."""
     least, greatest = bounds_of(value)
-    return 0 in value.shape or (low <= least and greatest <= high)
+    return 0 in value.shape or (high_of(low) <= least and greatest <= low_of(high))
 
 
 def assume(value: Value, low: float, high: float) -> Value:
     """Note bounds that the caller knows to hold, and return `value`."""
     least, greatest = value.bounds or UNBOUNDED
     if not isinstance(value.op, nodes.Constant):
-        value.bounds = max(low, least), min(high, greatest)
+        value.bounds = max(low_of(low), least), min(high_of(high), greatest)
     return value
 
 
@@ -108,6 +111,10 @@ _FUNCTIONS: dict[str, Callable[..., Bounds]] = {
 }
 
 
+def _joins_fixed_parts(value: Value, axis: int) -> bool:
+    return value.op == nodes.Concat(axis) and not is_open(*(x.shape[axis] for x in value.inputs))
+
+
 def _sources(value: Value) -> Sequence[Value]:
     """The values whose bounds settle those of `value`."""
     match value.op:
@@ -115,7 +122,7 @@ def _sources(value: Value) -> Sequence[Value]:
             return value.inputs if function in _FUNCTIONS else ()
         case nodes.Concat() | nodes.MatMul():
             return value.inputs
-        case nodes.Gather(axis, indices) if value.inputs[0].op == nodes.Concat(axis):
+        case nodes.Gather(axis, indices) if _joins_fixed_parts(value.inputs[0], axis):
             # The columns of a table of indices each have bounds of their own.
             parts = value.inputs[0].inputs
             ends = np.cumsum([part.shape[axis] for part in parts])
@@ -133,20 +140,27 @@ def _derive(value: Value, sources: Sequence[Bounds]) -> Bounds:
     match value.op:
         case nodes.Constant(array):
             return float(array.min()), float(array.max())
+        case nodes.Size(size):
+            return size.low, size.high
+        case nodes.Table(formula):
+            anywhere = at_position(formula, Symbol("anywhere", (0, high_of(value.shape[0]) - 1)))
+            return low_of(anywhere), high_of(anywhere)
         case _ if not sources:
             return UNBOUNDED
         case nodes.Map(function):
             return _FUNCTIONS[function](*sources)
         case nodes.Gather(axis, indices, fill):
-            is_inside = indices.min() >= 0 and indices.max() < value.inputs[0].shape[axis]
+            is_inside = indices.min() >= 0 and indices.max() < high_of(value.inputs[0].shape[axis])
             return _hull(*sources) if is_inside else _hull(*sources, (fill, fill))
+        case nodes.Remap(border="constant", fill=fill):
+            return _hull(*sources, (fill, fill)) if not math.isnan(fill) else UNBOUNDED
         case nodes.MatMul():
             depth = value.inputs[0].shape[-1]
-            return _product(_product(*sources), (depth, depth))
+            return _product(_product(*sources), (low_of(depth), high_of(depth)))
         case nodes.Reduce("sum"):
             terms = math.prod(value.inputs[0].shape) // math.prod(value.shape)
-            return _product(sources[0], (terms, terms))
-        case nodes.Reduce() if 0 in value.inputs[0].shape:
+            return _product(sources[0], (low_of(terms), high_of(terms)))
+        case nodes.Reduce() if 0 in map(low_of, value.inputs[0].shape):
             return UNBOUNDED
         case nodes.Pool(window, "sum"):
             return _product(sources[0], (0, math.prod(window.kernel)))

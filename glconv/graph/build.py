@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,9 @@ from glconv.boxes import on_axis
 from glconv.errors import ArgumentError
 from glconv.graph import nodes
 from glconv.graph.value import Value
+from glconv.limits import check_shape
+from glconv.sizes import POSITION, Dim, agree, high_of, holds, is_open, low_of
+from glconv.sizes.formulas import follows_sizes, tabulated
 
 
 def placeholder(name: str, shape: Sequence[int]) -> Value:
@@ -28,9 +32,42 @@ def constant(values: ArrayLike) -> Value:
     return Value(nodes.Constant(array), (), array.shape)
 
 
+def number(x: Any) -> Value:
+    """A scalar from a number, which may follow the open sizes."""
+    return Value(nodes.Size(x), (), ()) if isinstance(x, Dim) else constant(float(x))
+
+
+def table(formula: Any, length: int) -> Value:
+    """A vector from an array, or from a formula of `POSITION`."""
+    if isinstance(formula, np.ndarray):
+        return constant(formula)
+    if is_open(length) or follows_sizes(formula):
+        return wide(Value(nodes.Table(formula), (), (length,)))
+    return constant(tabulated(formula, length))
+
+
+def along(x: Value, axis: int, formula: Any) -> Value:
+    """A `table` with a value for each position along an axis of `x`, shaped to broadcast to it."""
+    shape = (x.shape[axis], *[1] * (x.ndim - axis - 1))
+    if isinstance(formula, np.ndarray):
+        return constant(formula.reshape(shape))
+    return reshape(table(formula, shape[0]), shape)
+
+
 def positions(shape: Shape, axis: int) -> Value:
-    """A constant that counts along one axis, and broadcasts to `shape`."""
-    return constant(np.arange(shape[axis]).reshape(on_axis(len(shape), axis, shape[axis])))
+    """Counts along one axis, and broadcasts to `shape`."""
+    column = on_axis(len(shape), axis, shape[axis])
+    if is_open(shape[axis]):
+        return reshape(table(POSITION, shape[axis]), column)
+    return constant(np.arange(shape[axis]).reshape(column))
+
+
+def full(shape: Shape, value: ArrayLike) -> Value:
+    """One number, which keeps its type, at every position of `shape`."""
+    if is_open(*shape):
+        return broadcast(constant(value), shape)
+    check_shape(shape, "the output")
+    return constant(np.broadcast_to(value, shape))
 
 
 def wide(result: Value, *sources: Value) -> Value:
@@ -56,7 +93,7 @@ def scalar_of(value: Value) -> float | None:
 
 def apply(function: str, *operands: Value | float) -> Value:
     """An elementwise function, named as in NumPy, of operands that may broadcast."""
-    values = [x if isinstance(x, Value) else constant(float(x)) for x in operands]
+    values = [x if isinstance(x, Value) else number(x) for x in operands]
     return Value(nodes.Map(function), values, broadcast_shape(function, *(x.shape for x in values)))
 
 
@@ -64,12 +101,16 @@ def broadcast_shape(what: str, *shapes: Shape) -> Shape:
     if len(distinct := set(shapes) - {()}) == 1:
         return distinct.pop()
     rank = max(map(len, shapes))
-    columns = [
-        set(c) - {1} for c in zip(*((1,) * (rank - len(s)) + s for s in shapes), strict=True)
-    ]
-    if any(len(extents) > 1 for extents in columns):
-        raise ArgumentError(f"{what}: shapes {' and '.join(map(str, shapes))} do not broadcast")
-    return tuple(max(extents, default=1) for extents in columns)
+    padded = [(1,) * (rank - len(shape)) + shape for shape in shapes]
+    result = []
+    for column in zip(*padded, strict=True):
+        # An open size never counts as 1, so it must be the size of the others.
+        first, *others = sorted((size for size in column if size != 1), key=is_open) or [1]
+        if not agree([first] * len(others), others):
+            listed = " and ".join(map(str, shapes))
+            raise ArgumentError(f"{what}: shapes {listed} do not broadcast")
+        result.append(first)
+    return tuple(result)
 
 
 def broadcast(x: Value, shape: Shape) -> Value:
@@ -79,7 +120,8 @@ def broadcast(x: Value, shape: Shape) -> Value:
 
 def reshape(x: Value, shape: Sequence[int]) -> Value:
     """As `np.reshape`, with every size given. Raises if the numbers of values differ."""
-    if math.prod(shape) != math.prod(x.shape) or min(shape, default=0) < 0:
+    fits = all(holds(size >= 0) for size in shape)
+    if not fits or not agree([math.prod(x.shape)], [math.prod(shape)]):
         raise ArgumentError(f"cannot reshape {x.shape} to {tuple(shape)}")
     return x if tuple(shape) == x.shape else Value(nodes.Reshape(), [x], shape)
 
@@ -95,11 +137,21 @@ def transpose(x: Value, permutation: Sequence[int]) -> Value:
 
 def gather(x: Value, axis: int, indices: ArrayLike, fill: float = 0.0) -> Value:
     """As `np.take`, but an index outside the axis, negative ones too, gives `fill`."""
-    table = np.asarray(indices, np.int64)
+    listed = np.asarray(indices, np.int64)
     before, after = x.shape[:axis], x.shape[axis + 1 :]
-    if table.size != x.shape[axis] or (table.ravel() != np.arange(table.size)).any():
-        x = Value(nodes.Gather(axis, table.ravel(), fill), [x], (*before, table.size, *after))
-    return reshape(x, (*before, *table.shape, *after))
+    if listed.max(initial=-1) >= low_of(x.shape[axis]):
+        x = filled_up(x, axis, fill)
+    if listed.size != x.shape[axis] or (listed.ravel() != np.arange(listed.size)).any():
+        x = Value(nodes.Gather(axis, listed.ravel(), fill), [x], (*before, listed.size, *after))
+    return reshape(x, (*before, *listed.shape, *after))
+
+
+def filled_up(x: Value, axis: int, fill: float) -> Value:
+    """`x` with a fixed size along `axis`: an open one is filled up to its largest."""
+    if not is_open(x.shape[axis]):
+        return x
+    shape = (*x.shape[:axis], high_of(x.shape[axis]), *x.shape[axis + 1 :])
+    return Value(nodes.Remap(axis, POSITION, fill=fill), [x], shape)
 
 
 def take(x: Value, axis: int, indices: Value) -> Value:
@@ -111,10 +163,11 @@ def take(x: Value, axis: int, indices: Value) -> Value:
 
 def concat(parts: Sequence[Value], axis: int) -> Value:
     """Joins tensors along an axis. Raises if their other axes differ."""
-    if len({(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) != 1:
+    first, *others = ((*x.shape[:axis], *x.shape[axis + 1 :]) for x in parts)
+    if len({part.ndim for part in parts}) != 1 or not all(agree(first, x) for x in others):
         shapes = ", ".join(str(part.shape) for part in parts)
         raise ArgumentError(f"cannot concatenate shapes {shapes} along axis {axis}")
-    parts = [part for part in parts if part.shape[axis]] or parts[:1]
+    parts = [part for part in parts if part.shape[axis] != 0] or parts[:1]
     shape = list(parts[0].shape)
     shape[axis] = sum(part.shape[axis] for part in parts)
     return Value(nodes.Concat(axis), parts, shape) if parts[1:] else parts[0]
@@ -139,6 +192,7 @@ def product(x: Value, axes: Sequence[int]) -> Value:
     No kernel multiplies along an axis, so this keeps multiplying one half by the other.
     """
     for axis in axes:
+        x = filled_up(x, axis, 1)
         while x.shape[axis] != 1:
             half = np.arange(max((x.shape[axis] + 1) // 2, 1))
             x = gather(x, axis, half, 1) * gather(x, axis, half + half.size, 1)
@@ -151,7 +205,7 @@ def drop_axes(x: Value, axes: Sequence[int]) -> Value:
 
 def matmul(a: Value, b: Value) -> Value:
     """As `np.matmul`. Raises if the shapes do not fit."""
-    if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+    if not a.ndim or not b.ndim or not agree(a.shape[-1:], [b.shape[-min(b.ndim, 2)]]):
         raise ArgumentError(f"matmul: shapes {a.shape} and {b.shape} have no shared dimension")
     left = (1, *a.shape) if a.ndim == 1 else a.shape
     right = (*b.shape, 1) if b.ndim == 1 else b.shape

@@ -7,11 +7,12 @@ that result is used and the check fails. A check that bounds prove needless is l
 from __future__ import annotations
 
 from glconv.errors import Error, LimitError
-from glconv.graph import build, counts, nodes
+from glconv.graph import build, nodes
 from glconv.graph.bounds import assume, bounds_of, lies_within
 from glconv.graph.build import apply
 from glconv.graph.value import Value
 from glconv.limits import MAX_INTEGER
+from glconv.sizes import high_of, low_of
 
 
 def checked(
@@ -27,12 +28,12 @@ def checked(
     if lies_within(tested, low, high):
         return x
     is_outside = 1 - apply("less_equal", low, tested) * apply("less_equal", tested, high)
-    failed = build.reduce(counts.filled(is_outside, 0), range(tested.ndim), "max")
+    failed = build.reduce(is_outside, range(tested.ndim), "max")
     result = Value(nodes.Checked(error, message), [x, build.reshape(failed, ())], x.shape)
     if subject is not None:
         return result
     least, greatest = bounds_of(x)
-    return assume(result, max(low, least), min(high, greatest))
+    return assume(result, max(low_of(low), least), min(high_of(high), greatest))
 
 
 def exactly(x: Value, what: str, subject: Value | None = None) -> Value:

@@ -41,7 +41,8 @@ class Group:
 
 
 def _is_scalar_constant(value: Value) -> bool:
-    return isinstance(value.op, nodes.Constant) and value.op.array.size == 1
+    """Such a number is written into the shader, or is one of its parameters."""
+    return isinstance(value.op, nodes.Constant | nodes.Size) and set(value.shape) <= {1}
 
 
 def fuse(graph: Graph, max_operands: int) -> list[Group]:

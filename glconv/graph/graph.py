@@ -10,6 +10,7 @@ from glconv.errors import LimitError
 from glconv.graph import nodes
 from glconv.graph.value import Value
 from glconv.limits import MAX_NODES
+from glconv.sizes import is_open
 
 
 def check_nodes(count: int) -> None:
@@ -42,14 +43,14 @@ class Graph:
 
     @cached_property
     def index_inputs(self) -> list[tuple[str, int]]:
-        """The inputs that hold positions along an axis, each with the size of that axis."""
+        """The inputs that hold positions along a fixed axis, each with the size of that axis."""
         found = []
         for value in self.values:
             if isinstance(value.op, nodes.Take):
                 source, indices = value.inputs
                 while isinstance(indices.op, nodes.Reshape | nodes.Checked):
                     indices = indices.inputs[0]
-                if isinstance(indices.op, nodes.Input):
+                if isinstance(indices.op, nodes.Input) and not is_open(source.shape[value.op.axis]):
                     found.append((indices.name, source.shape[value.op.axis]))
         return found
 

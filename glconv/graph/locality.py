@@ -1,27 +1,28 @@
-"""Works out which rows of an image each row of a network's outputs is computed from, and how.
+"""Finds which rows of a tile are those of the whole image, from the graph whose sizes are open.
 
-Each row of each value gets a signature: a hash of the operation that makes it, and of the
-signatures of the rows that it reads. An input's row has its number in the whole image. So if a row
-of a tile's output has the same signature as a row of the whole image's, the two are equal, whatever
-the network does at its borders. "Row" stands for a position along either axis of the image.
+"Row" stands for a position along the axis that follows one open size. Every other size that
+depends on that one must grow by a fixed number of rows in each period. A tile is then the real
+graph with whole periods left out, and is wrong only within some margins of where it was cut.
 """
 
 from __future__ import annotations
 
-import dataclasses
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glconv.arrays import Array
-from glconv.graph import build, nodes
-from glconv.graph.fingerprints import digest
+from glconv.boxes import ceil_div
+from glconv.graph import nodes
 from glconv.graph.graph import Graph
 from glconv.graph.value import Value
+from glconv.sizes import POSITION, Dim
+from glconv.sizes.dims import symbols_of
+from glconv.sizes.formulas import evaluation, parts_of, tabulated
 
-_PADDING = np.zeros(1, np.uint64)
+DISTANT = "a result depends on distant pixels, on where it is, or on the image's size"
 
 
 class NotLocal(Exception):
@@ -29,150 +30,190 @@ class NotLocal(Exception):
 
 
 class Rows(NamedTuple):
-    """The axis of a value that runs along the image's, and a signature for each place on it."""
+    """The axis of a value that follows the image's, and how many rows at each end a cut spoils."""
 
     axis: int
-    signatures: Array
+    head: int = 0
+    tail: int = 0
 
 
-_Found = Rows | Array | NotLocal
-"""A value that does not depend on the image has a single signature."""
+class Locality:
+    """Studies the size `name` of a graph, for tiles and images with any of these `lengths`.
 
-
-def _mix(*parts: Array) -> Array:
-    """Hash arrays of signatures, which broadcast, into one."""
-    state = np.ones(1, np.uint64)
-    for part in parts:
-        state = (state ^ part) * np.uint64(0x9E3779B97F4A7C15)
-        state = (state ^ (state >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-        state ^= state >> np.uint64(32)
-    return state
-
-
-def _signature(*items: object) -> Array:
-    return np.frombuffer(digest(*items), np.uint64, 1)
-
-
-def _picked(signatures: Array, positions: Array, outside: Array = _PADDING) -> Array:
-    is_inside = (positions >= 0) & (positions < signatures.size)
-    return np.append(signatures, outside)[np.where(is_inside, positions, -1)]
-
-
-def output_rows(graph: Graph, axes: Mapping[str, int], start: int = 0) -> dict[str, Rows]:
-    """The rows of each output of a graph whose constants are folded.
-
-    `axes` has the image's axis in each input that is an image, and those begin at row `start`.
+    The lengths repeat with `period`, of which `self.period` is a multiple.
     """
-    found: dict[Value, _Found] = {}
-    for value in graph.values:
+
+    def __init__(self, graph: Graph, name: str, lengths: Array, period: int) -> None:
+        self._name, self._lengths, self.period = name, lengths, period
+        self._at = evaluation({name: lengths})
+        found = (size for value in graph.values for size in self._sizes_in(value))
+        for size in dict.fromkeys(found):
+            self._repeat_with(size)
+        rows: dict[Value, Rows | NotLocal | None] = {}
+        for value in graph.values:
+            try:
+                rows[value] = self._rows(value, rows)
+            except NotLocal as reason:
+                rows[value] = reason  # it does no harm if only a check reads it
+        self.inputs = {x.name: own.axis for x in graph.inputs if isinstance(own := rows[x], Rows)}
+        self.outputs: dict[str, Rows] = {}
+        for output, value in graph.outputs.items():
+            if not isinstance(own := rows[value], Rows):
+                raise own or NotLocal(f"the size of output {output!r} does not follow the image's")
+            self.outputs[output] = own
+
+    def _follows(self, size: Any) -> bool:
+        return any(symbol.name == self._name for symbol in symbols_of(size))
+
+    def _sizes_in(self, value: Value) -> list[Dim]:
+        """The sizes of a node that depend on this one alone. A formula may hold some."""
+        sizes: list[Any] = [*value.shape]
+        for part in parts_of(own := nodes.sizes_in(value.op)):
+            is_formula = POSITION in part.symbols
+            sizes += part.arguments if is_formula else [part] * (part in own)
+        return [size for size in sizes if self._follows(size) and len(size.symbols) == 1]
+
+    def _gains(self, size: Dim, period: int) -> Array:
+        """What one more period adds to a size, at each length."""
+        values = self._at(size)
+        step = int(np.searchsorted(self._lengths, self._lengths[0] + period))
+        return np.unique(values[step:] - values[:-step])
+
+    def _repeat_with(self, size: Dim) -> None:
+        longest = (self._lengths[-1] - self._lengths[0]) // 2
+        periods = range(self.period, min(int(longest), 1024) + 1, self.period)
+        self.period = next((p for p in periods if self._gains(size, p).size == 1), self.period)
+
+    def growth(self, size: Any) -> int:
+        """How many rows a size gains in each period."""
+        if not self._follows(size):
+            return 0
+        if len(size.symbols) > 1 or (gains := self._gains(size, self.period)).size != 1:
+            raise NotLocal(DISTANT)
+        return int(gains[0]) if gains[0] == int(gains[0]) else 1
+
+    def in_one_period(self, size: Any) -> Array:
+        """A size at one length of each remainder."""
+        count = int(np.searchsorted(self._lengths, self._lengths[0] + self.period))
+        if symbols_of(size) and not self._follows(size):
+            raise NotLocal(DISTANT)
+        return np.broadcast_to(self._at(size), self._lengths.shape)[:count].astype(np.int64)
+
+    def _rows(self, value: Value, known: dict[Value, Rows | NotLocal | None]) -> Rows | None:
+        """None stands for a value that is the same in every tile."""
         sources = value.inputs[:1] if isinstance(value.op, nodes.Checked) else value.inputs
-        inputs = [found[x] for x in sources]
-        if isinstance(value.op, nodes.Input) and value.name in axes:
-            numbers = start + np.arange(value.shape[axes[value.name]], dtype=np.uint64)
-            found[value] = Rows(axes[value.name], _mix(_signature(value.name), numbers))
-        elif failure := next((x for x in inputs if isinstance(x, NotLocal)), None):
-            found[value] = failure
-        elif any(isinstance(x, Rows) for x in inputs):
-            found[value] = _rows(value, found) or NotLocal(
-                f"layer {value.name!r} ({value.op.label}) may depend on the whole image"
-            )
-        else:
-            name = value.name if isinstance(value.op, nodes.Input) else value.op.label
-            found[value] = _signature(name, value.shape, *vars(value.op).values(), *inputs)
-    results = {}
-    for name, value in graph.outputs.items():
-        if not isinstance(rows := found[value], Rows):
-            raise rows if isinstance(rows, NotLocal) else NotLocal(f"output {name!r} is no image")
-        results[name] = rows
-    return results
-
-
-def _rows(value: Value, found: Mapping[Value, _Found]) -> Rows | None:
-    """The rows of a node that reads the image, or None if it does not keep them apart."""
-    op = value.op
-    if isinstance(op, nodes.Map | nodes.Concat | nodes.MatMul):
-        return _combined(value, found)
-    first, *others = (found[x] for x in value.inputs)
-    if not isinstance(first, Rows):
-        return None
-    (axis, signatures), size = first, value.inputs[0].shape[first.axis]
-    match op:
-        case nodes.Checked():
-            return first
-        case nodes.Reshape():
-            return _reshaped(value, first)
-        case nodes.Transpose(permutation):
-            return Rows(permutation.index(axis), _mix(_signature(permutation), signatures))
-        case nodes.Gather() if op.axis == axis:
-            return Rows(axis, _picked(signatures, op.indices, _signature(op.fill)))
-        case nodes.Gather():
-            return Rows(axis, _mix(_signature(op.axis, op.indices, op.fill), signatures))
-        case nodes.Reduce() if value.shape[axis] == size:
-            return Rows(axis, _mix(_signature(op, _other_sizes(value, axis)), signatures))
-        case nodes.Conv() | nodes.Pool() if axis >= value.ndim - op.window.rank:
-            if not any(isinstance(weights, Rows) for weights in others):
-                return _windowed(value, op, first, _signature(*others))
-    return None
-
-
-def _other_sizes(value: Value, axis: int) -> tuple[int, ...]:
-    return (*value.shape[:axis], -1, *value.shape[axis + 1 :])
-
-
-def _windowed(value: Value, op: nodes.Conv | nodes.Pool, x: Rows, weights: Array) -> Rows:
-    window, along = op.window, x.axis - value.ndim
-    stride, before = window.stride[along], window.before[along]
-    outputs, taps = np.arange(value.shape[x.axis]), []
-    for reach in np.arange(window.kernel[along]) * window.dilation[along]:
-        if window.transposed:
-            positions, stray = np.divmod(outputs + before - reach, stride)
-            taps.append(_picked(x.signatures, np.where(stray, -1, positions)))
-        else:
-            taps.append(_picked(x.signatures, outputs * stride + reach - before))
-    # The taps account for the padding on this axis, which may differ from one size to another.
-    befores = list(window.before)
-    befores[along] = 0
-    settings = dataclasses.replace(op, window=dataclasses.replace(window, before=tuple(befores)))
-    return Rows(x.axis, _mix(_signature(settings, _other_sizes(value, x.axis)), weights, *taps))
-
-
-def _reshaped(value: Value, x: Rows) -> Rows | None:
-    """Rows may be split or merged with the axes after them, as a pixel shuffle does."""
-    outer, old = math.prod(value.inputs[0].shape[: x.axis]), x.signatures.size
-    axes = (a for a, n in enumerate(value.shape) if n > 1 and math.prod(value.shape[:a]) == outer)
-    if (axis := next(axes, None)) is None:
-        return None
-    new, settings = value.shape[axis], _signature(_other_sizes(value, axis))
-    if new % old == 0:
-        parts = np.arange(new // old, dtype=np.uint64)
-        return Rows(axis, _mix(settings, x.signatures[:, None], parts).ravel())
-    return Rows(axis, _mix(settings, *x.signatures.reshape(new, -1).T)) if old % new == 0 else None
-
-
-def _combined(value: Value, found: Mapping[Value, _Found]) -> Rows | None:
-    """A node with several inputs, whose axes line up from the last one back."""
-    tracked = [(x, rows) for x in value.inputs if isinstance(rows := found[x], Rows)]
-    along, *others = {rows.axis - x.ndim for x, rows in tracked}
-    axis, op = along + value.ndim, value.op
-    if others or (isinstance(op, nodes.MatMul) and _sums_rows(value, found, along)):
-        return None
-    parts = []
-    for position, x in enumerate(value.inputs):
-        is_summed = isinstance(op, nodes.MatMul) and along == -1 - position
-        if isinstance(own := found[x], Rows):
-            parts.append(own.signatures)
-        elif (array := build.array_of(x)) is not None and x.ndim >= -along and not is_summed:
-            # A constant may differ from row to row, as the weights of a resize do.
-            parts.append(np.concatenate([_signature(row) for row in np.moveaxis(array, along, 0)]))
-        elif is_summed or x.ndim < -along or x.shape[along] == 1:
-            parts.append(np.asarray(own))
-        else:
+        inputs: list[Rows | None] = []
+        for source in sources:
+            if isinstance(rows := known[source], NotLocal):
+                raise rows
+            inputs.append(rows)
+        reason = NotLocal(f"layer {value.name!r} ({value.op.label}) may depend on the whole image")
+        if any(self._follows(size) and len(symbols_of(size)) > 1 for size in value.shape):
+            raise reason
+        axes = [axis for axis, size in enumerate(value.shape) if self.growth(size)]
+        if axes[1:] or (any(inputs) and not axes):
+            raise reason
+        for size in nodes.sizes_in(value.op):
+            parts = (x for x in parts_of([size]) if POSITION in x.symbols)
+            if any(
+                POSITION not in symbols_of(x) and self.growth(x)
+                for x in (size, *(a for p in parts for a in p.arguments))
+            ):
+                raise NotLocal(DISTANT)
+        if not axes:
             return None
-    if op == nodes.Concat(axis):
-        return Rows(axis, np.concatenate(parts))
-    return Rows(axis, _mix(_signature(op.label, vars(op), _other_sizes(value, axis)), *parts))
+        if (margins := self._margins(value, axes[0], inputs)) is None:
+            raise reason
+        return Rows(axes[0], *margins)
 
+    def _margins(
+        self, value: Value, axis: int, inputs: Sequence[Rows | None]
+    ) -> tuple[int, int] | None:
+        op, followed = value.op, [rows for rows in inputs if rows]
+        widest = (
+            max((x.head for x in followed), default=0),
+            max((x.tail for x in followed), default=0),
+        )
+        x = inputs[0] if inputs else None
+        match op:
+            case nodes.Input() | nodes.Map():
+                return widest
+            case nodes.Table(formula):
+                self._shifted_tables(formula, value.shape[0], 0)
+                return widest
+            case nodes.MatMul():
+                pairs = enumerate(zip(inputs, value.inputs, strict=True))
+                is_summed = any(rows and rows.axis == y.ndim - 1 - at for at, (rows, y) in pairs)
+                return None if is_summed else widest
+            case nodes.Concat() if op.axis != axis:
+                return widest
+            case nodes.Concat() if len(followed) == 1:
+                at, sizes = inputs.index(followed[0]), [y.shape[axis] for y in value.inputs]
+                before, after = (
+                    self.in_one_period(sum(n)).max() for n in (sizes[:at], sizes[at + 1 :])
+                )
+                return widest[0] + int(before), widest[1] + int(after)
+        if x is None or followed[1:]:
+            return None
+        old, new = value.inputs[0].shape[x.axis], value.shape[axis]
+        match op:
+            case nodes.Remap() if op.axis == axis:
+                return self._remapped(op, x, old, new)
+            case nodes.Conv(window) | nodes.Pool(window) if axis >= value.ndim - window.rank:
+                return self._windowed(window, axis - value.ndim, x, old, new)
+            case nodes.Reshape():
+                # Rows may be split or merged with the axes after them, as a pixel shuffle does.
+                if math.prod(value.inputs[0].shape[: x.axis]) != math.prod(value.shape[:axis]):
+                    return None
+                more, fewer = self.growth(new), self.growth(old)
+                return ceil_div(x.head * more, fewer), ceil_div(x.tail * more, fewer)
+            case nodes.Custom() | nodes.Suppress() | nodes.FilterGradient():
+                return None
+        return widest if old == new else None
 
-def _sums_rows(product: Value, found: Mapping[Value, _Found], along: int) -> bool:
-    """Whether a matrix product sums along the image's axis."""
-    return along >= -2 and isinstance(found[product.inputs[-1 - along]], Rows)
+    def _windowed(
+        self, window: nodes.Window, along: int, x: Rows, old: int, new: int
+    ) -> tuple[int, int]:
+        stride, before = window.stride[along], self.in_one_period(window.before[along])
+        reach = (window.kernel[along] - 1) * window.dilation[along]
+        rows, outputs = self.in_one_period(old), self.in_one_period(new)
+        # The first output that no spoilt row reaches, and then the first that one does.
+        if window.transposed:
+            first = (x.head - 1) * stride + reach + 1 - before
+            stop = (rows - x.tail) * stride - before
+        else:
+            first = -(-(x.head + before) // stride)
+            stop = (rows - x.tail - 1 - reach + before) // stride + 1
+        large, small = (new, old) if window.transposed else (old, new)
+        if self.growth(large) != stride * self.growth(small):
+            raise NotLocal(DISTANT)
+        return max(int(first.max()), 0), max(int((outputs - stop).max()), 0)
+
+    def _shifted_tables(self, formula: Any, length: int, gain: int) -> list[Array]:
+        """A formula's values for each remainder. A period further on, each must be `gain` more."""
+        if {symbol.name for symbol in symbols_of(formula)} - {POSITION.name, self._name}:
+            raise NotLocal(DISTANT)
+        longest, step = int(self._at(length).max()), self.growth(length)
+        lengths = self._lengths[: self.in_one_period(length).size]
+        tables = [
+            tabulated(formula, longest, {self._name: own})
+            for own in (lengths if self._follows(formula) else lengths[:1])
+        ]
+        if not all((table[step:] - table[:-step] == gain).all() for table in tables):
+            raise NotLocal(DISTANT)
+        return tables
+
+    def _remapped(self, op: nodes.Remap, x: Rows, old: int, new: int) -> tuple[int, int]:
+        tables = self._shifted_tables(op.places, new, self.growth(old))
+        head = tail = 0
+        sizes = zip(self.in_one_period(old), self.in_one_period(new), strict=True)
+        for number, (rows, outputs) in enumerate(sizes):
+            places = tables[number % len(tables)][:outputs]
+            overhang = max(-places.min(initial=0), places.max(initial=0) - rows + 1)
+            # At the image's own edge, a mirrored row must lie clear of the tile's other end.
+            is_far = op.border == "wrap" or overhang + max(x.head, x.tail) >= rows
+            if overhang > 0 and is_far and op.border not in ("constant", "edge"):
+                raise NotLocal(DISTANT)
+            head = max(head, np.flatnonzero(places < x.head).max(initial=-1) + 1)
+            tail = max(tail, outputs - np.flatnonzero(places >= rows - x.tail).min(initial=outputs))
+        return int(head), int(tail)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from glconv.arrays import Array, Shape
 from glconv.errors import Error
+from glconv.sizes import Dim
 
 if TYPE_CHECKING:
     from glconv.graph.value import Value
@@ -27,6 +28,7 @@ class Window:
     stride: Shape
     dilation: Shape
     before: Shape
+    """The padding at the start, which may follow an open size."""
     transposed: bool = False
 
     @property
@@ -49,6 +51,20 @@ class Constant(Op):
     array: Array
     origin: Value | None = None
     """The expression over a file's own weights that it was computed from, which a bundle ships."""
+
+
+@dataclass(frozen=True)
+class Size(Op):
+    """A scalar that follows the open sizes."""
+
+    size: Dim
+
+
+@dataclass(frozen=True)
+class Table(Op):
+    """A vector that follows the open sizes. `formula` gives its value at each `POSITION`."""
+
+    formula: Any
 
 
 @dataclass(frozen=True)
@@ -116,6 +132,21 @@ class Gather(Op):
 
 
 @dataclass(frozen=True)
+class Remap(Op):
+    """A `Gather` whose positions are a formula: a slice, a pad, a repeat or a tap of a resize.
+
+    `places` gives the source of each `POSITION` along the axis. `border` says what lies outside
+    the input: "constant" for `fill`, or one of the other modes of `numpy.pad`. Where no size is
+    open, `remaps.remap` makes a `Gather` instead.
+    """
+
+    axis: int
+    places: Any
+    border: str = "constant"
+    fill: float = 0.0
+
+
+@dataclass(frozen=True)
 class Take(Op):
     """A `Gather` whose positions come from its second input, which is a vector.
 
@@ -165,23 +196,29 @@ class Checked(Op):
 
 @dataclass(frozen=True)
 class Counted(Op):
-    """Gives its first input, and says that the second counts its real entries along `axis`.
+    """Gives its first input, of which the second counts the real entries along `axis`.
 
-    With no axis, it has one input, and makes later nodes forget that input's count.
+    Only outputs have one, once `counts.at_capacity` has given a graph its fixed room.
     """
 
-    axis: int | None
+    axis: int
 
 
-@dataclass(frozen=True)
-class Size(Op):
-    """Gives its input, which is the real size of a counted axis that has room for `capacity`."""
+GIVEN = (Constant, Size, Table)
+"""The host works these out, from no input's values."""
 
-    capacity: int
-
-
-NOTES = (Checked, Counted, Size)
+NOTES = (Checked, Counted)
 """These compute nothing. `status.expose_status` takes them out before a graph is planned."""
 
-VIEWS = (Reshape, Transpose, Gather)
+VIEWS = (Reshape, Transpose, Gather, Remap)
 """These only rename positions, so whoever reads them needs no pass in between."""
+
+
+def sizes_in(op: Op) -> tuple[Any, ...]:
+    """The numbers of an operation that may be open."""
+    match op:
+        case Conv(window) | Pool(window):
+            return window.before
+        case Size(size) | Table(size) | Remap(_, size):
+            return (size,)
+    return ()

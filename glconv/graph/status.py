@@ -41,9 +41,9 @@ def expose_status(graph: Graph) -> tuple[Graph, Status | None]:
         return graph, None
     flags = [(v.op, v.inputs[1]) for v in graph.values if isinstance(v.op, nodes.Checked)]
     sizes = {
-        Trim(name, value.count.axis): counts.real_size(value, value.count.axis)
+        Trim(name, part[0]): part[1]
         for name, value in graph.outputs.items()
-        if value.count is not None
+        if (part := counts.real_part(value))
     }
     entries = [*(flag for _, flag in flags), *sizes.values()]
     outputs, status = dict(graph.outputs), None

@@ -1,89 +1,82 @@
-"""Slides a tile along one axis of an image, and finds which rows it gets right at each place."""
+"""The rule by which one side of an image is cut into tiles. Python and the page both follow it.
+
+Along a side of length `n`, all tiles have one length, which differs from `n` by whole periods. They
+start at most `step` apart, and the last one ends with the image. Each but the first leaves out the
+first rows of its outputs, and writes over the last rows of the one before.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from fractions import Fraction
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from glconv.arrays import Array
 from glconv.boxes import ceil_div
 from glconv.graph.graph import Graph
-from glconv.graph.locality import NotLocal, Rows, output_rows
-
-NO_MATCH = "a result depends on distant pixels, on where it is, or on the image's size"
-
-
-class Span(NamedTuple):
-    """A tile's place along one axis of the image."""
-
-    start: int
-    kept: dict[str, tuple[slice, slice]]
-    """For each output: the part of the tile's that is used, and its place in the whole."""
+from glconv.graph.locality import DISTANT, Locality, NotLocal, Rows
+from glconv.sizes.cases import period_of
+from glconv.sizes.formulas import substitution
 
 
-def shortened(size: int, most: int, period: int) -> int:
-    """The longest side up to `most` that differs from `size` by whole periods."""
-    return size - max(ceil_div(size - most, period), 0) * period
+@dataclass(frozen=True)
+class TileRule:
+    size: str
+    """The name of the open size that it cuts."""
+    room: int
+    """The length of the longest tile."""
+    period: int
+    step: int
+    inputs: Mapping[str, int]
+    """The axis that is cut, in each input that has one."""
+    outputs: Mapping[str, Rows]
+
+    def _length_and_step(self, side: int) -> tuple[int, int]:
+        last = max(ceil_div(side - self.room, self.period), 0) * self.period
+        # The last tile may add only a few rows. Then as many shorter tiles do less work.
+        steps = ceil_div(last, self.step)
+        spare = (steps * self.step - last) // (steps + 1) // self.period * self.period
+        return side - last - spare, self.step - spare
+
+    def length(self, side: int) -> int:
+        """The length of the tiles along a side of this length."""
+        return self._length_and_step(side)[0]
+
+    def starts(self, side: int) -> list[int]:
+        length, step = self._length_and_step(side)
+        return [*range(0, side - length, step), side - length]
+
+    def offset(self, side: int, start: int, left_out: int) -> int:
+        """Where a tile starts in a tensor, of whose rows a tile lacks `left_out`."""
+        return start and start * left_out // (side - self.length(side))
+
+    @property
+    def lengths(self) -> range:
+        """Every tile has one of these lengths."""
+        return range(self.room - self.period - self.step // 2 + 1, self.room + 1)
 
 
-class SlidingTile:
-    """A tile that slides along one axis of the image, from 0 to `last`.
+def tile_rule(graph: Graph, size: str, values: Array, room: int) -> TileRule:
+    """The rule for tiles of at most `room` rows, of images whose `size` has one of `values`.
 
-    `graph` is the tile's, `axes` has the image's axis in each input, and `whole` has the rows of
-    the whole image's outputs.
+    The graph holds the decisions that were made for the whole image, so a tile keeps to them even
+    where an image of its own size would not. It raises `NotLocal` if there is no such rule.
     """
-
-    def __init__(
-        self, graph: Graph, axes: Mapping[str, int], whole: Mapping[str, Rows], last: int
-    ) -> None:
-        self._graph, self._axes, self._whole, self._last = graph, axes, whole, last
-        self.scales = {
-            name: Fraction(whole[name].signatures.size - rows.signatures.size, last)
-            for name, rows in output_rows(graph, axes).items()
-        }
-        """For each output, how far it moves when the tile moves by one row."""
-        if min(self.scales.values()) <= 0:
-            raise NotLocal("an output's size does not follow the image's")
-
-    def right_rows(self, start: int) -> dict[str, range]:
-        """The longest run of each output's rows that a tile at `start` gets right."""
-        runs = {}
-        for name, (_, signatures) in output_rows(self._graph, self._axes, start).items():
-            shift = int(start * self.scales[name])
-            wrong = signatures != self._whole[name].signatures[shift : shift + signatures.size]
-            edges = shift + np.flatnonzero(np.r_[True, wrong, True])
-            longest = np.diff(edges).argmax()
-            runs[name] = range(edges[longest], edges[longest + 1] - 1)
-        return runs
-
-    def step(self, period: int) -> int:
-        """How far apart two tiles may be, so that every row is right in one of them."""
-        first, last = self.right_rows(0), self.right_rows(self._last)
-        reach = min(
-            self._last + (first[name].stop - last[name].start) / scale
-            for name, scale in self.scales.items()
-        )
-        if reach < period or not all((*first.values(), *last.values())):
-            raise NotLocal(NO_MATCH)
-        return reach // period * period
-
-    def spans(self, period: int) -> list[Span]:
-        """Places for the tile, at which it is checked to leave out no row."""
-        spans, done = [], dict.fromkeys(self._whole, 0)
-        for start in (*range(0, self._last, self.step(period)), self._last):
-            kept = {}
-            for name, right in self.right_rows(start).items():
-                if not right.start <= done[name] <= right.stop:
-                    raise NotLocal(NO_MATCH)
-                shift = int(start * self.scales[name])
-                kept[name] = (
-                    slice(done[name] - shift, right.stop - shift),
-                    slice(done[name], right.stop),
-                )
-                done[name] = right.stop
-            spans.append(Span(start, kept))
-        if any(done[name] < rows.signatures.size for name, rows in self._whole.items()):
-            raise NotLocal(NO_MATCH)
-        return spans
+    period = period_of(values)
+    lengths = np.arange(room // 4 + 1, max(values[-1], 2 * room) + 1)
+    lengths = lengths[np.isin(lengths % period, values % period)]
+    if values.size < 2 or 2 * period > room:
+        raise NotLocal(f"the network takes too few sizes of {size}")
+    locality = Locality(graph, size, lengths, period)
+    period = locality.period
+    shortest = lengths[lengths > room - period][0]
+    periods = min(
+        (substitution({size: int(shortest)})(length) - rows.head - rows.tail)
+        // locality.growth(length)
+        for name, rows in locality.outputs.items()
+        for length in [graph.outputs[name].shape[rows.axis]]
+    )
+    if periods < 1 or 2 * period > room:
+        raise NotLocal(f"{DISTANT}, or a tile of {room} is too small")
+    return TileRule(size, room, period, periods * period, locality.inputs, locality.outputs)

@@ -113,6 +113,6 @@ def _saturated(graph: Graph) -> set[Value]:
 
 
 def _is_long_softmax(value: Value) -> bool:
-    if function_of(value) != "divide" or function_of(value.inputs[0]) != "exp":
+    if 0 in value.shape or function_of(value) != "divide" or function_of(value.inputs[0]) != "exp":
         return False
-    return math.prod(value.shape) > _MOST_SHARES * math.prod(value.inputs[1].shape)
+    return math.prod(value.extents) // math.prod(value.inputs[1].extents) > _MOST_SHARES

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import bisect
 import dataclasses
-import hashlib
 import math
-import weakref
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -23,8 +21,6 @@ S = TypeVar("S", bound=Storage)
 _Life = tuple[int, int]
 """The first and the last pass that use a piece."""
 
-# Plans for different input sizes then hold one copy of the weights.
-_CONSTANTS: weakref.WeakValueDictionary[str, Array] = weakref.WeakValueDictionary()
 # Storage of its own costs a piece little more than this much growth, and others can use it too.
 _WORTH_GROWING = 0.7
 
@@ -83,14 +79,6 @@ def _array_of(constant: Value) -> Array:
     return constant.op.array
 
 
-def _filled(empty: S, packed: Array, origin: Packed) -> S:
-    digest = hashlib.sha256(f"{type(empty).__name__} {packed.shape}".encode())
-    digest.update(packed.data)
-    packed.flags.writeable = False
-    data = _CONSTANTS.setdefault(digest.hexdigest(), packed)
-    return dataclasses.replace(empty, data=data, digest=digest.hexdigest(), origin=origin)
-
-
 class Allocation(Generic[S]):
     """The storage of a plan, and where in it each piece that is in use lies."""
 
@@ -124,11 +112,14 @@ class Allocation(Generic[S]):
         places: dict[object, int] = {}
         for number in own:
             storage, piece = needs[number], pieces[number]
-            if piece.constant is not None:
+            if piece.constant is not None and isinstance(piece.constant.op, nodes.Table):
+                table = Packed(piece.constant, piece.layout, piece.part)
+                storage = dataclasses.replace(storage, table=table)
+            elif piece.constant is not None:
                 if (first := number - piece.part) not in packed:
                     packed = {first: piece.layout.pack(_array_of(piece.constant))}
                 origin = Packed(origin_of(piece.constant), piece.layout, piece.part)
-                storage = _filled(storage, packed[first][piece.part], origin)
+                storage = storage.holding(packed[first][piece.part], origin)
             key = storage.digest or storage
             if key not in places:
                 places[key] = len(self.storage)

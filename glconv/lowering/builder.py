@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
@@ -45,7 +45,7 @@ class Piece:
     layout: Layout
     part: int
     constant: Value | None
-    """The whole tensor, if it is a constant."""
+    """The whole tensor, if it is a constant or a table."""
 
 
 class Region(Protocol):
@@ -116,6 +116,7 @@ class Builder(ABC):
     """Whether the layouts that it makes keep float32 on a device that stores half floats."""
     pieces: list[Piece] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
+    tables: dict[Hashable, Stored] = field(default_factory=dict)
     _skipped: list[int] = field(default_factory=list)
 
     @property

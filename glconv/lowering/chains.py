@@ -62,7 +62,7 @@ def describe(groups: Sequence[Group]) -> list[Convolution]:
         operands = frozenset(group.operands - {before.output} if before else group.operands)
         x, weight = anchor.inputs
         operands |= upstream(operands - {x}, lambda value: isinstance(value.op, nodes.VIEWS))
-        layers.append(Convolution(anchor.op, x.shape, weight.shape, anchor.shape, operands))
+        layers.append(Convolution(anchor.op, x.extents, weight.extents, anchor.extents, operands))
     return layers
 
 

@@ -72,7 +72,7 @@ def locate_cell(shader: Shader, layout: Layout, cell: Coordinates) -> tuple[Inde
         if layout.part_grid[axis] > 1:
             outer, inner = shader.divide(inner, layout.part_cells[axis], ("part", "local"))
             part = part * layout.part_grid[axis] + outer
-        position = position * layout.part_cells[axis] + inner
+        position = shader.times(position, layout.part_cells[axis]) + inner
     return part, position
 
 

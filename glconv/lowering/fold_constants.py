@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from glconv.arrays import Array
 from glconv.graph import Graph, Value, build, nodes
 from glconv.graph.origins import computed
 from glconv.reference import interpreter
+from glconv.sizes import is_open
 
 
 def fold_constants(graph: Graph) -> Graph:
@@ -18,7 +17,7 @@ def fold_constants(graph: Graph) -> Graph:
 
 def _known(value: Value) -> Array | None:
     """An empty tensor is known too, so no kernel ever meets one."""
-    return build.array_of(value) if math.prod(value.shape) else np.zeros(value.shape)
+    return np.zeros(value.extents) if 0 in value.shape else build.array_of(value)
 
 
 def _fold(old: Value, new: Value) -> Value | None:
@@ -26,6 +25,8 @@ def _fold(old: Value, new: Value) -> Value | None:
         return None
     array = _known(new)
     if array is None:
+        if is_open(*nodes.sizes_in(new.op), *(n for x in (new, *new.inputs) for n in x.shape)):
+            return None
         inputs = [known for source in new.inputs if (known := _known(source)) is not None]
         if len(inputs) < len(new.inputs) or isinstance(new.op, nodes.Custom):
             return None

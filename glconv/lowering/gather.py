@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from glconv.arrays import Array, Shape
-from glconv.graph import build
+from glconv.graph import build, nodes, remaps
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import (
     Coordinates,
@@ -18,7 +19,7 @@ from glconv.lowering.elementwise import Epilogue, materialize
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand, Stored
 from glconv.lowering.packed import packed
-from glconv.lowering.uploads import Constant
+from glconv.lowering.uploads import Constant, table
 from glconv.shader import Condition, Expr, Index, InexactIndex
 from glconv.shader.expressions import (
     ZEROS,
@@ -27,10 +28,18 @@ from glconv.shader.expressions import (
     where,
 )
 from glconv.shader.index import EXACT
+from glconv.sizes import greatest, high_of, least, low_of
+from glconv.sizes.extents import (
+    extent_of,
+    size_of,
+)
+from glconv.sizes.formulas import follows_sizes, tabulated
 from glconv.target.layout import Layout
 
 Mapping = Callable[[KernelShader, Coordinates], tuple[Coordinates, Condition]]
 """Takes a position to where its value is in the source, and says whether it is there at all."""
+LookUp = Callable[[KernelShader, Index], tuple[Index, Condition]]
+"""A `Mapping` along one axis."""
 
 
 class Remapped(Operand):
@@ -79,35 +88,82 @@ def _as_line(indices: Array, found: Array) -> tuple[int, int, int] | None:
     return (step, offset, repeats) if fits else None
 
 
+def _along(
+    sources: Sequence[Operand], axis: int, length: int, look_up: LookUp, fill: float
+) -> Operand:
+    def mapping(shader: KernelShader, point: Coordinates) -> tuple[Coordinates, Condition]:
+        source, inside = look_up(shader, point[axis])
+        return (*point[:axis], source, *point[axis + 1 :]), inside
+
+    shape = sources[0].shape
+    return Remapped(sources, (*shape[:axis], length, *shape[axis + 1 :]), mapping, fill)
+
+
 def gather(builder: Builder, x: Operand, axis: int, indices: Array, fill: float) -> Operand:
-    """Take `indices` along an axis: by arithmetic where they form a line, else from a table."""
-    extent = x.shape[axis]
+    """Take `indices` along an axis."""
+    tables, look_up = _listed(builder, x.shape[axis], indices)
+    return _along([x, *tables], axis, indices.size, look_up, fill)
+
+
+def _listed(builder: Builder, extent: int, indices: Array) -> tuple[list[Operand], LookUp]:
+    """Finds `indices` by arithmetic where they form a line, and else in a table."""
     found = (indices >= 0) & (indices < extent)
     line = _as_line(indices, found)
     first, count = int(found.argmax()), int(found.sum())
     if line is None and extent > EXACT:
         raise InexactIndex(f"a table would index an axis of {extent:,}")
-    table = None if line else Constant(builder, build.constant(np.where(found, indices, -1)))
+    listed = None if line else Constant(builder, build.constant(np.where(found, indices, -1)))
 
     def look_up(shader: KernelShader, position: Index) -> tuple[Index, Condition]:
-        if table is None:
+        if listed is None:
             step, offset, repeats = line or (0, 0, 1)
             start = first if first else None
             stop = first + count if first + count < found.size else None
             inside = shader.within(position, start, stop) if count else False
             return shader.divide(position * step + offset, repeats)[0], inside
         low, high = (min(max(bound, 0), found.size - 1) for bound in (position.low, position.high))
-        reachable = table.array[low : high + 1]
-        entry = table.read(shader, ((position,),) * 4).lanes("x")
+        reachable = listed.array[low : high + 1]
+        entry = listed.read(shader, ((position,),) * 4).lanes("x")
         source = shader.index("source", entry, int(reachable.min()), int(reachable.max()))
         return source, shader.within(source, 0, None)
 
-    def mapping(shader: KernelShader, point: Coordinates) -> tuple[Coordinates, Condition]:
-        source, inside = look_up(shader, point[axis])
-        return (*point[:axis], source, *point[axis + 1 :]), inside
+    return [listed] if listed else [], look_up
 
-    shape = (*x.shape[:axis], indices.size, *x.shape[axis + 1 :])
-    return Remapped([x, table] if table else [x], shape, mapping, fill)
+
+def _by_formula(
+    builder: Builder, extent: int, places: Any, length: int
+) -> tuple[list[Operand], LookUp]:
+    """As `_listed`, for a formula. What it finds may still lie outside the axis."""
+    if not follows_sizes(places):
+        return _listed(builder, extent, tabulated(places, length).astype(np.int64))
+    if line := remaps.as_line(places):
+        start, step = line
+        return [], lambda shader, position: (position * step + shader.size(start), True)
+    if extent > EXACT:
+        raise InexactIndex(f"a table would index an axis of {extent:,}")
+    listed = table(builder, least(greatest(places, -1), size_of(extent)), length)
+
+    def look_up(shader: KernelShader, position: Index) -> tuple[Index, Condition]:
+        entry = listed.read(shader, ((position,),) * 4).lanes("x")
+        return shader.index("source", entry, -1, int(extent)), True
+
+    return [listed], look_up
+
+
+def remap(builder: Builder, x: Operand, op: nodes.Remap, length: int) -> Operand:
+    """Take a formula's places along an axis."""
+    extent = x.shape[op.axis]
+    stays_inside = remaps.stays_inside(op.places, size_of(length), size_of(extent))
+    places = op.places if stays_inside else remaps.bordered(op.places, size_of(extent), op.border)
+    tables, find = _by_formula(builder, extent, places, length)
+
+    def look_up(shader: KernelShader, position: Index) -> tuple[Index, Condition]:
+        source, is_found = find(shader, position)
+        if stays_inside or op.border != "constant":
+            return source, True
+        return source, shader.all([is_found, shader.within(source, 0, extent)])
+
+    return _along([x, *tables], op.axis, length, look_up, op.fill)
 
 
 def take(builder: Builder, x: Operand, axis: int, indices: Operand, epilogue: Epilogue) -> Stored:
@@ -116,23 +172,22 @@ def take(builder: Builder, x: Operand, axis: int, indices: Operand, epilogue: Ep
     if indices.shape[0] <= extent:  # the look-up then unpacks no more than the table holds
         x = packed(builder, x, axis) or x
 
-    def mapping(shader: KernelShader, point: Coordinates) -> tuple[Coordinates, Condition]:
-        given = shader.let("given", indices.read(shader, ((point[axis],),) * 4).lanes("x"))
-        size = number(extent)
+    def look_up(shader: KernelShader, position: Index) -> tuple[Index, Condition]:
+        given = shader.let("given", indices.read(shader, ((position,),) * 4).lanes("x"))
+        size = number(size_of(extent))
         wrapped = shader.let("wrapped", where(given < 0.0, given + size, given))
         is_valid = (wrapped >= 0.0) & (wrapped < size)
         source = shader.index("source", where(is_valid, wrapped, -1.0), -1, extent - 1)
-        return (*point[:axis], source, *point[axis + 1 :]), shader.within(source, 0, None)
+        return source, shader.within(source, 0, None)
 
-    shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
-    taken = Remapped([x, indices], shape, mapping, math.nan)
+    taken = _along([x, indices], axis, indices.shape[0], look_up, math.nan)
     return materialize(builder, epilogue.attach(taken), "take")
 
 
 class Joined(Operand):
     def __init__(self, parts: Sequence[Operand], axis: int) -> None:
         shape = list(parts[0].shape)
-        shape[axis] = sum(part.shape[axis] for part in parts)
+        shape[axis] = extent_of(sum(size_of(part.shape[axis]) for part in parts))
         super().__init__(tuple(shape), parts)
         self._axis = axis
 
@@ -143,9 +198,10 @@ class Joined(Operand):
     def _read(self, shader: KernelShader, points: Points) -> Expr:
         axis, start, value = self._axis, 0, None
         for part in self.sources:
-            stop = start + part.shape[axis]
-            if any(point[axis].low < stop and point[axis].high >= start for point in points):
-                shifted = tuple((*p[:axis], p[axis] - start, *p[axis + 1 :]) for p in points)
+            stop = start + size_of(part.shape[axis])
+            if any(p[axis].low < high_of(stop) and p[axis].high >= low_of(start) for p in points):
+                first = shader.size(start)
+                shifted = tuple((*p[:axis], p[axis] - first, *p[axis + 1 :]) for p in points)
                 own = part.read(shader, shifted)
                 reached = [shader.within(point[axis], start, None) for point in points]
                 value = shader.select_lanes(reached, own, value) if value else own

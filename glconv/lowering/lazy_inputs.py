@@ -27,13 +27,13 @@ def can_fold(graph: Graph, group: Group) -> bool:
     if others or user is None or not isinstance(user.op, nodes.Conv):
         return False
     x, weight = user.inputs
-    if x is not group.output or weight.shape[0] > 1 or user.op.algorithm != "auto":
+    if x is not group.output or weight.extents[0] > 1 or user.op.algorithm != "auto":
         return False
     if max(len(group.operands), len(group.members)) > _MOST_SOURCES:
         return False
     if group.anchor is None:
         return all(function_of(member) in _CHEAP for member in group.members)
-    has_whole_vectors = all(part.shape[1] % 4 == 0 for part in x.inputs[:-1])
+    has_whole_vectors = all(part.extents[1] % 4 == 0 for part in x.inputs[:-1])
     return x.op == nodes.Concat(1) and has_whole_vectors
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from glconv.errors import ArgumentError, LimitError
+from glconv.errors import ArgumentError, LimitError, UnsupportedError
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.fuse import Group, fuse
 from glconv.graph.precision import hides_nan, is_share
@@ -24,13 +24,18 @@ from glconv.lowering.lazy_inputs import can_fold, is_split
 from glconv.lowering.operands import Operand, Stored
 from glconv.lowering.repeats import Repeats
 from glconv.lowering.target import Cluster, ConvolutionKernel, Fusion
-from glconv.lowering.uploads import Constant, Feed
+from glconv.lowering.uploads import Constant, Feed, Size, table
 from glconv.shader import InexactIndex
+from glconv.sizes.extents import (
+    has_open,
+)
 from glconv.target.layout import Layout
 from glconv.target.plan import Layer, Port
 
 _MAX_VIEW_DEPTH = 12
 _MAX_VIEW_BINDINGS = 3
+_FOR_OPEN_SIZES = ("direct", "matmul")
+"""The other algorithms pack pixels in ways that depend on the size."""
 
 
 @contextmanager
@@ -64,7 +69,7 @@ class Lowering:
     ) -> None:
         self._builder = builder
         self._wide = wide
-        feeds = {x: Feed(builder, x.shape, layouts.get(x.name)) for x in graph.inputs}
+        feeds = {x: Feed(builder, x.extents, layouts.get(x.name)) for x in graph.inputs}
         self._operands: dict[Value, Operand] = dict(feeds)
         self._results: dict[Value, Stored] = {}
         self._repeats = Repeats(self._operands, self._results)
@@ -97,9 +102,9 @@ class Lowering:
         with exact_indices(name):
             builder = self._builder.for_layer(name, is_wide or value.name in self._wide)
             result = self._results[value] = self._repeats.compute(value, compute, builder)
-        self._operands[value] = result.reshape(value.shape)
+        self._operands[value] = result.reshape(value.extents)
         operations = tuple(member.op.label for member in reversed(members))
-        port = Port(name, value.shape, result.layout, result.parts.ids)
+        port = Port(name, value.extents, result.layout, result.parts.ids)
         passes, hides = range(first, len(launches)), any(map(hides_nan, members))
         self.layers.append(Layer(name, operations, passes, port, hides_nan=hides))
         return result
@@ -112,6 +117,10 @@ class Lowering:
         value = group.output
         if isinstance(value.op, nodes.Constant):
             self._operands[value] = Constant(self._builder, value)
+        elif isinstance(value.op, nodes.Size):
+            self._operands[value] = Size(value.op.size)
+        elif isinstance(value.op, nodes.Table):
+            self._operands[value] = table(self._builder, value.op.formula, value.extents[0])
         elif isinstance(value.op, nodes.VIEWS):
             with exact_indices(value.name):
                 self._operands[value] = self._view(value)
@@ -142,13 +151,15 @@ class Lowering:
         (source,) = value.inputs
         x = self._operands[source]
         if x.depth >= _MAX_VIEW_DEPTH or x.bindings > _MAX_VIEW_BINDINGS:
-            x = self._store_view(source).reshape(source.shape)
+            x = self._store_view(source).reshape(source.extents)
         match value.op:
             case nodes.Transpose(permutation):
                 return x.transpose(permutation)
             case nodes.Gather(axis, indices, fill):
                 return gather.gather(self._builder, x, axis, indices, fill)
-        return x.reshape(value.shape)
+            case nodes.Remap(axis):
+                return gather.remap(self._builder, x, value.op, value.extents[axis])
+        return x.reshape(value.extents)
 
     def _free_bindings(self, group: Group) -> None:
         """Store the views that read tables, until the layer has bindings to spare."""
@@ -165,7 +176,7 @@ class Lowering:
         """Statistics are few and often large, so they and what is made of them alone stay wide."""
         if group.anchor is not None and not isinstance(group.anchor.op, nodes.Concat):
             return isinstance(group.anchor.op, nodes.Reduce)
-        variables = [x for x in group.operands if not isinstance(x.op, nodes.Constant)]
+        variables = [x for x in group.operands if not isinstance(x.op, nodes.GIVEN)]
         return (all if group.anchor is None else any)(self._operands[x].is_wide for x in variables)
 
     def _expression(self, value: Value, known: dict[Value, Operand]) -> Operand:
@@ -173,14 +184,14 @@ class Lowering:
         if value not in known:
             if isinstance(value.op, nodes.Map) and value not in self._operands:
                 sources = [self._expression(source, known) for source in value.inputs]
-                known[value] = Computed(value.op.function, sources, value.shape)
+                known[value] = Computed(value.op.function, sources, value.extents)
             else:
                 known[value] = self._operands[value]
         return known[value]
 
     def _epilogue(self, group: Group, anchor: Value) -> Epilogue:
         output = group.output
-        return Epilogue(anchor.shape, lambda y: self._expression(output, {anchor: y}), output)
+        return Epilogue(anchor.extents, lambda y: self._expression(output, {anchor: y}), output)
 
     def _compute_chain(self, fusion: Fusion, chain: Sequence[Group], builder: Builder) -> Stored:
         anchors = [group.anchor for group in chain if group.anchor is not None]
@@ -202,8 +213,16 @@ class Lowering:
         epilogue = self._epilogue(group, anchor)
         x, other = operands[0], operands[-1]
         match op := anchor.op:
+            case nodes.Conv() | nodes.FilterGradient() if has_open(other.shape):
+                raise UnsupportedError(
+                    f"layer {builder.layer!r} ({op.label}) needs a second input of one size: "
+                    "fix that with shapes="
+                )
             case nodes.Conv(algorithm=algorithm):
-                return _convolution(builder, algorithm)(builder, op, x, other, epilogue)
+                kernel = _convolution(builder, algorithm)
+                if has_open(x.shape) and algorithm not in _FOR_OPEN_SIZES:
+                    kernel = _convolution(builder, "auto")
+                return kernel(builder, op, x, other, epilogue)
             case nodes.FilterGradient(window):
                 return filter_gradient(builder, window, x, other, epilogue)
             case nodes.MatMul():
@@ -211,28 +230,30 @@ class Lowering:
             case nodes.Pool(window, combine):
                 return channelwise.pool(builder, window, x, combine, epilogue)
             case nodes.Reduce(combine):
-                return reduce(builder, x, anchor.shape, combine, epilogue)
+                return reduce(builder, x, anchor.extents, combine, epilogue)
             case nodes.Take(axis):
                 return gather.take(builder, x, axis, other, epilogue)
             case nodes.Concat(axis):
                 return gather.concat(builder, operands, axis, epilogue)
             case nodes.Suppress():
-                return suppress(builder, operands, anchor.shape)
+                return suppress(builder, operands, anchor.extents)
             case nodes.Custom():
-                return custom(builder, op, operands, anchor.shape)
+                return custom(builder, op, operands, anchor.extents)
         raise NotImplementedError(op)
 
     def _output(self, name: str, value: Value) -> Port:
         operand = self._operands[value]
-        layout = self._builder.layout_like(None, value.shape)
-        if not math.prod(value.shape):
-            return Port(name, value.shape, layout, ())
+        layout = self._builder.layout_like(None, value.extents)
+        if not math.prod(value.extents):
+            return Port(name, value.extents, layout, ())
         stored = operand.resolve() or operand.place(layout) or self._store_view(value)
         stored.parts.is_used = True
-        return Port(name, value.shape, stored.layout, stored.parts.ids, is_share(value))
+        return Port(name, value.extents, stored.layout, stored.parts.ids, is_share(value))
 
     def _input(self, value: Value, feed: Feed) -> Port:
         stored = feed.resolve()
         if stored is None or not stored.parts.is_used:
-            return Port(value.name, value.shape, self._builder.layout_like(None, value.shape), ())
-        return Port(value.name, value.shape, stored.layout, stored.parts.ids)
+            return Port(
+                value.name, value.extents, self._builder.layout_like(None, value.extents), ()
+            )
+        return Port(value.name, value.extents, stored.layout, stored.parts.ids)

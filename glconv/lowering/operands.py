@@ -9,6 +9,7 @@ from typing import Protocol
 
 from glconv.arrays import Shape
 from glconv.boxes import inverse, matching_axes, on_axis
+from glconv.errors import UnsupportedError
 from glconv.lowering.coordinates import (
     Coordinates,
     Points,
@@ -20,6 +21,11 @@ from glconv.lowering.kernel_shader import KernelShader
 from glconv.shader import ZERO, Expr
 from glconv.shader.expressions import (
     ZEROS,
+)
+from glconv.sizes.dims import is_open, symbols_of
+from glconv.sizes.extents import (
+    has_open,
+    sizes_of,
 )
 from glconv.target.layout import Layout
 from glconv.target.packings import default_lanes
@@ -196,6 +202,10 @@ class Reshaped(Rearranged):
     def __init__(self, shape: Shape, sources: Sequence[Operand]) -> None:
         super().__init__(shape, sources)
         self.source = sources[0]
+        if has_open((*shape, *self.source.shape)):
+            old, new = (math.prod(sizes_of(x)) for x in (self.source.shape, shape))
+            if symbols_of(old) != symbols_of(new) or (old != new and not is_open(old)):
+                raise UnsupportedError("a kernel needs a size that is open: fix that with shapes=")
         self.new_layout = self.source.new_layout if isinstance(self.source, Rearranged) else None
         self._resolved: tuple[Stored, Stored] | None = None
 

@@ -29,7 +29,7 @@ _SMALL_PLAN = 20 * 2**20
 
 def _allowance(graph: Graph) -> Allowance:
     def size(*values: Value) -> int:
-        return 4 * sum(math.prod(value.shape) for value in values)
+        return 4 * sum(math.prod(value.extents) for value in values)
 
     weights = {value for value in graph.values if isinstance(value.op, nodes.Constant)}
     products = [value for value in graph.values if isinstance(value.op, nodes.Conv | nodes.Pool)]

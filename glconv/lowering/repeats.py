@@ -76,7 +76,7 @@ class Repeats:
                     facts.append((value.shape, _facts_of(source)))
                 else:
                     inputs = tuple(map(add, value.inputs))
-                    settings = digest(*vars(value.op).values())
+                    settings = digest(*vars(value.op).values()), nodes.sizes_in(value.op)
                     facts.append((value.shape, type(value.op), settings, inputs))
                 numbers[value] = len(numbers)
             return numbers[value]

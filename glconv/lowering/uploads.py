@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 from glconv.arrays import Array, Shape
 from glconv.graph import Value, build, nodes
@@ -24,7 +25,11 @@ from glconv.lowering.operands import (
 from glconv.shader import Expr
 from glconv.shader.expressions import (
     data_number,
+    number,
     vec4,
+)
+from glconv.sizes.extents import (
+    size_of,
 )
 from glconv.target.layout import Layout
 
@@ -73,6 +78,30 @@ class Constant(Upload):
         if self.array.size != 1:
             return super()._read(shader, points)
         return vec4(data_number(self.array.astype("float32").item()))
+
+
+class Size(Operand):
+    """A number that follows the open sizes."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(())
+        self._size = size
+
+    @property
+    def bindings(self) -> int:
+        return 0
+
+    def _read(self, shader: KernelShader, points: Points) -> Expr:
+        return vec4(number(self._size))
+
+
+def table(builder: Builder, formula: Any, length: int) -> Stored:
+    """A formula's value at each position of an axis. The host works it out for each size."""
+    value = Value(nodes.Table(formula), (), [size_of(length)])
+    if (key := (value.op, length)) not in builder.tables:
+        layout = builder.table_layout([length], [1]).as_uploaded()
+        builder.tables[key] = builder.allocate(layout, "table", value)
+    return builder.tables[key]
 
 
 class Feed(Upload):

@@ -12,6 +12,7 @@ import numpy as np
 from glconv.arrays import Shape
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.graph import Value, build
+from glconv.sizes import Dim, holds
 
 Ints = int | Sequence[int]
 
@@ -24,6 +25,8 @@ def is_sequence(value: object) -> bool:
 
 
 def integer(name: str, value: Any, least: int | None = None) -> int:
+    if isinstance(value, Dim) and value.is_whole:
+        value = int(value)
     if not isinstance(value, numbers.Integral) or isinstance(value, bool):
         raise ArgumentTypeError(f"{name} takes whole numbers, not {value!r}")
     if least is not None and int(value) < least:
@@ -33,13 +36,32 @@ def integer(name: str, value: Any, least: int | None = None) -> int:
 
 def integers(name: str, value: Any, count: int | None = None, least: int | None = None) -> Shape:
     """A tuple of whole numbers. A single one stands for `count` of them."""
+    return tuple(integer(name, item, least) for item in _listed(name, value, count))
+
+
+def _listed(name: str, value: Any, count: int | None) -> tuple[Any, ...]:
     values = tuple(value) if is_sequence(value) else (value,) * (count or 1)
     if count is not None and len(values) != count:
         raise ArgumentError(f"{name} takes one number or {count}, not {value!r}")
-    return tuple(integer(name, item, least) for item in values)
+    return values
+
+
+def size(name: str, value: Any, least: int | None = None) -> int:
+    """As `integer`, for an option that may follow the open sizes."""
+    if not isinstance(value, Dim) or not value.is_whole:
+        return integer(name, value, least)
+    if least is not None and not holds(value >= least):
+        raise ArgumentError(f"{name} must be at least {least}, not {value}")
+    return value
+
+
+def sizes(name: str, value: Any, count: int | None = None, least: int | None = None) -> Shape:
+    """As `integers`, for an option that may follow the open sizes."""
+    return tuple(size(name, item, least) for item in _listed(name, value, count))
 
 
 def real(name: str, value: Any) -> float:
+    value = float(value) if isinstance(value, Dim) else value
     if not isinstance(value, numbers.Real) or not np.isfinite(float(value)):
         raise ArgumentTypeError(f"{name} must be a finite number, not {value!r}")
     return float(value)

@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 
 from glconv.arrays import Shape
 from glconv.errors import ArgumentError
-from glconv.graph import Value, nodes
+from glconv.graph import Value, build, nodes
 from glconv.ops import epilogue
 from glconv.ops.arguments import DataFormat, Ints, batch_optional, choice, integer, integers
 from glconv.ops.filters import Filter
 from glconv.ops.geometry import Geometry, Padding, slide, spread
 from glconv.ops.registry import op
+from glconv.sizes import agree
 
 ALGORITHMS = ("auto", "direct", "im2col", "matmul", "packed2x2", "unpacked")
 
@@ -23,7 +24,9 @@ def convolve(
 ) -> Value:
     """Add a `Conv` node, for a channels-first `x` and a filter in the graph's format."""
     window = geometry.window
-    groups, outputs, inputs = weight.shape[:3]
+    groups, outputs, inputs = map(int, weight.shape[:3])
+    if window.transposed:  # which taps meet an output must be known while compiling
+        window = dataclasses.replace(window, before=tuple(map(int, window.before)))
     choice("algorithm", algorithm, ALGORITHMS)
     if chunk is not None:
         chunk = integer("chunk", chunk, least=1)
@@ -50,7 +53,7 @@ def swap_channels(weight: Value) -> Value:
 
 
 def _check_channels(name: str, shape: Shape, data: DataFormat, wanted: int, filter: Filter) -> None:
-    if shape[1] != wanted:
+    if not agree(shape[1:2], [wanted]):
         raise ArgumentError(
             f"{name} has {shape[1]} channels (shape {data.shape_from_graph(shape)}, {data.name}), "
             f"but weight {filter.given} ({filter.format}) with groups={filter.groups} "
@@ -203,6 +206,7 @@ def conv2d_grad_filter(
     """The gradient of `conv2d` with respect to its weight, plus `add_to`."""
     data = DataFormat(data_format)
     x = data.to_graph(x, "x", 2)
+    x = build.reshape(x, [*map(int, x.shape)])  # its kernel follows no open size
     shape = integers("weight_shape", weight_shape, least=0)
     filter = Filter("weight_shape", shape, filter_format, groups, 2)
     gradient, window = _forward(x.shape, filter, grad_output, data, (stride, padding, dilation))

@@ -10,7 +10,8 @@ from typing import Any
 
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.graph import Value, nodes
-from glconv.ops.arguments import integers
+from glconv.ops.arguments import sizes
+from glconv.sizes.dims import users_code
 
 _NAME = re.compile(r"(?!gl_|.*__)[A-Za-z]\w*", re.ASCII)
 _COMMENT = re.compile(r"//.*|/\*[\s\S]*?\*/")
@@ -53,8 +54,10 @@ def define(
 
     def add_to_graph(**tensors: Value) -> Value:
         values = [tensors[key] for key in inputs]
-        sizes = shape(*(x.shape for x in values)) if callable(shape) else shape
-        output = values[0].shape if sizes is None else integers("shape", sizes, least=0)
+        shapes = [x.shape for x in values]
+        with users_code(True):
+            wanted = shape(*shapes) if callable(shape) else shape
+        output = shapes[0] if wanted is None else sizes("shape", wanted, least=0)
         if len(output) != len(node.coordinates):
             raise ArgumentError(
                 f"kernel {name} has coordinates {node.coordinates}, but an output of shape {output}"

@@ -9,6 +9,7 @@ from glconv.graph import Value, build
 from glconv.ops.arguments import integer, real
 from glconv.ops.registry import op
 from glconv.ops.suppression import suppress
+from glconv.sizes import agree
 
 
 @op
@@ -26,7 +27,7 @@ def nms(
     intersection over union with a better one that is kept is above `iou_threshold`, or if its
     score is not above `score_threshold`. At most `max_boxes` are kept.
     """
-    if scores.ndim != 1 or boxes.shape != (*scores.shape, 4):
+    if scores.ndim != 1 or not agree(boxes.shape, (*scores.shape, 4)):
         raise ArgumentError(
             f"boxes must be (N, 4) and scores (N,), not {boxes.shape} and {scores.shape}"
         )

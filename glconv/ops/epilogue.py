@@ -6,6 +6,7 @@ from glconv.errors import ArgumentError
 from glconv.graph import Value
 from glconv.ops import activations
 from glconv.ops.arguments import DataFormat, choice, per_channel
+from glconv.sizes import agree
 
 _PLAIN = ("relu", "relu6", "sigmoid", "tanh", "silu", "hard_swish", "gelu")
 _WITH_ALPHA = {"leaky_relu": "negative_slope", "elu": "alpha"}
@@ -24,7 +25,7 @@ def add_bias(y: Value, bias: Value | None) -> Value:
 
 
 def check_residual(add_to: Value, shape: tuple[int, ...]) -> None:
-    if add_to.shape != shape:
+    if not agree(add_to.shape, shape):
         raise ArgumentError(f"add_to has shape {add_to.shape}, but the output has shape {shape}")
 
 

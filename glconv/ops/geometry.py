@@ -10,7 +10,8 @@ from glconv.arrays import Shape
 from glconv.boxes import ceil_div
 from glconv.errors import ArgumentError, LimitError
 from glconv.graph.nodes import Window
-from glconv.ops.arguments import Ints, choice, integers, is_sequence
+from glconv.ops.arguments import Ints, choice, integers, is_sequence, sizes
+from glconv.sizes import greatest, holds
 
 Padding = int | str | Sequence[int | Sequence[int]]
 
@@ -40,7 +41,7 @@ def _pads(padding: Any, same: Sequence[int]) -> list[tuple[int, int]]:
             f"padding takes a number, a name, or a number or a (before, after) pair for each of "
             f"{len(same)} axes, not {padding!r}"
         )
-    pairs = [integers("padding", pair, 2, least=0) for pair in per_axis]
+    pairs = [sizes("padding", pair, 2, least=0) for pair in per_axis]
     return [(before, after) for before, after in pairs]
 
 
@@ -65,9 +66,12 @@ def slide(
     ceil_mode: bool = False,
 ) -> Geometry:
     """A window that slides over `image`."""
+    kernel = tuple(map(int, kernel))
     strides, dilations, reaches = _steps(kernel, stride, dilation)
     axes = list(zip(image, strides, reaches, strict=True))
-    same = [max((ceil_div(size, step) - 1) * step + reach - size, 0) for size, step, reach in axes]
+    same = [
+        greatest((ceil_div(size, step) - 1) * step + reach - size, 0) for size, step, reach in axes
+    ]
     pads = _pads(padding, same)
     output = []
     for (size, step, reach), (before, after) in zip(axes, pads, strict=True):
@@ -75,7 +79,7 @@ def slide(
         count = (ceil_div(room, step) if ceil_mode else room // step) + 1
         # Rounding up adds no window that would start past the image.
         output.append(count - (ceil_mode and (count - 1) * step >= size + before))
-    if min(output) < 1:
+    if not all(holds(size >= 1) for size in output):
         padded = tuple(size + sum(pair) for size, pair in zip(image, pads, strict=True))
         dilated = f", dilated to {reaches}," if reaches != kernel else ""
         raise ArgumentError(
@@ -90,6 +94,7 @@ def spread(
     image: Shape, kernel: Shape, stride: Ints, padding: Padding, dilation: Ints, extra: Ints
 ) -> Geometry:
     """A transposed window, which spreads each pixel of `image`. `extra` is the output padding."""
+    kernel = tuple(map(int, kernel))
     strides, dilations, reaches = _steps(kernel, stride, dilation)
     extras = integers("output_padding", extra, len(kernel), least=0)
     if any(e >= max(s, d) for e, s, d in zip(extras, strides, dilations, strict=True)):
@@ -103,7 +108,7 @@ def spread(
         (size - 1) * step + reach + more - sum(pair)
         for size, step, reach, more, pair in zip(image, strides, reaches, extras, pads, strict=True)
     )
-    if min(output + image) < 1:
+    if not all(holds(size >= 1) for size in output + image):
         raise ArgumentError(f"padding {tuple(pads)} leaves no output of image {image}: {output}")
     befores, afters = zip(*pads, strict=True)
     return Geometry(Window(kernel, strides, dilations, befores, transposed=True), afters, output)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from glconv.errors import ArgumentError, ArgumentTypeError
-from glconv.graph import Value, build, counts
+from glconv.graph import Value, build, remaps
 from glconv.graph.checks import checked
 from glconv.graph.operators import POSITIONS
-from glconv.ops.arguments import axis_of, integer
+from glconv.ops.arguments import axis_of, integer, size
 from glconv.ops.lookups import gather_elements, look_up
 from glconv.ops.movement import same_type
 from glconv.ops.registry import op, operator_only
+from glconv.sizes import is_open
 
 
 def _picked(result: Value, x: Value, *positions: Value) -> Value:
@@ -57,11 +58,15 @@ def subscript(x: Value, key: tuple[Any, ...], positions: Value | None = None) ->
             y = _sliced(y, axis, item)
             axis += 1
         else:
-            index = positions if item is POSITIONS else build.constant(integer("an index", item))
+            index = positions if item is POSITIONS else _index(size("an index", item))
             assert index is not None
             y = look_up(y, axis, index)
             axis += index.ndim
     return _picked(y, x) if positions is None else _picked(y, x, positions)
+
+
+def _index(position: int) -> Value:
+    return build.number(position) if is_open(position) else build.constant(position)
 
 
 def _without_ellipsis(key: tuple[Any, ...], x: Value) -> tuple[Any, ...]:
@@ -75,12 +80,6 @@ def _without_ellipsis(key: tuple[Any, ...], x: Value) -> tuple[Any, ...]:
 
 
 def _sliced(x: Value, axis: int, part: slice) -> Value:
-    start, stop, step = (
-        None if number is None else integer("a slice", number)
-        for number in (part.start, part.stop, part.step)
-    )
-    if step == 0:
-        raise ArgumentError("the step of a slice cannot be 0")
-    if not start and step in (None, 1) and stop is not None and stop >= 0:
-        return counts.first(x, axis, stop)  # this also works where the data decides the size
-    return build.gather(x, axis, np.arange(*slice(start, stop, step).indices(x.shape[axis])))
+    start, stop = (None if end is None else size("a slice", end) for end in (part.start, part.stop))
+    step = 1 if part.step is None else integer("a slice", part.step)
+    return remaps.sliced(x, axis, start, stop, step)

@@ -9,15 +9,18 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from glconv.arrays import Array
 from glconv.errors import ArgumentError, LimitError
-from glconv.graph import Value, build
+from glconv.graph import Value, build, nodes, remaps
 from glconv.graph.bounds import assume, lies_within
 from glconv.graph.build import apply
 from glconv.graph.checks import checked
 from glconv.limits import MAX_INTEGER
+from glconv.sizes import POSITION, agree, high_of, holds, is_open, select
 
 
 def look_up(x: Value, axis: int, indices: Value) -> Value:
@@ -38,7 +41,9 @@ def gather_nd(x: Value, indices: Value, batch_axes: int = 0) -> Value:
 def element_coordinates(x: Value, indices: Value, axis: int) -> list[Value]:
     """The coordinates, on each axis of `x`, that `gather_elements` reads."""
     pairs = enumerate(zip(indices.shape, x.shape, strict=False))
-    if indices.ndim != x.ndim or any(a != axis and own > size for a, (own, size) in pairs):
+    if indices.ndim != x.ndim or not all(
+        a == axis or holds(own <= size) for a, (own, size) in pairs
+    ):
         raise ArgumentError(f"indices of shape {indices.shape} do not fit a tensor of {x.shape}")
     return [
         _from_start(indices, x, axis) if a == axis else build.positions(indices.shape, a)
@@ -51,7 +56,7 @@ def listed_coordinates(x: Value, indices: Value, batch_axes: int = 0) -> list[Va
     if (
         not 0 <= batch_axes < indices.ndim
         or not 1 <= indices.shape[-1] <= x.ndim - batch_axes
-        or indices.shape[:batch_axes] != x.shape[:batch_axes]
+        or not agree(indices.shape[:batch_axes], x.shape[:batch_axes])
     ):
         raise ArgumentError(f"indices of shape {indices.shape} do not fit a tensor of {x.shape}")
     table, last = build.array_of(indices), indices.ndim - 1
@@ -76,10 +81,12 @@ def flat_index(coordinates: Sequence[Value], extents: Sequence[int]) -> Value:
     known = np.zeros((), np.int64)
     variables = []
     for coordinate, stride in terms:
-        if (array := build.array_of(coordinate)) is not None:
+        if (array := build.array_of(coordinate)) is not None and not is_open(stride):
             known = known + array.astype(np.int64) * stride
         else:
             variables.append(coordinate if stride == 1 else coordinate * stride)
+    if not variables and is_open(*shape):
+        return build.broadcast(build.constant(known), shape)
     if not variables:
         return build.constant(np.broadcast_to(known, shape))
     index = functools.reduce(Value.__add__, variables)
@@ -90,14 +97,28 @@ def flat_index(coordinates: Sequence[Value], extents: Sequence[int]) -> Value:
 def take_valid(x: Value, axis: int, indices: Value) -> Value:
     """As `np.take`, for indices that are known to be inside the axis."""
     size = x.shape[axis]
-    if (table := build.array_of(indices)) is not None:
+    table = build.array_of(indices)
+    if table is not None and not is_open(size):
         return build.gather(x, axis, table.astype(np.int64) % max(size, 1))
-    if size > MAX_INTEGER:
+    if table is not None and table.size > 1 and table.min() >= 0:
+        return build.gather(x, axis, table)
+    if (index := _one_index(indices)) is not None:
+        picked = remaps.remap(x, axis, POSITION + select(index < 0, index + size, index), 1)
+        return build.reshape(picked, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+    if high_of(size) > MAX_INTEGER:
         raise LimitError(
-            f"computed indices reach among {size:,} positions, "
+            f"computed indices reach among {high_of(size):,} positions, "
             f"but a shader's floats count only to {MAX_INTEGER:,}"
         )
     return build.take(x, axis, indices)
+
+
+def _one_index(indices: Value) -> int | None:
+    """The position that `indices` is, if it is a single one that the sizes settle."""
+    if isinstance(indices.op, nodes.Size):
+        return indices.op.size
+    index = build.scalar_of(indices)
+    return None if index is None else int(index)
 
 
 def _at(x: Value, coordinates: Sequence[Value]) -> Value:
@@ -106,11 +127,21 @@ def _at(x: Value, coordinates: Sequence[Value]) -> Value:
     return take_valid(rows, 0, flat_index(coordinates, leading))
 
 
+def _extremes(table: Array) -> list[int]:
+    return [int(table.argmin()), int(table.argmax())] if table.size else []
+
+
 def _inside(indices: Value, x: Value, axis: int) -> Value:
     size, where = x.shape[axis], f"outside axis {axis} of shape {x.shape}"
     table = build.array_of(indices)
-    if table is not None and (outside := table[(table < -size) | (table >= size)]).size:
-        raise ArgumentError(f"index {outside[0]} is {where}")
+    if table is not None or _one_index(indices) is not None:
+        ends: Any = (
+            [_one_index(indices)] if table is None else table.ravel()[_extremes(table)].tolist()
+        )
+        for index in ends:
+            if not holds((index >= -size) * (index < size)):
+                raise ArgumentError(f"index {index} is {where}")
+        return indices
     return checked(indices, -size, size - 1, ArgumentError, f"an index is {where}")
 
 
@@ -118,6 +149,6 @@ def _from_start(indices: Value, x: Value, axis: int) -> Value:
     valid, size = _inside(indices, x, axis), x.shape[axis]
     if lies_within(valid, 0, size - 1):
         return valid
-    if (table := build.array_of(valid)) is not None:
+    if (table := build.array_of(valid)) is not None and not is_open(size):
         return build.constant(table.astype(np.int64) % size)
     return build.wide(apply("if_negative", valid, valid + size), valid)

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.graph import Value, build
-from glconv.ops.arguments import Ints, axis_of, choice, integers
+from glconv.ops.arguments import Ints, axis_of, choice, integers, sizes
 from glconv.ops.padding import padded
 from glconv.ops.registry import op
+from glconv.sizes import equal, low_of
 
 _PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -24,10 +25,10 @@ def same_type(result: Value, x: Value) -> Value:
 @op
 def reshape(x: Value, shape: Ints) -> Value:
     """The same values in another shape, where one size may be -1."""
-    sizes = integers("shape", shape, least=-1)
-    if sizes.count(-1) == 1 and (known := -math.prod(sizes)) and math.prod(x.shape) % known == 0:
-        sizes = tuple(math.prod(x.shape) // known if size == -1 else size for size in sizes)
-    return same_type(build.reshape(x, sizes), x)
+    new, total = sizes("shape", shape, least=-1), math.prod(x.shape)
+    if new.count(-1) == 1 and (known := -math.prod(new)) != 0 and low_of(total % known) <= 0:
+        new = tuple(total // known if size == -1 else size for size in new)
+    return same_type(build.reshape(x, new), x)
 
 
 @op
@@ -53,7 +54,7 @@ def squeeze(x: Value, dim: Ints | None = None) -> Value:
     """Drop those of the axes `dim`, or of all axes, that have size 1."""
     dims = range(x.ndim) if dim is None else integers("dim", dim)
     axes = [axis_of("dim", axis, x.shape) for axis in dims]
-    return same_type(build.drop_axes(x, [axis for axis in axes if x.shape[axis] == 1]), x)
+    return same_type(build.drop_axes(x, [axis for axis in axes if equal(x.shape[axis], 1)]), x)
 
 
 @op
@@ -81,7 +82,7 @@ def pad(x: Value, pad: Sequence[int], mode: str = "constant", value: float | Non
 
     `mode` is "constant", "reflect", "replicate" or "circular". A negative amount crops.
     """
-    amounts = integers("pad", pad)
+    amounts = sizes("pad", pad)
     if len(amounts) % 2 or len(amounts) > 2 * x.ndim:
         raise ArgumentError(
             f"pad takes two numbers for each of the last axes of shape {x.shape}, not {pad!r}"

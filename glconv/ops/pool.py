@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import math
+from typing import Any
 
 import numpy as np
 
 from glconv.arrays import Shape
+from glconv.boxes import ceil_div
 from glconv.errors import ArgumentError
-from glconv.graph import Value, build, nodes
+from glconv.graph import Value, build, nodes, remaps
+from glconv.ops import arguments
 from glconv.ops.arguments import DataFormat, Ints, batch_optional, integers
 from glconv.ops.geometry import Geometry, Padding, slide
-from glconv.ops.padding import positions
 from glconv.ops.registry import op
 from glconv.ops.resampling import blend
+from glconv.sizes import high_of, is_open, low_of, select
 
 
 def pool(x: Value, geometry: Geometry, combine: nodes.Combine) -> Value:
@@ -25,6 +30,8 @@ def pool(x: Value, geometry: Geometry, combine: nodes.Combine) -> Value:
 def average(x: Value, geometry: Geometry, count_padding: bool) -> Value:
     """The mean of each window. What hangs over the padding's end never counts."""
     window, total = geometry.window, pool(x, geometry, "sum")
+    if is_open(*x.shape[-window.rank :], *window.before):
+        return total / _counted_taps(x.shape[-window.rank :], geometry, count_padding)
     counts = []
     for axis, size in enumerate(x.shape[-window.rank :]):
         low, high = (
@@ -38,6 +45,25 @@ def average(x: Value, geometry: Geometry, count_padding: bool) -> Value:
         count = end - first
         counts.append(count[:1] if (count == count[0]).all() else count)
     return total / build.constant(functools.reduce(np.multiply.outer, counts).astype(np.float32))
+
+
+def _counted_taps(image: Shape, geometry: Geometry, count_padding: bool) -> Value | int:
+    """How many taps of each window count, where the size of the image is open."""
+    window = geometry.window
+    if count_padding:
+        image = tuple(map(sum, zip(window.before, image, geometry.after, strict=True)))
+        window = dataclasses.replace(window, before=(0,) * window.rank)
+    is_inside = all(
+        window.before[axis] == 0
+        and low_of(size - (count - 1) * window.stride[axis])
+        > (window.kernel[axis] - 1) * window.dilation[axis]
+        for axis, (size, count) in enumerate(zip(image, geometry.output, strict=True))
+    )
+    if is_inside:
+        return math.prod(window.kernel)
+    ones = build.full((1, 1, *image), 1.0)
+    counts = pool(ones, dataclasses.replace(geometry, window=window), "sum")
+    return build.reshape(counts, geometry.output)
 
 
 def _kernel_and_stride(kernel_size: Ints, stride: Ints | None) -> tuple[Shape, Ints]:
@@ -92,24 +118,33 @@ def avg_pool2d(
 def adaptive_avg_pool2d(x: Value, output_size: Ints, *, data_format: str = "NCHW") -> Value:
     """Average the image down to `output_size`. 1 is global pooling."""
     data = DataFormat(data_format)
-    sizes = integers("output_size", output_size, 2, least=1)
-    return data.from_graph(average_to(data.to_graph(x, "x", 2), sizes))
+    new = arguments.sizes("output_size", output_size, 2, least=1)
+    return data.from_graph(average_to(data.to_graph(x, "x", 2), new))
 
 
 def average_to(x: Value, sizes: Shape) -> Value:
     """Resize the last axes of `x`. An output is the mean of all the inputs that it touches."""
     axes, image = range(x.ndim - len(sizes), x.ndim), x.shape[-len(sizes) :]
-    if max(sizes) == 1:
+    if set(sizes) == {1}:
         return build.mean(x, axes)
     if 0 in image:
         raise ArgumentError(f"an empty image of shape {x.shape} cannot be resized")
     kernel, left_over = zip(*map(divmod, image, sizes), strict=True)
-    if not any(left_over):
+    if set(left_over) == {0} and not is_open(*kernel):
         return average(x, slide(image, kernel, kernel), count_padding=True)
     for axis, old, new in zip(axes, image, sizes, strict=True):
-        outputs = positions(x, axis, new)[:, None]
-        starts, ends = outputs * old // new, -(-(outputs + 1) * old // new)
-        taps = starts + np.arange((ends - starts).max())
-        weights = np.broadcast_to(1 / (ends - starts), taps.shape)
-        x = blend(x, axis, np.where(taps < ends, taps, -1), weights)
+        x = _average_along(x, axis, old, new)
     return x
+
+
+def _average_along(x: Value, axis: int, old: int, new: int) -> Value:
+    def span(output: Any) -> tuple[Any, Any]:
+        return output * old // new, ceil_div((output + 1) * old, new)
+
+    def tap(output: Any, step: Any) -> tuple[Any, Any]:
+        start, end = span(output)
+        return select(start + step < end, start + step, -1), 1 / (end - start) + 0 * step
+
+    starts, ends = span(remaps.counter(x, axis, new))
+    taps = high_of(ceil_div(old, new)) + 1 if is_open(old, new) else (ends - starts).max()
+    return blend(x, axis, new, taps, tap)

@@ -8,7 +8,7 @@ import numpy as np
 
 from glconv.errors import ArgumentError
 from glconv.graph import Value, build, nodes
-from glconv.ops.arguments import Ints, axis_of, flag, integer, integers
+from glconv.ops.arguments import Ints, axis_of, flag, integers, size
 from glconv.ops.ranking import top_k
 from glconv.ops.registry import op
 
@@ -69,6 +69,6 @@ def topk(x: Value, k: int, dim: int = -1, largest: bool = True, sorted: bool = T
     They always come in order, whatever `sorted` says. Of equal values the earlier comes first.
     """
     axis = axis_of("dim", dim, x.shape)
-    values, indices = top_k(x, integer("k", k), axis, flag("largest", largest))
+    values, indices = top_k(x, size("k", k), axis, flag("largest", largest))
     indices.dtype = np.dtype(np.int64)
     return TopK(values, indices)

@@ -11,9 +11,10 @@ import numpy as np
 
 from glconv.arrays import as_array
 from glconv.errors import ArgumentTypeError
-from glconv.graph import Graph, Value, build
+from glconv.graph import Graph, Value, build, counts
 from glconv.graph.operators import Operators
 from glconv.graph.value import OPERATORS
+from glconv.sizes.dims import Dim, users_code
 
 OPS: dict[str, Callable[..., Any]] = {}
 """The public ops by name, as they were written."""
@@ -67,7 +68,9 @@ class Signature:
         """Add the op to a graph. Tensors that are not in it yet become constants."""
         keywords = dict(options)
         for name, tensor in tensors.items():
-            if not isinstance(tensor, Value):
+            if isinstance(tensor, Dim):
+                tensor = build.number(tensor)
+            elif not isinstance(tensor, Value):
                 array = as_array(tensor, name)
                 # Large whole numbers may be positions, which float32 would round.
                 is_exact = not array.ndim or (array.dtype.kind in "iu" and array.itemsize > 2)
@@ -77,7 +80,8 @@ class Signature:
             else:
                 keywords.setdefault(name.partition("[")[0], []).append(tensor)
         self._bind(**keywords)
-        return self.function(**keywords)
+        with users_code(False):
+            return self.function(**keywords)
 
     def trace(self, tensors: Mapping[str, Any], options: dict[str, Any]) -> Graph:
         """The op as a graph of its own, with an input of the shape of each of `tensors`."""
@@ -89,7 +93,7 @@ class Signature:
         outputs = (
             {self.function.__name__: result} if isinstance(result, Value) else result._asdict()
         )
-        return Graph(list(inputs.values()), outputs).name_values()
+        return counts.at_capacity(Graph(list(inputs.values()), outputs)).name_values()
 
     def packed(self, results: Sequence[Any]) -> Any:
         """What a call returns: its one result, or the named tuple of several."""

@@ -6,24 +6,27 @@ import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from glconv.arrays import Array
-from glconv.graph import Value, build
+from glconv.errors import LimitError
+from glconv.graph import Value, build, remaps
 from glconv.graph.build import apply
-from glconv.graph.value import Resized
-from glconv.ops.padding import positions
+from glconv.sizes import POSITION, equal, float32, greatest, high_of, is_open, least, low_of, select
 
 # With more taps than this, a loop over them is better than a term for each.
 _MAX_TERMS = 4
+
+Tap = Callable[[Any, Any], tuple[Any, Any]]
+"""Takes an output's position and the number of a tap, and gives that tap's source and weight."""
 
 
 class Axis(NamedTuple):
     """How one axis is resized.
 
-    Its numbers are float32, as in the formats' own engines, so that ties fall the same way.
+    Its numbers are float32, as in the formats' own engines, so that ties fall the same way. The
+    functions below take an array of positions, or else `POSITION` where a size is open.
     """
 
     size: int
@@ -35,45 +38,46 @@ class Axis(NamedTuple):
 
     @classmethod
     def to_size(cls, size: int, new_size: int) -> Axis:
-        return cls(size, new_size, np.float32(new_size / size if size else 1))
+        return cls(size, new_size, float32(1 if size == 0 else new_size / size))
 
     @property
     def is_whole(self) -> bool:
         return bool(self.start == 0 and self.end == 1)
 
 
-def _corners(i: Array, axis: Axis) -> Array:
-    return np.asarray(i * (axis.size - 1) / max(axis.new_size - 1, 1))
+def _corners(i: Any, axis: Axis) -> Any:
+    return i * (axis.size - 1) / greatest(axis.new_size - 1, 1)
 
 
-def _half_pixel(i: Array, axis: Axis) -> Array:
+def _half_pixel(i: Any, axis: Axis) -> Any:
     return (i + 0.5) / axis.scale - 0.5
 
 
-def _symmetric(i: Array, axis: Axis) -> Array:
+def _symmetric(i: Any, axis: Axis) -> Any:
     return axis.size / 2 * (1 - axis.new_size / (axis.scale * axis.size)) + _half_pixel(i, axis)
 
 
-def _cropped(i: Array, axis: Axis) -> Array:
-    if axis.new_size == 1:
-        return i + 0.5 * (axis.start + axis.end) * (axis.size - 1)
-    return axis.start * (axis.size - 1) + _corners(i * (axis.end - axis.start), axis)
+def _cropped(i: Any, axis: Axis) -> Any:
+    middle = i + 0.5 * (axis.start + axis.end) * (axis.size - 1)
+    spread = axis.start * (axis.size - 1) + _corners(i * (axis.end - axis.start), axis)
+    return select(equal(axis.new_size, 1), middle, spread)
 
 
-COORDINATES: dict[str, Callable[[Array, Axis], Array]] = {
+COORDINATES: dict[str, Callable[[Any, Axis], Any]] = {
     "align_corners": _corners,
     "asymmetric": lambda i, axis: i / axis.scale,
     "half_pixel": _half_pixel,
     "half_pixel_symmetric": _symmetric,
-    "pytorch_half_pixel": lambda i, axis: _half_pixel(i, axis) if axis.new_size > 1 else i,
+    "pytorch_half_pixel": lambda i, axis: select(axis.new_size > 1, _half_pixel(i, axis), i),
     "tf_crop_and_resize": _cropped,
     "tf_half_pixel_for_nn": lambda i, axis: (i + 0.5) / axis.scale,
 }
-ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+ROUNDINGS: dict[str, Callable[[Any], Any]] = {
     "ceil": np.ceil,
     "floor": np.floor,
-    "round_prefer_ceil": lambda x: np.floor(x + 0.5),
-    "round_prefer_floor": lambda x: np.ceil(x - 0.5),
+    # As in onnxruntime, what is within a millionth of a half is a tie.
+    "round_prefer_ceil": lambda x: np.floor(x) + (x - np.floor(x) > 0.499999),
+    "round_prefer_floor": lambda x: np.floor(x) + (x - np.floor(x) > 0.500001),
 }
 
 
@@ -95,63 +99,94 @@ class Method:
     """What "tf_crop_and_resize" gives outside the input."""
 
 
-def _cubic(distance: Array, a: float) -> Array:
+def _cubic(distance: Any, a: float) -> Any:
     near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
     far = a * (((distance - 5) * distance + 8) * distance - 4)
-    return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
+    return select(distance <= 1, near, select(distance < 2, far, 0))
 
 
-def _taps(method: Method, axis: Axis, centres: Array) -> tuple[Array, Array]:
-    """For each output, the inputs that it blends and their weights."""
+def blend(
+    x: Value, axis: int, length: int, taps: int, tap: Tap, border: str = "constant", *others: Any
+) -> Value:
+    """Along `axis`, each of `length` outputs is the weighted sum of its `taps`.
+
+    `others` are the numbers, beside the two sizes, that `tap` computes with.
+    """
+
+    def term(output: Any, step: Any, count: int) -> Value:
+        sources, weights = tap(output, step)
+        y = remaps.remap(x, axis, sources, count, border)
+        return y * build.along(y, axis, weights)
+
+    if taps <= _MAX_TERMS:
+        outputs = remaps.counter(x, axis, length, *others)
+        return functools.reduce(Value.__add__, (term(outputs, k, length) for k in range(taps)))
+    if (outputs := remaps.counter(x, axis, length * taps, *others)) is POSITION:
+        sources, weights = tap(outputs // taps, outputs % taps)
+    else:
+        sources, weights = map(np.ravel, tap(np.arange(length)[:, None], np.arange(taps)))
+    after = x.shape[axis + 1 :]
+    y = remaps.remap(x, axis, sources, length * taps, border)
+    terms = build.reshape(y, (*x.shape[:axis], length, taps, *after))
+    terms *= build.reshape(build.table(weights, length * taps), (length, taps, *[1] * len(after)))
+    return build.drop_axes(build.reduce(terms, [axis + 1], "sum"), [axis + 1])
+
+
+def _filtered(x: Value, number: int, axis: Axis, method: Method) -> Value:
     is_cubic = method.mode == "cubic"
-    stretch = min(float(axis.scale), 1) if method.antialias else 1
-    reach = math.ceil((2 if is_cubic else 1) / stretch)
-    indices = np.floor(centres).astype(np.int64)[:, None] + np.arange(1 - reach, reach + 1)
-    distance = np.abs(indices - centres[:, None]) * stretch
-    weights = (
-        _cubic(distance, method.cubic_coefficient) if is_cubic else np.maximum(1 - distance, 0)
-    )
-    if method.exclude_outside:
-        weights[(indices < 0) | (indices >= axis.size)] = 0
-    totals = weights.sum(axis=1, keepdims=True)
-    return np.clip(indices, 0, axis.size - 1), weights / np.where(totals, totals, 1)
+    stretch = least(axis.scale.astype(np.float64), 1) if method.antialias else 1
+    if low_of(stretch) <= 0:
+        raise LimitError(
+            f"antialiasing from {axis.size} to {axis.new_size} has no bound on its taps"
+        )
+    reach = math.ceil((2 if is_cubic else 1) / low_of(stretch))
 
+    def tap(output: Any, step: Any) -> tuple[Any, Any]:
+        centre = COORDINATES[method.coordinates](output.astype(np.float32), axis)
+        source = np.floor(centre).astype(np.int64) + step + (1 - reach)
+        distance = abs(source - centre) * stretch
+        if is_cubic:
+            return source, _cubic(distance, method.cubic_coefficient)
+        return source, np.maximum(1 - distance, 0)
 
-def _along(x: Value, axis: int, values: Array) -> Value:
-    """A constant that broadcasts to `x` from `axis` on."""
-    return build.constant(values.reshape(values.shape + (1,) * (x.ndim - axis - 1)))
+    def normalised(output: Any, step: Any) -> tuple[Any, Any]:
+        sources, weights = tap(np.arange(axis.new_size)[:, None], np.arange(2 * reach))
+        if method.exclude_outside:
+            weights[(sources < 0) | (sources >= axis.size)] = 0
+        totals = weights.sum(axis=1, keepdims=True)
+        return sources[output, step], (weights / np.where(totals, totals, 1))[output, step]
 
-
-def blend(x: Value, axis: int, indices: Array, weights: Array) -> Value:
-    """Along `axis`, each output is the weighted sum of the inputs in its row of `indices`."""
-    if indices.shape[1] > _MAX_TERMS:
-        terms = build.gather(x, axis, indices) * _along(x, axis, weights)
-        return build.drop_axes(build.reduce(terms, [axis + 1], "sum"), [axis + 1])
-    taps = zip(indices.T, weights.T, strict=True)
-    return functools.reduce(
-        Value.__add__, (build.gather(x, axis, i) * _along(x, axis, w) for i, w in taps)
-    )
+    if not is_open(*axis):
+        return blend(x, number, axis.new_size, 2 * reach, normalised, "edge")
+    border = "constant" if method.exclude_outside else "edge"
+    y = blend(x, number, axis.new_size, 2 * reach, tap, border, axis.scale)
+    if not (method.antialias or method.exclude_outside):
+        return y  # its weights add up to 1 as they are
+    ones = build.full((axis.size, *[1] * (x.ndim - number - 1)), 1.0)
+    totals = blend(ones, 0, axis.new_size, 2 * reach, tap, border, axis.scale)
+    return y / apply("where", totals, totals, 1)
 
 
 def resample(x: Value, axes: Mapping[int, Axis], method: Method) -> Value:
     """Resize the `axes` of `x`, which are given by their numbers."""
-    source, outside = x, {}
+    outside = {}
     # Axes that shrink go first, so that what lies between is small.
-    for number, axis in sorted(axes.items(), key=lambda item: item[1].scale):
+    for number, axis in sorted(axes.items(), key=lambda item: high_of(item[1].scale)):
         if axis.new_size == axis.size and axis.scale == 1 and axis.is_whole:
             continue
-        outputs = positions(x, number, axis.new_size).astype(np.float32)
+        outputs = remaps.counter(x, number, axis.new_size, axis.scale).astype(np.float32)
         centres = COORDINATES[method.coordinates](outputs, axis)
-        if method.mode == "nearest" or not axis.new_size:
-            rounding = method.rounding or ("ceil" if axis.scale < 1 else "floor")
-            x = build.gather(x, number, np.clip(ROUNDINGS[rounding](centres), 0, axis.size - 1))
+        if method.mode == "nearest" or axis.new_size == 0:
+            if method.rounding:
+                sources = ROUNDINGS[method.rounding](centres)
+            else:
+                sources = select(axis.scale < 1, np.ceil(centres), np.floor(centres))
+            x = remaps.remap(x, number, sources, axis.new_size, "edge")
         else:
-            x = blend(x, number, *_taps(method, axis, centres))
+            x = _filtered(x, number, axis, method)
         if method.coordinates == "tf_crop_and_resize":
-            outside[number] = (centres < 0) | (centres > axis.size - 1)
+            outside[number] = (centres < 0) + (centres > axis.size - 1)
     for number, mask in outside.items():
-        if mask.any():
-            x = apply("where", _along(x, number, mask), method.fill, x)
-    if x is not source:
-        x.resized = Resized(source, axes, method)
+        if is_open(mask) or np.any(mask):
+            x = apply("where", build.along(x, number, mask), method.fill, x)
     return x

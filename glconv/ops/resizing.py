@@ -9,13 +9,14 @@ import numpy as np
 
 from glconv.arrays import Shape
 from glconv.errors import ArgumentError
-from glconv.graph import Value, build
-from glconv.ops.arguments import DataFormat, Ints, choice, flag, integers, is_sequence, real
-from glconv.ops.padding import positions
+from glconv.graph import Value, remaps
+from glconv.ops import arguments
+from glconv.ops.arguments import DataFormat, Ints, choice, flag, is_sequence, real
 from glconv.ops.pool import average_to
 from glconv.ops.registry import op
 from glconv.ops.resampling import Axis, Method, resample
 from glconv.ops.sampling import PADDINGS, sample_grid
+from glconv.sizes import equal, float32, holds, select
 
 _BLENDS = {
     "linear": ("linear", 1),
@@ -56,10 +57,11 @@ def interpolate(
         raise ArgumentError("antialias cannot be combined with align_corners")
     if mode != "bicubic" or smooths:  # torch then leaves an axis alone if its size stays
         scales = [
-            1.0 if new == old else s for old, new, s in zip(x.shape[2:], sizes, scales, strict=True)
+            select(equal(new, old), 1.0, s)
+            for old, new, s in zip(x.shape[2:], sizes, scales, strict=True)
         ]
     axes = {
-        number: Axis(x.shape[number], new, np.float32(scale))
+        number: Axis(x.shape[number], new, float32(scale))
         for number, (new, scale) in enumerate(zip(sizes, scales, strict=True), 2)
     }
     if mode == "area":
@@ -94,8 +96,8 @@ def _new_sizes(
             raise ArgumentError(f"scale_factor takes one number or {len(image)}, not {factor!r}")
         sizes = tuple(math.floor(old * scale) for old, scale in zip(image, scales, strict=True))
     else:
-        sizes = integers("size", size, len(image))
-    if min(image + sizes) < 1:
+        sizes = arguments.sizes("size", size, len(image))
+    if not all(holds(side >= 1) for side in image + sizes):
         raise ArgumentError(f"an image of size {image} cannot be resized to {sizes}")
     if size is not None or recompute:
         scales = [new / old for old, new in zip(image, sizes, strict=True)]
@@ -104,11 +106,10 @@ def _new_sizes(
 
 def _nearest(x: Value, axis: int, size: int, scale: float, offset: float) -> Value:
     # torch multiplies by the step where ONNX divides by the scale, so their ties fall differently.
-    if not offset and size == 2 * x.shape[axis]:
-        scale = 2  # torch doubles exactly, whichever factor led to this size
-    outputs = positions(x, axis, size).astype(np.float32) + np.float32(offset)
-    sources = np.floor(outputs * np.float32(1 / scale))
-    return build.gather(x, axis, np.minimum(sources, x.shape[axis] - 1))
+    if not offset:  # torch doubles exactly, whichever factor led to this size
+        scale = select(equal(size, 2 * x.shape[axis]), 2.0, scale)
+    outputs = remaps.counter(x, axis, size, scale).astype(np.float32) + np.float32(offset)
+    return remaps.remap(x, axis, np.floor(outputs * float32(1 / scale)), size, "edge")
 
 
 @op

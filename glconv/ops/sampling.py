@@ -15,6 +15,7 @@ from glconv.graph.build import apply
 from glconv.limits import check_shape
 from glconv.ops.activations import clip
 from glconv.ops.lookups import flat_index, take_valid
+from glconv.sizes import agree, greatest
 
 TAPS = {"nearest": 1, "linear": 2, "cubic": 4}
 """For each mode, the pixels that a point reads along each axis."""
@@ -33,7 +34,11 @@ def sample_grid(x: Value, grid: Value, mode: str, padding: str, align_corners: b
     to 1 and the last axis of the image first.
     """
     rank = x.ndim - 2
-    if rank < 1 or grid.ndim != x.ndim or (grid.shape[0], grid.shape[-1]) != (x.shape[0], rank):
+    if (
+        rank < 1
+        or grid.ndim != x.ndim
+        or not agree((grid.shape[0], grid.shape[-1]), (x.shape[0], rank))
+    ):
         raise ArgumentError(f"a grid of shape {grid.shape} does not fit an input of {x.shape}")
     points = build.reshape(grid, (x.shape[0], math.prod(grid.shape[1:-1]), rank))
 
@@ -116,9 +121,9 @@ def _tap(
 def _padded(position: Value, size: int, padding: str, align_corners: bool) -> Value:
     """The position inside the image that stands for one that may be outside it."""
     edge, span = (0.0, size - 1) if align_corners else (-0.5, size)
-    if padding == "reflection" and span:
+    if padding == "reflection" and span != 0:
         travelled = position - edge
-        rest = travelled - apply("rint", travelled * (0.5 / span)) * (2 * span)
+        rest = travelled - apply("rint", travelled * (0.5 / greatest(span, 1))) * (2 * span)
         position = apply("abs", rest) + edge
     return clip(position, 0, size - 1)
 

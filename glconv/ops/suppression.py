@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from glconv.errors import ArgumentError, LimitError
-from glconv.graph import Value, build, nodes
+from glconv.graph import Value, build, counts, nodes, remaps
 from glconv.graph.bounds import assume
 from glconv.graph.build import apply
 from glconv.graph.checks import checked
-from glconv.graph.counts import counted
 from glconv.ops.geometry import slide
 from glconv.ops.pool import pool
+from glconv.sizes import agree, is_open
 
 # Each box that a class may keep costs a pass in every run, so there must be a bound.
 LARGEST_BOUND = 2048
@@ -60,8 +60,11 @@ def pick_boxes(
     boxes). A box needs a score above `least_score`, and is dropped if its intersection over union
     with a kept one is above `overlap`. Each class keeps at most `most`. Both limits may be None.
     """
-    if scores.ndim != 3 or boxes.shape != (scores.shape[0], scores.shape[2], 4):
+    if scores.ndim != 3 or not agree(boxes.shape, (scores.shape[0], scores.shape[2], 4)):
         raise ArgumentError(f"boxes of shape {boxes.shape} do not fit scores of {scores.shape}")
+    images, classes, real = scores.shape
+    boxes = build.filled_up(build.filled_up(boxes, 0, 0), 1, 0)
+    scores = build.filled_up(build.filled_up(scores, 0, -math.inf), 2, -math.inf)
     if (candidates := scores.shape[2]) > MAX_CANDIDATES:
         raise LimitError(f"there are {candidates:,} boxes, and the limit is {MAX_CANDIDATES:,}")
     thresholds = [
@@ -71,9 +74,12 @@ def pick_boxes(
     ]
 
     def picks(steps: int) -> Value:
-        shape = (*scores.shape[:2], steps)
-        result = Value(nodes.Suppress(), [boxes, scores, *thresholds], shape)
-        return assume(build.wide(result, *result.inputs), -1, candidates - 1)
+        shape = (scores.shape[0], int(classes), steps)
+        found = Value(nodes.Suppress(), [boxes, scores, *thresholds], shape)
+        result = remaps.first(found, 0, images)
+        if is_open(real):  # the boxes that fill the list up come after all real ones
+            result = apply("where", apply("less", result, real), result, -1)
+        return assume(build.wide(result, *found.inputs), -1, candidates - 1)
 
     if candidates <= DEFAULT_BOUND + 1 or (most is not None and most <= LARGEST_BOUND):
         return picks(candidates if most is None else min(max(most, 0), candidates))
@@ -97,7 +103,7 @@ def suppress(
     least_score: Value | float | None = None,
 ) -> Kept:
     """As `pick_boxes`, with all the classes' boxes in one list whose length depends on the data."""
-    picks = pick_boxes(boxes, scores, most, overlap, least_score)
+    picks = build.filled_up(pick_boxes(boxes, scores, most, overlap, least_score), 0, -1)
     images, classes, steps = picks.shape
     if not (size := math.prod(picks.shape)):
         return Kept(*[build.constant(np.zeros(0))] * 3)
@@ -115,9 +121,9 @@ def suppress(
         )
         image = apply("floor", (row + 0.5) / classes)
         label = assume(row - image * classes, 0, classes - 1)
-    number = build.wide(build.reshape(number, ()), picks)
+    count = counts.count(build.wide(number, picks), 0, box.shape[0])
     columns = (image, label, apply("relu", box))  # spare entries are valid positions too
-    return Kept(*(counted(build.wide(x, picks), 0, number) for x in columns))
+    return Kept(*(build.wide(remaps.first(x, 0, count), picks) for x in columns))
 
 
 def _close_gaps(sizes: Value, capacity: int) -> tuple[Value, Value]:

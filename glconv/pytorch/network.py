@@ -18,6 +18,7 @@ from glconv.errors import ArgumentError, Error, UnsupportedError
 from glconv.frontend.networks import Network, TensorInfo
 from glconv.graph import Graph
 from glconv.pytorch.inputs import Input, inputs_of
+from glconv.sizes.dims import agree, users_code
 
 
 def load(
@@ -57,7 +58,7 @@ def load(
         _name_ports(exported.model.graph, [x.name for x in inputs], names)
         proto = exported.model_proto
     network = onnx.load(proto, outputs)
-    return _Guarded(network, guard) if guard else network
+    return _Guarded(network, guard)
 
 
 def _named(result: Any, name: str, is_whole: bool = False) -> Iterator[tuple[str, torch.Tensor]]:
@@ -120,8 +121,8 @@ def _exporting(name: str) -> Iterator[None]:
 Guard = Callable[[Mapping[str, Shape]], None]
 
 
-def _guard_of(program: torch.export.ExportedProgram, inputs: Sequence[Input]) -> Guard | None:
-    """A check of what the trace took for granted of the open sizes, such as a branch's side.
+def _guard_of(program: torch.export.ExportedProgram, inputs: Sequence[Input]) -> Guard:
+    """A check of what the trace took for granted of the sizes, such as a branch's side.
 
     The ONNX model does not hold these conditions, and would be silently wrong outside them.
     """
@@ -132,10 +133,8 @@ def _guard_of(program: torch.export.ExportedProgram, inputs: Sequence[Input]) ->
         for x, value in zip(inputs, traced, strict=True)
         for axis in x.open_axes
     }
-    if not symbols:
-        return None
-    environment = next(iter(symbols.values())).node.shape_env
-    code = environment.produce_guards_expression(list(symbols.values()))
+    environment = next((symbol.node.shape_env for symbol in symbols.values()), None)
+    code = environment and environment.produce_guards_expression(list(symbols.values()))
     examples = {x.name: tuple(x.example.shape) for x in inputs}
     labels = [f"{name}.shape[{axis}]" for name, axis in symbols]
     text = re.sub(r"L\['t(\d+)'\]", lambda found: labels[int(found[1])], code or "")
@@ -143,7 +142,23 @@ def _guard_of(program: torch.export.ExportedProgram, inputs: Sequence[Input]) ->
     def guard(shapes: Mapping[str, Shape]) -> None:
         known = {**examples, **shapes}  # a cut may have dropped an input
         sizes = [known[name][axis] for name, axis in symbols]
-        if code and not environment.evaluate_guards_expression(code, sizes):
+        for name, example in examples.items():
+            own = [
+                n if (name, axis) in symbols else example[axis]
+                for axis, n in enumerate(known[name])
+            ]
+            if not agree(known[name], own):
+                raise ArgumentError(
+                    f"torch traced input {name!r} at the shape {example}, and not {known[name]}: "
+                    "compile the module again with these sizes in shapes="
+                )
+        with users_code(True):
+            is_valid = (
+                not environment
+                or not code
+                or bool(environment.evaluate_guards_expression(code, sizes))
+            )
+        if not is_valid:
             raise ArgumentError(
                 f"torch's trace of the module holds only where {text}, and so not for "
                 f"{dict(shapes)}: compile it again with these sizes in shapes="

@@ -11,7 +11,7 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.errors import ArgumentError
-from glconv.graph import Graph, Value, nodes
+from glconv.graph import Graph, Value, counts, nodes
 from glconv.reference import suppression, windows
 
 
@@ -55,7 +55,7 @@ def evaluate(graph: Graph, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, 
 
 def outputs(graph: Graph, feeds: Mapping[str, Array]) -> list[Array]:
     wanted = set(graph.outputs.values())
-    wanted |= {value.count.number for value in wanted if value.count}
+    wanted |= {part[1] for part in map(counts.real_part, wanted) if part}
     results = {value: array for value, array in evaluate(graph, feeds) if value in wanted}
     return [
         np.array(real_part(value, results), np.float64, order="C")
@@ -65,10 +65,9 @@ def outputs(graph: Graph, feeds: Mapping[str, Array]) -> list[Array]:
 
 def real_part(value: Value, results: Mapping[Value, Array]) -> Array:
     """A result without its spare entries. If it has a count, `results` must hold that too."""
-    if value.count is None:
+    if (part := counts.real_part(value)) is None:
         return results[value]
-    axis, number, capacity = value.count
-    return results[value].take(range(int(results[number]) * value.shape[axis] // capacity), axis)
+    return results[value].take(range(int(results[part[1]])), part[0])
 
 
 def compute(value: Value, inputs: Sequence[Array]) -> Array:
@@ -84,7 +83,7 @@ def compute(value: Value, inputs: Sequence[Array]) -> Array:
             return np.concatenate(inputs, axis)
         case nodes.Checked(error, message) if inputs[1]:
             raise error(message)
-        case nodes.Checked() | nodes.Counted() | nodes.Size():
+        case nodes.Checked() | nodes.Counted():
             return inputs[0]
     with np.errstate(all="ignore"):
         result = _arithmetic(value, [np.asarray(x, np.float64) for x in inputs])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from glconv.arrays import Shape
 from glconv.boxes import format_shape
 from glconv.graph.nodes import Window
+from glconv.sizes import high_of
 
 NO_WINDOW = Window((), (), (), ())
 
@@ -46,7 +47,7 @@ def _describe(window: Window) -> str:
     for name, values, plain in (
         ("stride", window.stride, 1),
         ("dilation", window.dilation, 1),
-        ("pad", window.before, 0),
+        ("pad", tuple(map(high_of, window.before)), 0),
     ):
         if set(values) != {plain}:
             facts.append(f"{name} {format_shape(values)}")

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 from glconv.shader.types import Element
 from glconv.shader.types import Type as Type
+from glconv.sizes import Dim, float32
 
 
 class Number(NamedTuple):
     """A number that `link` turns into either a literal or a parameter of the program."""
 
     value: float
+    """A `Dim` is always a parameter, which each run works out from the open sizes."""
     is_negative: bool
     """This tells -0.0 from 0.0, which compare equal."""
     is_hidden: bool = False
@@ -182,14 +184,22 @@ def _open(type: Type, leaf: Number) -> Expr:
     return expr
 
 
-@functools.lru_cache(maxsize=4096)
 def whole_number(value: int) -> Expr:
     """An index that becomes a parameter if layers that share the program differ in it."""
+    if isinstance(value, Dim):
+        return _open(Type.INDEX, Number(value, False))
+    return _fixed_number(int(value))
+
+
+@functools.lru_cache(maxsize=4096)
+def _fixed_number(value: int) -> Expr:
     return _open(Type.INDEX, Number(value, value < 0))
 
 
 def number(value: float, is_hidden: bool = False) -> Expr:
     """A float that becomes a parameter if layers that share the program differ in it."""
+    if isinstance(value, Dim) and isinstance(value := float32(value), Dim):
+        return _open(Type.FLOAT, Number(value, False, is_hidden))
     return _open(Type.FLOAT, Number(float(value), math.copysign(1, value) < 0, is_hidden))
 
 

@@ -47,6 +47,7 @@ class GlslRenderer(Renderer):
             "element": "{0}[{detail}]",
             "discard": "discard",
             "constant": "const int {detail} = {0}",
+            "variable": "int {detail} = {0}",
         }
 
     def program(self, code: Code, header: str) -> str:

@@ -22,6 +22,12 @@ from glconv.shader.expressions import (
     whole_number,
 )
 from glconv.shader.index import ZERO, Index, InexactIndex, Variable
+from glconv.sizes import Dim, greatest, high_of, low_of
+from glconv.sizes.dims import common_factor
+from glconv.sizes.extents import (
+    has_open,
+    size_of,
+)
 
 Condition = bool | Expr
 """A truth that is either known while compiling or a bool in the shader."""
@@ -49,7 +55,10 @@ class Indexing(Code, ABC):
 
     @abstractmethod
     def _quotient(self, dividend: Expr, bounds: Index, divisor: int) -> Expr:
-        """`dividend`, which lies within `bounds`, over `divisor` and rounded down."""
+        """`dividend`, which lies within `bounds`, over `divisor` and rounded down.
+
+        The divisor is positive, and may be a `Dim`.
+        """
 
     def named_index(self, name: Expr, low: int, high: int) -> Index:
         """The index held by a name that the shader already has."""
@@ -64,6 +73,25 @@ class Indexing(Code, ABC):
         if low == high:
             return Index(low)
         return self.named_index(self.let(stem, cast(Type.INDEX, value)), low, high)
+
+    def size(self, extent: int) -> Index:
+        """What a number, an `Extent` or a `Dim` is in a run."""
+        if not isinstance(size := size_of(extent), Dim):
+            return Index(size)
+        factor, rest = common_factor(size)
+        return self.index("size", whole_number(rest), rest.low, rest.high) * factor
+
+    def times(self, index: Index, extent: int) -> Index:
+        """`index` times the size of an extent. Each term is multiplied apart, so that it hoists."""
+        if not isinstance(size := size_of(extent), Dim):
+            return index * int(size)
+        common, rest = common_factor(size)
+        total = self.size(rest) * index.offset
+        for variable, factor in index.terms:
+            ends = [a * b for a in (variable.low, variable.high) for b in (rest.low, rest.high)]
+            scaled = variable.name * whole_number(rest)
+            total += self.index("scaled", scaled, min(ends), max(ends)) * factor
+        return total * common
 
     def sum(self, index: Index) -> Expr:
         """`index` as an expression."""
@@ -159,6 +187,20 @@ class Indexing(Code, ABC):
             self.memo[key] = found
         return found
 
+    def divide_open(
+        self, index: Index, extent: int, stems: Stems, past: int = 0
+    ) -> tuple[Index, Index]:
+        """As `divide`, by the size of an `Extent`.
+
+        The quotient gets the bounds that it has in the whole room, but reaches at least `past`.
+        True bounds would be far wider, and serve only positions that lie outside the tensor.
+        """
+        divisor, dividend = greatest(size_of(extent), 1), self.name(index)
+        whole = self.let(stems[0], self._quotient(dividend, index, divisor), purpose=(extent, past))
+        rest = self.let(stems[1], dividend - whole * whole_number(divisor))
+        low, high = min(index.low // extent, 0), max(index.high // extent, past)
+        return self.named_index(whole, low, high), self.named_index(rest, 0, extent - 1)
+
     def _divide_long(self, index: Index, divisor: int, stems: Stems) -> tuple[Index, Index]:
         """Long division, for a dividend too large to hold: it is added up digit by digit."""
         if divisor > self.largest_index // 2:
@@ -181,25 +223,42 @@ class Indexing(Code, ABC):
         """The position of `coordinates` in a row-major box."""
         position = ZERO
         for coordinate, extent in zip(coordinates, extents, strict=True):
-            position = position * extent + coordinate
+            position = self.times(position, extent) + coordinate
         return position
 
     def unravel(
-        self, position: Index, extents: Sequence[int], stems: Sequence[str] = ()
+        self,
+        position: Index,
+        extents: Sequence[int],
+        stems: Sequence[str] = (),
+        is_inside: bool = False,
     ) -> list[Index]:
-        """The inverse of `ravel`."""
+        """The inverse of `ravel`. With `is_inside`, no check relies on the first coordinate."""
         coordinates = []
         for axis in range(len(extents) - 1, 0, -1):
             stem = stems[axis] if stems else "rest"
             outer = stems[axis - 1] if stems and math.prod(extents[: axis - 1]) == 1 else "outer"
-            position, coordinate = self.divide(position, extents[axis], (outer, stem))
+            if has_open([extent := extents[axis]]):
+                # A position inside the room may be past the size, and checks must still see that.
+                past = 0 if is_inside else math.prod(extents[:axis])
+                position, coordinate = self.divide_open(position, extent, (outer, stem), past)
+            else:
+                position, coordinate = self.divide(position, extent, (outer, stem))
             coordinates.append(coordinate)
         return [position, *reversed(coordinates)] if extents else []
 
     def within(self, index: Index, start: int | None, stop: int | None) -> Condition:
-        """Whether `start <= index < stop`. None leaves a side open."""
-        if None not in (start, stop) and self._varies_with_size(index):
-            return self._within_in_form(index, start or 0, stop or 0)
+        """Whether `start <= index < stop`. Either may be an open size, or None for no limit."""
+        start, stop = size_of(start), size_of(stop)
+        if isinstance(start, Dim):
+            return self.within(index - self.size(start), 0, None if stop is None else stop - start)
+        if start is not None and stop is not None and self._varies_with_size(index):
+            return self._within_in_form(index, start, stop)
+        if isinstance(stop, Dim):
+            if stop.low <= index.high and index.low < stop.high:
+                before = self.let("inside", self.name(index) < whole_number(stop))
+                return self.all([self.within(index, start, None), before])
+            stop = int(stop.high)
         start = index.low if start is None else start
         stop = index.high + 1 if stop is None else stop
         if index.high < start or index.low >= stop:
@@ -221,7 +280,8 @@ class Indexing(Code, ABC):
         if (found := self.memo.get(key := ("within", index, start, stop))) is None:
             side = self.let("at", self.sum(index))
             after = _settled(side >= whole_number(start), index.low >= start, index.high < start)
-            before = _settled(side < whole_number(stop), index.high < stop, index.low >= stop)
+            is_short, is_past = index.high < low_of(stop), index.low >= high_of(stop)
+            before = _settled(side < whole_number(stop), is_short, is_past)
             found = self.memo[key] = self.let("inside", after & before)
         return found
 

@@ -12,9 +12,10 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from glconv.shader.expressions import Expr, Type, literal
-from glconv.shader.render import Column, Renderer
+from glconv.shader.render import Column, Renderer, is_whole
 from glconv.shader.simplify import specialise
 from glconv.shader.template import Template
+from glconv.sizes import is_open
 
 
 class Use(NamedTuple):
@@ -34,7 +35,7 @@ class Program(NamedTuple):
 
     source: str
     parameters: tuple[float, ...]
-    """Their values in this pass. Those that are indices are ints."""
+    """Their values in this pass. Those that are indices are ints, and some may be `Dim`s."""
     resources: tuple[tuple[str, Hashable], ...]
     """The name of each resource in the text, and the template's key for it."""
 
@@ -77,9 +78,10 @@ def link(
 def _settled(template: Template, rows: Sequence[Sequence[float]]) -> Iterator[Expr]:
     """For each open number, a literal or else a parameter."""
     for number, values in zip(template.numbers, zip(*rows, strict=True), strict=True):
-        type = Type.INDEX if isinstance(number.value, int) else Type.FLOAT
+        type = Type.INDEX if is_whole(number.value) else Type.FLOAT
         # Shading languages have no literal for an infinity or a NaN.
-        if len(set(values)) == 1 and math.isfinite(values[0]) and not number.is_hidden:
+        is_same = len(set(values)) == 1 and not is_open(values[0])
+        if is_same and math.isfinite(values[0]) and not number.is_hidden:
             yield literal(values[0], type)
         else:
             yield Expr("parameter", type, (), Column(values))

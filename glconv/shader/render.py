@@ -11,6 +11,7 @@ from typing import ClassVar
 from glconv.shader.code import Code
 from glconv.shader.expressions import Expr, Name, Number, Type
 from glconv.shader.statements import Function, Statement
+from glconv.sizes import Dim
 
 # How tightly each kind of expression binds.
 TERNARY, LOGIC, COMPARISON, SUM, PRODUCT, UNARY, WORD = range(7)
@@ -45,15 +46,21 @@ _COUNTED_FROM_ONE = (
 """Stems that are words of a shading language, and so always get a number."""
 
 
+def is_whole(value: float) -> bool:
+    """Whether a number of a shader is an index."""
+    return value.is_whole if isinstance(value, Dim) else isinstance(value, int)
+
+
 class Column:
     """The values that a parameter has in the passes that share a program."""
 
     def __init__(self, values: Sequence[float]) -> None:
         self._values = values
-        self._keys = tuple(map(repr, values))  # a NaN does not equal itself, but its text does
+        # A NaN does not equal itself, but its text does.
+        self._keys = tuple([x if isinstance(x, Dim) else repr(x) for x in values])
         if len(set(self._keys)) == 1:
             self._values, self._keys = values[:1], self._keys[:1]
-        self.is_whole = isinstance(values[0], int)
+        self.is_whole = is_whole(values[0])
 
     def value_for(self, place: int) -> float:
         return self._values[place % len(self._values)]

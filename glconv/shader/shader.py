@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from glconv.shader.expressions import Expr, Name, Type, literal, vec4, where, whole_number
 from glconv.shader.index import Index
 from glconv.shader.indexing import Condition, Indexing
+from glconv.shader.statements import BREAK
 from glconv.shader.template import Template, template_of
+from glconv.sizes.extents import (
+    has_open,
+    part_in,
+)
 
 
 class Shader(Indexing):
@@ -28,22 +33,33 @@ class Shader(Indexing):
 
     @contextmanager
     def loops(
-        self, stems: Sequence[str], spans: Sequence[range], sized: Collection[str] = ()
+        self,
+        stems: Sequence[str],
+        spans: Sequence[range],
+        sized: Collection[str] = (),
+        ends: Mapping[int, int] | None = None,
     ) -> Iterator[list[Index]]:
         """Nested loops, outermost first. A span of one value needs none.
 
         `sized` names the loops whose length follows the layer's sizes, and not its kernel.
+        `ends` has, for the loops in some places, an `Extent` at whose size they may stop. Their
+        bodies must do no harm past it.
         """
         is_literal = self._has_constant_loops
         kept = sized if self.keeps_form and not is_literal else ()
         with ExitStack() as stack:
             counters = []
-            for stem, span in zip(stems, spans, strict=True):
+            for place, (stem, span) in enumerate(zip(stems, spans, strict=True)):
                 if (trips := len(span)) == 1 and stem not in kept:
                     counters.append(Index(span.start))
                     continue
-                bound = literal(trips, Type.INDEX) if is_literal else whole_number(trips)
+                may_stop = has_open([end := (ends or {}).get(place, 0)])
+                turns = whole_number(part_in(span, end) if may_stop else trips)
+                bound = literal(trips, Type.INDEX) if is_literal else turns
                 counter = stack.enter_context(self.loop(stem, bound, trips))
+                if is_literal and may_stop:
+                    with self.when(counter >= turns):
+                        self.do(BREAK)
                 counters.append(self.named_index(counter, 0, trips - 1) + span.start)
             yield counters
 

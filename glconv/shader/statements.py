@@ -60,5 +60,8 @@ def verbatim(text: str) -> Expr:
 
 
 def named_constant(name: str, value: Expr) -> Expr:
-    """The definition of a constant that a user's statements refer to by this very name."""
-    return Expr("constant", Type.VOID, (value,), name)
+    """The definition of a number that a user's statements refer to by this very name.
+
+    Only a literal can be a constant of the language.
+    """
+    return Expr("constant" if value.op == "literal" else "variable", Type.VOID, (value,), name)

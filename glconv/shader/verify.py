@@ -24,6 +24,7 @@ _SIGNATURES: dict[str, list[tuple[Type, ...]]] = {
     "break": [(VOID,)],
     "verbatim": [(VOID,)],
     "constant": [(Type.INT, VOID)],
+    "variable": [(Type.INT, VOID)],
     # Fragment shaders
     "pixel": [(VEC2,), (VEC2, VEC2, VEC2)],
     "float_quotient": [(INDEX, FLOAT, INDEX)],

@@ -85,6 +85,7 @@ class WgslRenderer(Renderer):
             "barrier": "workgroupBarrier()",
             "exit": "return",
             "constant": "const {detail}: i32 = {0}",
+            "variable": "let {detail}: i32 = {0}",
         }
 
     def program(self, code: Code, header: str) -> str:

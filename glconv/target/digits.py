@@ -11,6 +11,9 @@ from numpy.lib.stride_tricks import as_strided
 
 from glconv.arrays import Array, Shape
 from glconv.errors import ArgumentError
+from glconv.sizes.extents import (
+    sizes_of,
+)
 
 Level = tuple[Shape, int, Shape]
 """One level of tiling: its extents, the stride of its fastest axis, and the order of its axes."""
@@ -35,17 +38,19 @@ class Digits:
 
     def __init__(self, shape: Shape, levels: Iterable[Level]) -> None:
         """The largest level comes first. Strides count values."""
-        self._shape = shape
-        self._axes: list[list[tuple[int, int]]] = [[] for _ in shape]
-        for extents, stride, order in levels:
+        self._shape = sizes_of(shape)
+        self.axes: list[list[tuple[int, int]]] = [[] for _ in shape]
+        """For each axis, the extent and the stride of each digit, from the largest."""
+        for rooms, stride, order in levels:
+            extents = sizes_of(rooms)
             for axis in reversed(order):
-                self._axes[axis].append((extents[axis], stride))
+                self.axes[axis].append((extents[axis], stride))
                 stride *= extents[axis]
-        self._padded = tuple(math.prod(extent for extent, _ in digits) for digits in self._axes)
+        self._padded = tuple(math.prod(extent for extent, _ in digits) for digits in self.axes)
 
     def _view(self, flat: Array) -> Array:
         """A view of `flat` whose row-major order is that of the padded tensor."""
-        digits = [digit for axis in self._axes for digit in axis if digit[0] != 1]
+        digits = [digit for axis in self.axes for digit in axis if digit[0] != 1]
         strides = [stride * flat.itemsize for _, stride in digits]
         return as_strided(flat, [extent for extent, _ in digits], strides)
 
@@ -64,7 +69,7 @@ class Digits:
     def moves(self, size: int) -> list[Move]:
         """What `scatter` does to a flat array of `size` values, as data."""
         extents, strides = zip(
-            (1, 0), *(digit for axis in self._axes for digit in axis), strict=True
+            (1, 0), *(digit for axis in self.axes for digit in axis), strict=True
         )
         spread = Move(size, [*zip(extents, strides, row_major_strides(extents), strict=True)])
         if self._padded == self._shape:
@@ -84,7 +89,7 @@ class Digits:
         ):
             raise ArgumentError(f"index {tuple(index)} is outside shape {self._shape}")
         offset = 0
-        for coordinate, digits in zip(index, self._axes, strict=True):
+        for coordinate, digits in zip(index, self.axes, strict=True):
             for extent, stride in reversed(digits):
                 coordinate, digit = divmod(coordinate, extent)
                 offset += digit * stride

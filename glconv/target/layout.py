@@ -5,17 +5,24 @@ from __future__ import annotations
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from glconv.arrays import Array, Shape
 from glconv.boxes import cover, format_shape, inverse, largest_box, matching_axes
 from glconv.displayable import Displayable
-from glconv.target.digits import Move
+from glconv.sizes.extents import (
+    covering,
+    has_open,
+    in_room,
+    part_in,
+    size_of,
+)
+from glconv.target.digits import Digits, Move
 
 
 class Place(NamedTuple):
@@ -50,6 +57,9 @@ class Layout(Displayable, ABC):
     Values are grouped into *vectors* of up to four lanes, and vectors into *cells*, which are
     stored in `order`. A tensor that is too large for one texture or buffer is split into *parts*.
     Lanes past the tensor's edge hold zeros.
+
+    Where the shape has an `Extent`, memory and parts go by its room, but cells follow each other
+    with no gaps at the size of a run.
     """
 
     shape: Shape
@@ -83,6 +93,11 @@ class Layout(Displayable, ABC):
     @abstractmethod
     def _most_cells(self) -> int:
         """How many cells one part can hold."""
+
+    @property
+    @abstractmethod
+    def digits(self) -> Digits:
+        """Where each value lies among the floats of all parts, in the order of the cells."""
 
     @abstractmethod
     def pack(self, values: Array) -> Array:
@@ -141,23 +156,36 @@ class Layout(Displayable, ABC):
     def __hash__(self) -> int:
         return self._hash  # every call of an op looks its plan up by layouts
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the tensor may fill only a part of its room."""
+        return has_open(self.shape)
+
+    def at(self, size_for: Callable[[Any], Any]) -> Self:
+        """The same memory, with `size_for` of each open size."""
+        if not self.is_open:
+            return self
+        shape = tuple(in_room(size_for(size_of(extent)), extent) for extent in self.shape)
+        return dataclasses.replace(self, shape=shape)
+
     def in_order(self, per_axis: Sequence[int]) -> Shape:
         return tuple(per_axis[axis] for axis in self.order)
 
     @cached_property
     def vectors(self) -> Shape:
         """How many vectors the tensor has along each axis."""
-        return cover(self.shape, self.lanes)
+        return covering(self.shape, self.lanes)
 
     @cached_property
     def cells(self) -> Shape:
-        return cover(self.vectors, self.block)
+        return covering(self.vectors, self.block)
 
     @cached_property
     def part_cells(self) -> Shape:
         """How many cells one part has along each axis."""
         steps = largest_box(self.in_order(self.cells), self._most_cells)
-        return tuple(steps[place] for place in inverse(self.order))
+        pairs = zip(self.cells, (steps[place] for place in inverse(self.order)), strict=True)
+        return tuple(cells if step == int(cells) else step for cells, step in pairs)
 
     @cached_property
     def part_grid(self) -> Shape:
@@ -176,7 +204,7 @@ class Layout(Displayable, ABC):
 
     def cells_in(self, part: int) -> int:
         """How many cells a part holds. They come first in its storage."""
-        return math.prod(map(len, self.part_spans(part)))
+        return math.prod(map(part_in, self.part_spans(part), self.cells))
 
     @cached_property
     def is_row_major(self) -> bool:
@@ -205,6 +233,8 @@ class Layout(Displayable, ABC):
         if not self.parts:
             return self.retiled(shape, lanes)
         for old, new in matching_axes(self.shape, shape):
+            if math.prod(self.shape[a] for a in old) != math.prod(shape[a] for a in new):
+                return None  # open sizes with different rooms
             start, unit = self.order.index(old[0]), self.lanes[old[-1]] * self.block[old[-1]]
             if len(old) + len(new) > 2 and (
                 self.parts > 1

@@ -8,6 +8,9 @@ from collections.abc import Callable
 from glconv.arrays import Shape
 from glconv.boxes import on_axis
 from glconv.errors import ArgumentError
+from glconv.sizes.extents import (
+    product,
+)
 
 _MAX_PLAIN_ROW = 2**21
 
@@ -46,4 +49,4 @@ def plain_packing(shape: Shape) -> tuple[Shape, Shape]:
     """Values in row-major order, so that packing is a copy. Only very long rows are padded."""
     first = next(a for a in range(len(shape) + 1) if math.prod(shape[a:]) <= _MAX_PLAIN_ROW)
     first = min(first, max(len(shape) - 1, 0))
-    return (math.prod(shape[:first]), math.prod(shape[first:])), (1, 4)
+    return (product(shape[:first]), product(shape[first:])), (1, 4)

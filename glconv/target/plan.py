@@ -2,21 +2,35 @@
 
 from __future__ import annotations
 
+import dataclasses
+import hashlib
 import math
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from glconv.arrays import Array, Shape
 from glconv.displayable import Displayable
-from glconv.graph import Graph, Value
+from glconv.graph import Graph, Value, nodes
 from glconv.graph.status import Status
 from glconv.schedule.jobs import Job
 from glconv.schedule.tuning import Schedule, Tuning
+from glconv.sizes.extents import (
+    size_of,
+    sizes_of,
+)
+from glconv.sizes.formulas import Given, substitution, tabulated
 from glconv.target.layout import Layout
 from glconv.target.profile import Profile
+
+SizeFor = Callable[[Any], Any]
+"""Gives the value of a `Dim` in one run, and leaves a number as it is."""
+
+# Plans for different input sizes then hold one copy of the weights.
+_CONSTANTS: weakref.WeakValueDictionary[str, Array] = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -39,6 +53,26 @@ class Storage(ABC):
     """It is the same for constants of the same size and contents, so that plans share them."""
     origin: Packed | None = field(default=None, repr=False)
     """How `data` was made. A page makes it in the same way, from a smaller download."""
+    table: Packed | None = field(default=None, repr=False)
+    """A `nodes.Table` that the host puts here whenever the open sizes change."""
+
+    def holding(self, packed: Array, origin: Packed | None = None) -> Self:
+        """The same storage as a constant."""
+        digest = hashlib.sha256(f"{type(self).__name__} {packed.shape}".encode())
+        digest.update(packed.data)
+        packed.flags.writeable = False
+        data = _CONSTANTS.setdefault(digest.hexdigest(), packed)
+        return dataclasses.replace(
+            self, data=data, digest=digest.hexdigest(), origin=origin, table=None
+        )
+
+    def at(self, given: Given) -> Self:
+        if self.table is None:
+            return self
+        source, layout = self.table.source, self.table.layout.at(substitution(given))
+        assert isinstance(source.op, nodes.Table)
+        values = tabulated(source.op.formula, size_of(layout.shape[0]), given)
+        return self.holding(layout.pack(values)[self.table.part])
 
     @property
     @abstractmethod
@@ -62,6 +96,10 @@ class Port:
     is_share: bool = False
     """Whether it is an output of probabilities or a mask, in which nearly zero means none."""
 
+    def at(self, size_for: SizeFor) -> Port:
+        shape = tuple(map(size_for, sizes_of(self.shape)))
+        return dataclasses.replace(self, shape=shape, layout=self.layout.at(size_for))
+
 
 @dataclass(frozen=True, repr=False)
 class Pass(Displayable, ABC):
@@ -78,7 +116,7 @@ class Pass(Displayable, ABC):
     source: str
     """The shader's text."""
     uniforms: tuple[float, ...]
-    """The values of the program's parameters. They can be infinite."""
+    """The values of the program's parameters. They can be infinite, or `Dim`s."""
     inputs: tuple[tuple[str, int], ...]
     """For each thing that it reads: its name in the shader, and its place in `Plan.storage`."""
     target: int
@@ -98,6 +136,10 @@ class Pass(Displayable, ABC):
     @abstractmethod
     def vectors_written(self) -> float:
         """How many vectors one invocation writes."""
+
+    def at(self, size_for: SizeFor) -> Self:
+        uniforms = tuple(map(size_for, self.uniforms))
+        return dataclasses.replace(self, uniforms=uniforms, layout=self.layout.at(size_for))
 
     @property
     def adds(self) -> bool:
@@ -158,6 +200,21 @@ class Plan(Displayable):
     """What the numbers in `status_port` mean: checks that fail a run, and outputs' real sizes."""
     source: Source | None = None
     """A plan that only repacks a tensor, or converts an image, has none."""
+    given: Given | None = None
+    """The values of the open sizes, if `at` has put them in."""
+
+    def at(self, given: Given) -> Self:
+        """The plan that runs these values of the open sizes, with the same programs and memory."""
+        size_for = substitution(given)
+        return dataclasses.replace(
+            self,
+            given=given,
+            storage=tuple(storage.at(given) for storage in self.storage),
+            passes=tuple(step.at(size_for) for step in self.passes),
+            inputs=tuple(port.at(size_for) for port in self.inputs),
+            written=tuple(port.at(size_for) for port in self.written),
+            layers=tuple(dataclasses.replace(x, result=x.result.at(size_for)) for x in self.layers),
+        )
 
     @property
     def outputs(self) -> tuple[Port, ...]:

@@ -12,24 +12,26 @@ from typing import Any
 
 import numpy as np
 
-from glconv.anysize.network import HIDDEN
 from glconv.arrays import Array, Shape
 from glconv.boxes import format_shape
+from glconv.engine.feeds import as_inputs, checked_feeds
 from glconv.engine.precision_search import Sample
 from glconv.engine.runner import Runner
 from glconv.engine.targets import as_profile, check_plan
 from glconv.engine.variants import Sizes
 from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
 from glconv.graph import Graph
+from glconv.graph.sizing import at_sizes
 from glconv.halves import HALF_TOLERANCE
 from glconv.ops.arguments import real
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile, ProfileLike
-from glconv.web.any_size import add_any_size, any_size_of, sample_size
 from glconv.web.compression import WEIGHT_TYPES
 from glconv.web.folder import MANIFEST, digest, write_folder
+from glconv.web.forms import Form, sample_sizes, sizes_taken
 from glconv.web.labels import check_labels_fit
 from glconv.web.manifest import describe
+from glconv.web.max_size import forms_up_to
 from glconv.web.options import checked_labels, checked_preprocessing, image_options, ports_of
 from glconv.web.own_settings import own_labels, own_shapes, settings_in_use
 from glconv.web.roundings import Roundings
@@ -79,7 +81,7 @@ class Exported:
     left_out: Mapping[str, str]
     """The default profiles that the model cannot run on, each with the reason."""
     sizes_taken: str | None
-    """With `max_size`, a sentence that says which sizes of image the bundle runs."""
+    """With ranges or `max_size`, a sentence that says which sizes the bundle runs."""
     wider_weights: int
     """How many tensors of weights keep more bits than `weights` asks for."""
     has_only_noise: bool
@@ -150,8 +152,10 @@ def export(
     goes without "webgpu", and the result says why.
 
     Each entry of `shapes` is what `glconv.compile` takes as its `shapes`, or for a single input
-    just its shape. `weights` is "float32", which loses nothing, or "float16" or "int8", which round
-    the weights that are wider. `sample` is the input that ships for the self-check
+    just its shape. One plan serves all the sizes of a range.
+
+    `weights` is "float32", which loses nothing, or "float16" or "int8", which round the weights
+    that are wider. `sample` is the input that ships for the self-check
     (an array, a tuple or a mapping); by default it is noise or a drawing.
     Weights, and the layers of a half-float profile, keep more bits where that sample or the
     model's `samples` need them.
@@ -188,38 +192,40 @@ def export(
     )
     options = image_options(chosen, output_range, data_format)
     classes = checked_labels(labels)
-    given = None if sample is None else host_feeds(model, sample)
+    given = None if sample is None else host_feeds(model, sample, any_shape=shapes is not None)
     statics = _statics(model, given)
     if max_size is None:
-        sized, sizes = None, _sizes(model, shapes, given, statics)
-        size = _size_of(given, sizes) if given else 0
-        exact = [model.variants.graph(entry) for entry in sizes]
+        forms, why_no_tiles = _forms(model, shapes, given, statics), None
     elif shapes is None:
-        sized = any_size_of(model, max_size, given, statics, data_format)
-        size, sizes, exact = 0, [sized.sizes_at(sample_size(sized, given))], [sized.graph]
+        forms, why_no_tiles = forms_up_to(model, max_size, given, statics, data_format)
     else:
         raise ArgumentError("pass shapes or max_size, not both")
+    exact = [form.case.result for form in forms]
+    own_sizes = {n: x.shape for n, x in given.items() if n not in statics} if given else None
+    size, values = sample_sizes(forms, own_sizes, may_crop=max_size is not None)
+    is_open = bool(forms[size].case.region.values)
     options = dataclasses.replace(options, ports=ports_of(model.network))
-    for entry in sizes:
-        options.check_inputs(entry.shapes)
+    rooms = [{x.name: x.extents for x in graph.inputs} for graph in exact]
+    for room in rooms:
+        options.check_inputs(room)
 
-    # With `max_size`, the reference is the network's own graph at the sample's size.
-    reference = model.variants.graph(sizes[size]) if sized else exact[size]
+    reference = at_sizes(exact[size], values) if is_open else exact[size]
+    sampled_shapes = {x.name: x.shape for x in reference.inputs}
     check_labels_fit(classes, reference, model.network.outputs)
     if given:
-        tiles, check = centre_tiles(given, sizes[size].shapes), None
+        tiles, check = centre_tiles(given, sampled_shapes), None
     else:
         tiles, check = first_answered(reference, made_tiles(model, reference, options))
     feeds = feeds_from(tiles, reference)
     roundings = Roundings(model, Sample(reference, feeds), given is None, weights, tolerance)
     graphs = list(map(roundings.with_weights, exact))
-    reference = roundings.with_weights(reference) if sized else graphs[size]
+    reference = at_sizes(graphs[size], values) if is_open else graphs[size]
     plans, left_out = _plans_by_profile(model, profiles, graphs, roundings)
 
     def tried() -> Trial:
         sampled = {profile: found[size] for profile, found in plans.items()}
         unrounded = None if weights == "float32" else exact[size]
-        return Trial(model, reference, sampled, tiles, unrounded, sized, check)
+        return Trial(model, reference, sampled, tiles, unrounded, values, check)
 
     trial = tried()
     # The search runs the reference, which cannot see inside a kernel. The device has the last word.
@@ -228,13 +234,14 @@ def export(
         plans |= {profile: _plans(model, profile, graphs, everything) for profile in failed}
         trial = tried()
 
-    manifest, files = describe(plans, options, statics)
-    rule = add_any_size(manifest, sized, data_format) if sized else None
+    manifest, files = describe(plans, options, statics, forms=forms)
+    if rule := ". ".join(text for text in (sizes_taken(forms), why_no_tiles) if text):
+        manifest |= {"sizesTaken": rule, "hasMaxSize": max_size is not None}
     described, contents = trial.describe()
     files[name := named_by_contents("sample", contents)] = contents
     manifest["sample"] = {"name": name, "size": size, **described}
-    if sized:
-        manifest["sample"]["shapes"] = [*sizes[size].shapes.values()]
+    if is_open:
+        manifest["sample"]["shapes"] = [*sampled_shapes.values()]
     labelled = model.network.outputs if labels is None else []
     files = with_manifest({**manifest, "labels": classes or own_labels(labelled)}, files)
     write_folder(Path(folder), files)
@@ -249,13 +256,11 @@ def export(
         trial.weight_error,
         {profile.name: error for profile, error in trial.errors.items()},
         left_out,
-        rule,
+        rule or None,
         roundings.wider_weights,
         roundings.has_only_noise,
         any(described["isBlank"]),
-        settings_in_use(
-            model.get_inputs(), labelled, chosen, [] if sized else [x.shapes for x in sizes]
-        ),
+        settings_in_use(model.get_inputs(), labelled, chosen, [] if rule else rooms),
     )
 
 
@@ -266,9 +271,13 @@ def with_manifest(manifest: Json, data: Mapping[str, bytes]) -> dict[str, bytes]
     return {**files, MANIFEST: json.dumps(listed, separators=(",", ":"), allow_nan=False).encode()}
 
 
-def host_feeds(model: Runner, inputs: Any) -> dict[str, Array]:
+def host_feeds(model: Runner, inputs: Any, any_shape: bool = False) -> dict[str, Array]:
     """An array, a tuple or a mapping of inputs, checked and by name."""
-    feeds = model.feeds(inputs if isinstance(inputs, tuple) else (inputs,))
+    if any_shape:
+        infos = [dataclasses.replace(info, shape=None) for info in model.get_inputs()]
+        feeds = checked_feeds(infos, as_inputs(inputs))
+    else:
+        feeds = model.feeds(as_inputs(inputs))
     return {name: np.asarray(feed) for name, feed in feeds.items()}
 
 
@@ -311,7 +320,7 @@ def _in_preference(profiles: Sequence[ProfileLike]) -> list[Profile]:
 
 
 def _shapes_of(plan: Plan) -> dict[str, Shape]:
-    return {port.name: port.shape for port in plan.inputs if port.name != HIDDEN}
+    return {port.name: tuple(map(int, port.shape)) for port in plan.inputs}
 
 
 def _statics(model: Runner, sample: Mapping[str, Array] | None) -> dict[str, Array]:
@@ -322,13 +331,15 @@ def _statics(model: Runner, sample: Mapping[str, Array] | None) -> dict[str, Arr
     return {name: feed for name, feed in (sample or {}).items() if name in names}
 
 
-def _sizes(
+def _forms(
     model: Runner, shapes: Any, sample: Mapping[str, Array] | None, statics: Mapping[str, Array]
-) -> list[Sizes]:
+) -> list[Form]:
     if shapes is None and not (shapes := own_shapes(model.get_inputs(), sample)):
-        shapes = [{name: x.shape for name, x in sample.items()} if sample else model.sizes.shapes]
-    found = [model.sizes_from(_as_shapes(entry), statics) for entry in _listed(shapes, "shapes")]
-    return list({entry.key: entry for entry in found}.values())
+        feeds = {name: x.shape for name, x in sample.items()} if sample else None
+        shapes = [model.variants.ranged(Sizes(feeds, {}) if feeds else model.sizes)]
+    entries = (model.declared(_as_shapes(entry), statics) for entry in _listed(shapes, "shapes"))
+    distinct = {tuple(entry.values()): entry for entry in entries}.values()
+    return [Form(case) for entry in distinct for case in model.variants.cases(entry, statics)]
 
 
 def _plans(
@@ -341,13 +352,7 @@ def _plans(
 
 
 def _as_shapes(entry: Any) -> Any:
-    is_one_shape = isinstance(entry, list | tuple) and all(np.ndim(size) == 0 for size in entry)
+    is_one_shape = isinstance(entry, list | tuple) and all(
+        isinstance(size, range) or np.ndim(size) == 0 for size in entry
+    )
     return [entry] if is_one_shape else entry
-
-
-def _size_of(feeds: Mapping[str, Array], sizes: Sequence[Sizes]) -> int:
-    shapes = {name: feed.shape for name, feed in feeds.items()}
-    for number, entry in enumerate(sizes):
-        if entry.shapes.items() <= shapes.items():
-            return number
-    raise ArgumentError(f"sample has the shapes {shapes}, which are not among shapes=")

@@ -27,12 +27,251 @@ function create(tag, properties, children = []) {
   return made;
 }
 
+// src/errors.ts
+function fail(message) {
+  throw new Error(`glconv: ${message}`);
+}
+
 // src/framing.ts
 function nearestInProportions(sizes, [width, height]) {
   const gaps = sizes.map(
     ([across, down]) => Math.abs(Math.log(across * height / (down * width)))
   );
   return gaps.indexOf(Math.min(...gaps));
+}
+
+// src/sources.ts
+var LONGEST_SIDE = 65535;
+function sizeOf(name, feed) {
+  const traits = feed.data;
+  if (traits.readyState === 0 || traits.complete === false) fail(`${name} is not loaded yet`);
+  const own = [
+    traits.videoWidth ?? traits.naturalWidth ?? traits.displayWidth ?? traits.width,
+    traits.videoHeight ?? traits.naturalHeight ?? traits.displayHeight ?? traits.height
+  ];
+  const { width = own[0], height = own[1] } = feed;
+  if (own[0] !== void 0 && `${own}` !== `${[width, height]}`) {
+    fail(`${name} is ${own.join(" by ")}, whatever width and height say: use crop or shape`);
+  }
+  if (!(width && height && width <= LONGEST_SIDE && height <= LONGEST_SIDE)) {
+    fail(`${name} needs a width and height of 1 to ${LONGEST_SIDE}, not ${width} and ${height}`);
+  }
+  return [width, height];
+}
+function ownSize(name, feed) {
+  const { crop } = feed;
+  return crop?.length === 4 && crop[2] > 0 && crop[3] > 0 ? crop.slice(2) : sizeOf(name, feed);
+}
+
+// src/redrawing.ts
+var MOST_KEPT_PIXELS = 4096 * 2304;
+
+// src/pictures.ts
+var BLOCK_PIXELS = 4096 * 4096;
+
+// src/boxes.ts
+function sizeOfShape(shape) {
+  return shape.reduce((a, b) => a * b, 1);
+}
+
+// src/caches.ts
+function cached(cache, key, make) {
+  if (!cache.has(key)) cache.set(key, make());
+  return cache.get(key);
+}
+
+// src/formulas.ts
+var MOST_KEPT = 4;
+var FUNCTIONS = {
+  add: (a, b) => a + b,
+  multiply: (a, b) => a * b,
+  divide: (a, b) => a / b,
+  quotient: (a, b) => Math.floor(a / b),
+  floor: Math.floor,
+  minimum: Math.min,
+  maximum: Math.max,
+  less: (a, b) => +(a < b),
+  equal: (a, b) => +(a === b),
+  where: (condition, a, b) => condition ? a : b,
+  power: Math.pow,
+  float32: Math.fround
+};
+function evaluator(formulas, given) {
+  const known = [];
+  function compute([name, ...operands]) {
+    if (name === "size") return given[operands[0]];
+    const apply = typeof name === "string" ? FUNCTIONS[name] : name;
+    return apply(...operands.map((operand) => +at(operand)));
+  }
+  function at(data) {
+    if (!data || typeof data !== "object") return data;
+    if ("$" in data) {
+      const place = data.$;
+      known[place] ??= compute(formulas[place]);
+      return known[place];
+    }
+    let result = data;
+    for (const key in data) {
+      const value = at(data[key]);
+      if (value === data[key]) continue;
+      if (result === data) result = Array.isArray(data) ? [...data] : { ...data };
+      result[key] = value;
+    }
+    return result;
+  }
+  return at;
+}
+var recentVariants = /* @__PURE__ */ new WeakMap();
+function atSizes(variant, given) {
+  const { open, fills, ...rest } = variant;
+  if (!open) return variant;
+  const recent = cached(recentVariants, variant, () => /* @__PURE__ */ new Map());
+  const key = `${open.sizes.map(({ name }) => given[name])}`;
+  const result = cached(recent, key, () => {
+    const own = evaluator(open.formulas, given)(rest);
+    const [inputs, outputs] = [own.inputs.map(ofOneImage), own.outputs.map(ofOneImage)];
+    return { ...own, inputs, outputs, open, fills, given };
+  });
+  recent.delete(key);
+  recent.set(key, result);
+  if (recent.size > MOST_KEPT) recent.delete(recent.keys().next().value);
+  return result;
+}
+function ofOneImage(port) {
+  return port.shape.length > 3 && port.shape[0] !== 1 ? { ...port, image: void 0 } : port;
+}
+
+// src/ranges.ts
+function fitOf(open, inputs, feeds) {
+  const { sizes, formulas, conditions } = open;
+  const given = Object.fromEntries(sizes.map(({ name, least }) => [name, least]));
+  let distance = 0;
+  for (const [i, port] of inputs.entries()) {
+    const feed = feeds[i];
+    const own = sizes.filter(({ of, least, most }) => of[0] === port.name && least < most);
+    if (!own.length) continue;
+    if (feed.shape) {
+      for (const { name, of } of own) given[name] = feed.shape[of[1]];
+    } else if (feed.kind === "image" && port.image) {
+      distance += fitImage(port.image, own, ownSize(port.name, feed.settings), given);
+    } else if (feed.kind === "array" && own.length === 1) {
+      const { name, least } = own[0];
+      given[name] = least * feed.values.length / evaluator(formulas, given)(port.size);
+    } else {
+      return void 0;
+    }
+  }
+  const isTaken = sizes.every((size) => takes(size, given[size.name])) && evaluator(formulas, given)(conditions).every(Boolean);
+  return isTaken ? { given, distance } : void 0;
+}
+function takes({ least, most, pattern }, value) {
+  return value >= least && value <= most && !!pattern[(value - least) % pattern.length];
+}
+function nearest(size, wanted) {
+  const start = Math.min(Math.max(Math.round(wanted), size.least), size.most);
+  for (let gap = 0; ; gap++) {
+    for (const value of [start + gap, start - gap]) if (takes(size, value)) return value;
+  }
+}
+function fitImage({ size = [], axes = [] }, sizes, own, given) {
+  const sides = axes.map((axis) => sizes.find(({ of }) => of[1] === axis));
+  const fixed = size.findIndex((side) => typeof side === "number");
+  const wanted = own.map((side) => fixed < 0 ? side : side * size[fixed] / own[fixed]);
+  const scale = Math.min(1, ...sides.map((side, i) => side ? side.most / wanted[i] : 1));
+  let distance = 0;
+  for (const [i, side] of sides.entries()) {
+    if (!side) continue;
+    given[side.name] = nearest(side, wanted[i] * scale);
+    distance += Math.abs(Math.log(given[side.name] / wanted[i]));
+  }
+  return distance;
+}
+
+// src/sizes.ts
+function choiceOf(source, given, ports = source.inputs) {
+  const fit = source.open ? fitOf(source.open, ports, given) : { given: {}, distance: 0 };
+  if (!fit) return void 0;
+  const variant = atSizes(source, fit.given);
+  const sized = ports.map((port) => variant.inputs[source.inputs.indexOf(port)]);
+  const feeds = given.map((feed, i) => {
+    const isSingle = feed.kind === "array" && feed.values.length === 1 && sizeOfShape(feed.shape ?? []) === 1;
+    if (!isSingle || typeof ports[i].size === "number") return feed;
+    return { kind: "array", values: new Float32Array(sized[i].size).fill(feed.values[0]) };
+  });
+  const choice = { source, variant, feeds, distance: fit.distance };
+  return feeds.every((feed, i) => fits(feed, sized[i])) ? choice : void 0;
+}
+function bestOf(choices) {
+  const least = Math.min(...choices.map(({ distance }) => distance));
+  const nearest2 = choices.filter(({ distance }) => distance === least);
+  const feed = nearest2[0].feeds.find((feed2) => feed2.kind === "image");
+  const ports = nearest2.map(({ variant }) => variant.inputs.find(({ image }) => image));
+  if (!feed || !ports[0]?.image?.keepsProportions) return nearest2[0];
+  const sizes = ports.map((port) => port?.image?.size ?? []);
+  return nearest2[nearestInProportions(sizes, ownSize(ports[0].name, feed.settings))] ?? nearest2[0];
+}
+function fits(feed, port) {
+  if (feed.shape && `${feed.shape}` !== `${port.shape}`) return false;
+  if (feed.kind === "array") return feed.values.length === port.size;
+  return feed.kind === "tensor" || feed.kind === "image" && !!port.image;
+}
+
+// src/faults.ts
+var IS_UNSEEN = /* @__PURE__ */ Symbol.for("glconv.unseen");
+async function seen(checks) {
+  try {
+    return await checks;
+  } catch (error) {
+    error[IS_UNSEEN] = false;
+    throw error;
+  }
+}
+
+// src/tensor.ts
+var STORAGE = /* @__PURE__ */ Symbol.for("glconv.storage");
+var dropped = new FinalizationRegistry((storage) => storage.release());
+var DeviceTensor = class {
+  shape;
+  [STORAGE];
+  constructor(shape, storage) {
+    this.shape = shape;
+    this[STORAGE] = storage;
+    dropped.register(this, storage, this);
+  }
+  async read() {
+    const storage = this[STORAGE] ?? fail("the tensor is disposed");
+    storage.check();
+    const [values] = await Promise.all([storage.read(), seen(storage.checked)]);
+    return values;
+  }
+  dispose() {
+    dropped.unregister(this);
+    this[STORAGE]?.release();
+    this[STORAGE] = null;
+  }
+};
+function storageOf(feed, name) {
+  if (!(STORAGE in feed)) return void 0;
+  return feed[STORAGE] ?? fail(`the tensor for ${name} is disposed`);
+}
+
+// src/inputs.ts
+function classify(name, feed) {
+  const settings = feed?.constructor === Object ? feed : { data: feed };
+  const { shape } = settings;
+  const data = settings.data;
+  if (typeof data === "number") return { kind: "array", values: [data], shape };
+  if (data instanceof BigInt64Array || data instanceof BigUint64Array) {
+    return { kind: "array", values: Float64Array.from(data, Number), shape };
+  }
+  if (Array.isArray(data) || ArrayBuffer.isView(data)) {
+    return { kind: "array", values: data, shape };
+  }
+  if (!data || typeof data !== "object") return { kind: "other", value: data };
+  if (data instanceof Promise) fail(`${name} is a promise: await it first`);
+  const storage = storageOf(data, name);
+  if (!storage) return { kind: "image", settings, shape };
+  return { kind: "tensor", storage, shape: data.shape };
 }
 
 // demo/results.ts
@@ -131,11 +370,11 @@ function visibleRange(values, [black, white]) {
     [-1, 1],
     [0, 255]
   ];
-  const fits = ([from, to]) => {
+  const fits2 = ([from, to]) => {
     const span = to - from;
     return low > from - 0.2 * span && high < to + 0.2 * span && high - low > 0.25 * span;
   };
-  return usual.find(fits) ?? [low, high];
+  return usual.find(fits2) ?? [low, high];
 }
 
 // demo/views.ts
@@ -237,10 +476,10 @@ function valuesView({ data, shape }) {
 }
 
 // demo/photo.ts
-function offerPhotos(model, variant, sample, rules) {
-  const size = { ...variant, inputs: variant.inputs.filter(({ name }) => name !== rules?.input) };
-  const others = size.inputs.filter((port) => !port.image).map(({ name }) => name);
-  if (others.length === size.inputs.length) return;
+function offerPhotos(model, variants, sample) {
+  const [{ inputs }] = variants;
+  const others = inputs.filter((port) => !port.image).map(({ name }) => name);
+  if (others.length === inputs.length) return;
   element("images").hidden = false;
   if (others.length) {
     element("others").textContent = `The self-check's sample feeds ${others.join(", ")}.`;
@@ -253,7 +492,7 @@ function offerPhotos(model, variant, sample, rules) {
     latest = file;
     chooser.value = "";
     element("results").replaceChildren(create("p", {}, [`Running on ${file.name}\u2026`]));
-    const figures = await resultsFor(file, model, size, sample, rules).catch((error) => [
+    const figures = await resultsFor(file, model, variants, sample).catch((error) => [
       create("p", { className: "error", role: "alert" }, [`${file.name}: ${error.message}`])
     ]);
     if (file !== latest) return;
@@ -261,30 +500,23 @@ function offerPhotos(model, variant, sample, rules) {
     element("results").scrollIntoView({ block: "nearest" });
   };
 }
-async function resultsFor(file, model, { inputs, outputs }, sample, rules) {
+async function resultsFor(file, model, variants, sample) {
   const photo = create("img", { src: URL.createObjectURL(file), alt: "" });
   await photo.decode().catch(() => Promise.reject(new Error("this browser cannot read it as an image"))).finally(() => URL.revokeObjectURL(photo.src));
-  const followsSample = inputs.some(({ image: image2, formulas }) => formulas && !image2);
+  const { inputs, outputs } = sizedFor(photo, variants, sample);
   const feeds = Object.fromEntries(
-    inputs.map((port) => {
-      const stored = sample[port.name];
-      let { shape } = stored;
-      if (rules && port.formulas && !followsSample) shape = fitted(port, photo, rules);
-      else if (port.image?.keepsProportions && !rules) shape = nearestShape(model, port, photo);
-      return [port.name, port.image ? { data: photo, shape } : stored];
-    })
+    inputs.map(({ name: name2, shape, image: image2 }) => [name2, image2 ? { data: photo, shape } : sample[name2]])
   );
   const arrays = await model.run(feeds);
-  const { name, image, axes } = inputs.find((port) => port.image);
+  const { name, image } = inputs.find((port) => port.image);
   const feed = feeds[name];
-  let size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
-  if (image.keepsProportions) size = widthAndHeight(feed.shape);
+  const size = image.size ?? [];
   const [left, top, right, bottom] = model.mapToSource(name, feed)([0, 0, ...size]);
   const backdrop = { photo, area: [left, top, right - left, bottom - top] };
   const own = `${photo.naturalWidth} \xD7 ${photo.naturalHeight}`;
-  const seen = create("p", {}, [`${own}, which the model saw at ${size.join(" \xD7 ")}.`]);
+  const seen2 = create("p", {}, [`${own}, which the model saw at ${size.join(" \xD7 ")}.`]);
   return [
-    figure(file.name, [photo, seen]),
+    figure(file.name, [photo, seen2]),
     ...outputFigures(outputs, arrays, model.labels, size, backdrop)
   ];
 }
@@ -295,7 +527,7 @@ function outputFigures(ports, arrays, labels, input, backdrop) {
     const output = arrays[port.name];
     const map = classMap(output, !!port.image, mapLabels.length, input);
     if (map) return classMapView(map, mapLabels, backdrop);
-    const layout = layoutOf(port, output);
+    const layout = layoutOf(port);
     if (port.image && layout && isPicture([layout.width, layout.height], layout.channels, input)) {
       const visible = visibleRange(output.data, port.image.range);
       return pictureView(output.data, layout, visible, backdrop);
@@ -311,36 +543,38 @@ function outputFigures(ports, arrays, labels, input, backdrop) {
   if (objects) figures.unshift(figure("objects", detectionsView(objects, labels, backdrop)));
   return figures;
 }
-function layoutOf({ image, shape }, output) {
+function layoutOf({ image, shape }) {
   if (!image) return void 0;
-  const [channelsIfFirst, ...rest] = shape.slice(-3);
-  const isChannelsLast = channelsIfFirst > 4 || `${rest}` !== `${[image.height, image.width]}`;
-  const [a, b, c] = output.shape.slice(-3);
-  const [channels, height, width] = isChannelsLast ? [c, a, b] : [a, b, c];
-  return { width, height, channels, isChannelsLast, bgr: image.bgr };
+  const { width, height, axes, bgr } = image;
+  const isChannelsLast = axes?.[0] === shape.length - 2;
+  return {
+    width,
+    height,
+    channels: shape[shape.length - (isChannelsLast ? 1 : 3)],
+    isChannelsLast,
+    bgr
+  };
 }
 function dequantised({ data, shape }, { scale = 1, zeroPoint = 0 }) {
   return { data: data.map((value) => (value - zeroPoint) * scale), shape };
 }
-var widthAndHeight = (shape) => shape.slice(-2).reverse();
-function nearestShape({ sizes }, { name }, photo) {
-  const ports = sizes.flatMap(({ inputs }) => inputs).filter((port) => port.name === name);
-  const own = [photo.naturalWidth, photo.naturalHeight];
-  return ports[nearestInProportions(
-    ports.map(({ shape }) => widthAndHeight(shape)),
-    own
-  )].shape;
+function withoutTiles(variant) {
+  const { open } = variant;
+  if (!open) return [variant];
+  const sizes = open.sizes.map((size) => ({ ...size, most: Math.min(size.most, size.room) }));
+  return sizes.every(({ least, most }) => least <= most) ? [{ ...variant, open: { ...open, sizes } }] : [];
 }
-function fitted({ shape, axes = [] }, photo, rules) {
-  const { room, least, takes } = rules;
-  const own = [photo.naturalWidth, photo.naturalHeight];
-  const scale = Math.min(1, room[0] / own[0], room[1] / own[1]);
-  const result = [...shape];
-  for (const [i, axis] of axes.entries()) {
-    result[axis] = Math.max(Math.round(own[i] * scale), least);
-    while (!takes[result[axis] % takes.length]) result[axis]++;
-  }
-  return result;
+function sizedFor(photo, variants, sample) {
+  const choices = (isLikeSample) => variants.flatMap(withoutTiles).flatMap((variant) => {
+    const feeds = variant.inputs.map(({ name, image }) => {
+      const { shape } = sample[name];
+      const own2 = { data: photo, shape: isLikeSample ? shape : void 0 };
+      return classify(name, image ? own2 : sample[name]);
+    });
+    return choiceOf(variant, feeds) ?? [];
+  });
+  const own = choices(false);
+  return bestOf(own.length ? own : choices(true)).variant;
 }
 function figure(caption, contents) {
   return create("figure", {}, [create("figcaption", {}, [caption]), ...contents]);
@@ -353,12 +587,12 @@ async function sha256(contents) {
 }
 
 // demo/selfcheck.ts
-var sizeOf = (shape) => shape.reduce((a, b) => a * b, 1);
+var sizeOf2 = (shape) => shape.reduce((a, b) => a * b, 1);
 var finiteSize = (value) => Number.isFinite(value) ? Math.abs(value) : 0;
 function repeated(tile, tileShape, shape) {
-  if (tile.length === sizeOf(shape)) return tile;
-  const whole = new Float32Array(sizeOf(shape));
-  const [tileStep, step] = [sizeOf(tileShape.slice(1)), sizeOf(shape.slice(1))];
+  if (tile.length === sizeOf2(shape)) return tile;
+  const whole = new Float32Array(sizeOf2(shape));
+  const [tileStep, step] = [sizeOf2(tileShape.slice(1)), sizeOf2(shape.slice(1))];
   for (let i = 0; i < tileShape[0]; i++) {
     const part = tile.subarray(i * tileStep, (i + 1) * tileStep);
     whole.set(repeated(part, tileShape.slice(1), shape.slice(1)), i * step);
@@ -407,8 +641,8 @@ async function selfCheck(model, manifest) {
   const profile = profiles.findIndex(({ name }) => name === model.profile);
   const tolerance = sample.tolerances[profile];
   const counts = [
-    ...(sample.tiles ?? inputs.map(({ shape }) => shape)).map(sizeOf),
-    ...sample.outputs?.map(countOf) ?? outputs.map(({ shape }) => sizeOf(shape))
+    ...(sample.tiles ?? inputs.map(({ shape }) => shape)).map(sizeOf2),
+    ...sample.outputs?.map(countOf) ?? outputs.map(({ shape }) => sizeOf2(shape))
   ];
   const stored = await readSample(
     manifest,
@@ -421,7 +655,7 @@ async function selfCheck(model, manifest) {
   }
   const feeds = inputs.map(({ name, shape }, i) => {
     const tileShape = sample.tiles?.[i] ?? shape;
-    return [name, { data: repeated(take(sizeOf(tileShape)), tileShape, shape), shape }];
+    return [name, { data: repeated(take(sizeOf2(tileShape)), tileShape, shape), shape }];
   });
   const start = performance.now();
   const results = await model.run(Object.fromEntries(feeds));
@@ -429,7 +663,7 @@ async function selfCheck(model, manifest) {
   for (const { name, shape } of inputs) addRow("facts", "Input", `${name} [${shape}]`);
   const worst = outputs.map(({ name, shape }, i) => {
     const entry = sample.outputs?.[i];
-    const { first, step, count } = entry ?? { first: 0, step: 1, count: sizeOf(shape) };
+    const { first, step, count } = entry ?? { first: 0, step: 1, count: sizeOf2(shape) };
     const scales = entry?.scale === null ? take(count) : void 0;
     const expected = take(count);
     const scale = entry?.scale ?? expected.reduce((most, x) => Math.max(most, finiteSize(x)), 0);
@@ -488,7 +722,7 @@ async function main() {
   addRow("facts", "Load", `${(performance.now() - start).toFixed(0)} ms`);
   const sample = await selfCheck(model, manifest);
   const { variants } = manifest.profiles.find(({ name }) => name === model.profile);
-  offerPhotos(model, variants[manifest.sample.size], sample, manifest.anySize);
+  offerPhotos(model, [variants[manifest.sample.size], ...variants], sample);
 }
 main().catch(
   (error) => error instanceof DamagedSample ? say(

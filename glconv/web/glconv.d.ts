@@ -17,12 +17,12 @@ export type Values = Float32Array | ArrayLike<number>;
 
 export interface ArrayFeed {
   data: Values;
-  /** Needed only where two of the bundle's sizes have as many values, and with `max_size`. */
+  /** Needed where the number of values leaves a doubt, as it does with several open sizes. */
   shape?: readonly number[];
 }
 
 export interface ImageSettings {
-  /** Which of the bundle's sizes to resize to: by default the first, or with `max_size` its own. */
+  /** The size to resize to. By default it is the first, or of open sizes the nearest to its own. */
   shape?: readonly number[];
   /** The model gets `(colour - mean) / std`, with colours from 0 to 1. The export sets defaults. */
   mean?: number | readonly number[];
@@ -123,7 +123,7 @@ export interface Model {
   readonly canvas: Canvas;
   /** The name of the profile that `load` chose. */
   readonly profile: string;
-  /** One entry for each input size in the bundle. */
+  /** One entry for each input size in the bundle. Open sizes are given at their largest. */
   readonly sizes: readonly { inputs: readonly Port[]; outputs: readonly Port[] }[];
   /** The names of the classes, if the export was given them. */
   readonly labels: readonly string[];

@@ -13,8 +13,22 @@ from glconv.lowering.coordinates import Points, gather_lanes
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand
 from glconv.shader import ZERO, Expr, Index, Type
-from glconv.shader.expressions import ZEROS, builtin, cast, dot, literal, vec4, vector, where
+from glconv.shader.expressions import (
+    ZEROS,
+    builtin,
+    cast,
+    dot,
+    literal,
+    number,
+    vec4,
+    vector,
+    where,
+)
 from glconv.shader.statements import BREAK
+from glconv.sizes import low_of
+from glconv.sizes.extents import (
+    size_of,
+)
 from glconv.target.plan import Plan, Port
 from glconv.target.profile import Profile
 
@@ -41,8 +55,8 @@ class ImageAxes:
 
 
 def image_axes(shape: Shape, data_format: str | None) -> ImageAxes | None:
-    """Where `shape` is (C, H, W) or (H, W, C), perhaps in a batch of one. The former wins."""
-    if len(shape) < 3 or shape[:-3] not in ((), (1,)):
+    """Where `shape` is (C, H, W) or (H, W, C), in a batch that may be one. The former wins."""
+    if len(shape) < 3 or [low_of(size_of(size)) for size in shape[:-3]] not in ([], [1]):
         return None
     a, b, c = range(len(shape))[-3:]
     for name, axes in (("NCHW", ImageAxes(a, b, c)), ("NHWC", ImageAxes(c, a, b))):
@@ -157,7 +171,7 @@ class _Image(Operand):
     def _colour(self, shader: KernelShader, column: Index, row: Index) -> Expr:
         axes, settings = self._axes, _Settings(*shader.settings(MOST_SETTINGS))
         pixel = vector(Type.VEC2, shader.as_float(column), shader.as_float(row))
-        size = vector(Type.VEC2, self.shape[axes.column], self.shape[axes.row])
+        size = vector(Type.VEC2, *(number(size_of(self.shape[a])) for a in (axes.column, axes.row)))
         scale = shader.let("scale", settings.covered.lanes("zw") / size)
         centre = shader.let("centre", settings.covered.lanes("xy") + (pixel + 0.5) * scale)
         shown = settings.shown

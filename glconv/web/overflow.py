@@ -14,6 +14,9 @@ from glconv.graph import Graph, build
 from glconv.lowering.coordinates import Coordinates
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.shader import ZERO, Expr
+from glconv.sizes.extents import (
+    sizes_of,
+)
 from glconv.target.plan import Layer, Plan, Port
 from glconv.target.profile import Profile
 from glconv.webgl.fragments import FragmentShader
@@ -44,7 +47,7 @@ def watched(plan: Plan) -> list[tuple[int, Port]]:
 def scan(port: Port, flag: Port | None, profile: Profile) -> Plan:
     """A plan whose output is 1 if `port` holds a NaN, or if an earlier scan's `flag` is 1."""
     layouts = {"x": port.layout} | ({"flag": flag.layout} if flag else {})
-    inputs = [build.placeholder(name, layout.shape) for name, layout in layouts.items()]
+    inputs = [build.placeholder(name, sizes_of(layout.shape)) for name, layout in layouts.items()]
     found = build.reduce(build.apply("isnan", inputs[0]), range(inputs[0].ndim), "max")
     if flag:
         found = build.apply("maximum", found, build.reshape(inputs[1], ()))

@@ -53,10 +53,11 @@ def centre_tiles(feeds: Mapping[str, Array], shapes: Mapping[str, Shape]) -> dic
     """The user's inputs, or the middles of those that are too large to ship."""
     tiles = {}
     for name, tile in tile_shapes(shapes).items():
-        starts = [(whole - part) // 2 for whole, part in zip(feeds[name].shape, tile, strict=True)]
+        feed = np.broadcast_to(feeds[name], tile) if feeds[name].size == 1 else feeds[name]
+        starts = [(whole - part) // 2 for whole, part in zip(feed.shape, tile, strict=True)]
         middle = tuple(slice(at, at + part) for at, part in zip(starts, tile, strict=True))
         with np.errstate(over="ignore"):
-            tiles[name] = np.asarray(feeds[name][middle], np.float32)
+            tiles[name] = np.asarray(feed[middle], np.float32)
     return tiles
 
 

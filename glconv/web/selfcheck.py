@@ -19,6 +19,7 @@ from glconv.engine import ties
 from glconv.engine.compare import relative_errors
 from glconv.engine.scales import Scales
 from glconv.graph import Graph, Value, build
+from glconv.graph.counts import real_part
 from glconv.graph.precision import ROUNDINGS, function_of, is_product, is_share, only_picks
 from glconv.halves import FLUSHED
 from glconv.reference import bands, interpreter
@@ -129,7 +130,7 @@ class SelfCheck:
 
     def _outputs(self, step: Callable[[Value, list[Array]], Array]) -> list[Array]:
         outputs = self.graph.outputs.values()
-        wanted = {*outputs, *(value.count.number for value in outputs if value.count)}
+        wanted = {*outputs, *(part[1] for part in map(real_part, outputs) if part)}
         found = {value: y for value, y in bands.walk(self.graph, step) if value in wanted}
         return [interpreter.real_part(value, found) for value in outputs]
 

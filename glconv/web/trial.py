@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from glconv.anysize.network import AnySize
 from glconv.arrays import Array
 from glconv.engine.compare import difference
 from glconv.engine.devices import LoadedPlan, as_device
@@ -14,6 +13,7 @@ from glconv.engine.runner import Runner
 from glconv.engine.tensors import run_plan
 from glconv.errors import ArgumentError, LimitError, PrecisionError
 from glconv.graph import Graph, nodes
+from glconv.sizes.formulas import Given
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
 from glconv.web.samples import feeds_from
@@ -61,15 +61,15 @@ class Trial:
         plans: Mapping[Profile, Plan],
         tiles: Mapping[str, Array],
         unrounded: Graph | None,
-        sized: AnySize | None = None,
+        given: Given,
         check: SelfCheck | None = None,
     ) -> None:
         """`unrounded` is the plans' graph before its weights were rounded, if they were.
 
-        With `sized`, the plans are of its graph, and `graph` is the network's own at one size.
+        `graph` is the plans' own at the `given` values of any open sizes.
         A `check` of these tiles saves running the reference again, if it is of `graph` too.
         """
-        self._model, self._tiles, self._sized = model, tiles, sized
+        self._model, self._tiles, self._given = model, tiles, given
         self._feeds = feeds_from(tiles, graph)
         self.errors: dict[Profile, float] = {}
         """The emulator's error, on each profile that it ran."""
@@ -111,13 +111,8 @@ class Trial:
     def _run(self, plan: Plan) -> list[Array]:
         model = self._model
         device = model.device if plan.profile == model.profile else as_device(plan.profile)
-        sized, feeds = self._sized, self._feeds
-        padded = sized.padded(feeds, sized.size_of(feeds)) if sized else feeds
-        results = run_plan(LoadedPlan(device, plan), [padded[port.name] for port in plan.inputs])
-        return [
-            sized.cropped(port.name, y.numpy(), sized.size_of(feeds)) if sized else y.numpy()
-            for port, y in zip(plan.outputs, results, strict=True)
-        ]
+        feeds = [self._feeds[port.name] for port in plan.inputs]
+        return [y.numpy() for y in run_plan(LoadedPlan(device, plan.at(self._given)), feeds)]
 
     def describe(self) -> tuple[dict[str, Any], bytes]:
         """The self-check's entry in the manifest, and its file."""

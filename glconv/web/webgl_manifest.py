@@ -13,7 +13,15 @@ from glconv.target.profile import Profile
 from glconv.web import images, overflow
 from glconv.web.images import ImageAxes
 from glconv.web.options import ImageOptions
-from glconv.web.writer import Json, Tables, Writer, json_number, packing_entry, port_entry
+from glconv.web.writer import (
+    Json,
+    Tables,
+    Writer,
+    json_number,
+    packing_entry,
+    port_entry,
+    tensor_name,
+)
 from glconv.webgl.formats import BITS, BYTES, FLOAT16, FLOAT32, Format
 from glconv.webgl.layout import TextureLayout, in_textures, plain_layout
 from glconv.webgl.pictures import SHOW
@@ -130,7 +138,7 @@ class WebGlWriter(Writer):
                 else _transfer(port.layout, textures, [])
             ),
             "tensor": {
-                "layout": _name_of(plain),
+                "layout": _name_of(plain, port),
                 "textures": arriving,
                 "passes": passes,
                 "standIns": stand_ins,
@@ -160,7 +168,7 @@ class WebGlWriter(Writer):
                 "pixels": _PIXELS.get(plain.format, ["RGBA", "FLOAT"]),
             },
             "tensor": {
-                "layout": _name_of(plain),
+                "layout": _name_of(plain, port),
                 "isHalf": port.layout.is_half,
             },
         }
@@ -185,19 +193,20 @@ class WebGlWriter(Writer):
             "blend": False,
         }
         return {
-            "width": picture.width,
-            "height": picture.height,
             "texture": texture,
             "passes": passes,
             "show": [show],
-            **self._picture_defaults(port),
+            **self._picture_defaults(port, axes),
         }
 
 
 def _transfer(layout: Layout, textures: list[int], passes: list[Json]) -> Json:
-    return {**packing_entry(layout), "textures": textures, "passes": passes}
+    packing, own = packing_entry(layout), in_textures(layout)
+    if own.is_open and own.strip > 1:
+        packing["places"]["sheet"] = [own.columns, own.strip, own.width, own.margin]
+    return {**packing, "textures": textures, "passes": passes}
 
 
-def _name_of(plain: TextureLayout) -> str:
-    """Two plain layouts of one shape are the same if they have the same name."""
-    return " ".join(map(str, (plain.format.name, plain.parts, *plain.texture_size)))
+def _name_of(plain: TextureLayout, port: Port) -> str:
+    words = plain.format.name, plain.parts, *plain.texture_size
+    return tensor_name(plain, port.shape, " ".join(map(str, words)))

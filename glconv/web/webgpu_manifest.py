@@ -7,14 +7,25 @@ from typing import ClassVar
 
 import numpy as np
 
+from glconv.boxes import ceil_div
 from glconv.engine.targets import conversion_plan
+from glconv.shader.render import is_whole
+from glconv.sizes import is_open
 from glconv.target.layout import Layout
 from glconv.target.plan import Plan, Port
 from glconv.target.profile import Profile
 from glconv.web import images
 from glconv.web.images import ImageAxes
 from glconv.web.options import ImageOptions
-from glconv.web.writer import Json, Tables, Writer, packing_entry, port_entry
+from glconv.web.writer import (
+    Json,
+    Tables,
+    Writer,
+    json_number,
+    packing_entry,
+    port_entry,
+    tensor_name,
+)
 from glconv.webgpu.layout import VECTOR_BYTES
 from glconv.webgpu.plan import Binding, Buffer, Dispatch, WebGpuPlan
 from glconv.webgpu.profiles import WebGpuProfile
@@ -93,6 +104,12 @@ class WebGpuWriter(Writer):
         return number
 
     def _parameters_of(self, step: Dispatch) -> int:
+        if is_open(*step.uniforms):
+            number = self._tables.add({"bytes": VECTOR_BYTES * ceil_div(len(step.uniforms), 4)})
+            numbers = [json_number(value) for value in step.uniforms]
+            are_whole = [int(is_whole(value)) for value in step.uniforms]
+            self._fills.append({"storage": number, "numbers": numbers, "areWhole": are_whole})
+            return number
         if (contents := step.parameters) not in self._parameters:
             entry = {"bytes": len(contents), "words": np.frombuffer(contents, "<i4").tolist()}
             self._parameters[contents] = self._tables.add(entry)
@@ -110,10 +127,11 @@ class WebGpuWriter(Writer):
                 plan = conversion_plan(port.layout, plain, self.profile)
                 (ids, passes), ends = self._add(plan, source=buffers), plan.outputs
             buffers = [ids[n] for n in ends[0].storage]
+        name = " ".join(map(str, plain.packed_shape))
         return {
             **port_entry(port),
             "array": {**packing_entry(plain), "buffers": buffers, "passes": passes},
-            "tensor": {"layout": " ".join(map(str, plain.packed_shape))},
+            "tensor": {"layout": tensor_name(plain, port.shape, name)},
         }
 
     def _input(self, port: Port, storage: list[int], axes: ImageAxes | None) -> Json:
@@ -128,10 +146,9 @@ class WebGpuWriter(Writer):
         described = self._port(port, storage, is_input=False)
         if axes:
             imaging = self._imaging(images.to_image(port, axes, self.profile), storage, [_PICTURE])
-            size = {"width": port.shape[axes.column], "height": port.shape[axes.row]}
-            self._need("maxTextureDimension2D", max(size.values()))
+            self._need("maxTextureDimension2D", max(port.shape[axes.column], port.shape[axes.row]))
             self._has_pictures = True
-            described["image"] = {**size, **imaging, **self._picture_defaults(port)}
+            described["image"] = {**imaging, **self._picture_defaults(port, axes)}
         return described
 
     def _imaging(self, plan: Plan, source: list[int], target: list[int]) -> Json:
@@ -143,7 +160,7 @@ class WebGpuWriter(Writer):
 
 
 def _are_alike(a: Layout, b: Layout) -> bool:
-    return (
+    return a == b or (
         a.is_in_order
         and b.is_in_order
         and (a.packed_shape, a.is_half) == (b.packed_shape, b.is_half)

@@ -8,8 +8,16 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from glconv.arrays import Array
+from glconv.arrays import Array, Shape
+from glconv.boxes import ceil_div
 from glconv.frontend.networks import TensorInfo
+from glconv.graph import nodes
+from glconv.sizes import equal, greatest, is_open, least
+from glconv.sizes.extents import (
+    part_in,
+    product,
+    sizes_of,
+)
 from glconv.target.layout import Layout
 from glconv.target.plan import Plan, Port, Storage
 from glconv.target.profile import Profile
@@ -19,6 +27,8 @@ from glconv.web.options import ImageOptions
 from glconv.web.positions import position_runs
 
 Json = dict[str, Any]
+
+_MOST_LENGTHS = 16
 
 
 class Tables:
@@ -57,6 +67,8 @@ class Writer(ABC):
         # Only one size runs at a time, so the sizes share scratch storage of the same kind.
         self._scratch: dict[Hashable, list[int]] = defaultdict(list)
         self._scratch_in_use: Counter[Hashable] = Counter()
+        self._fills: list[Json] = []
+        """What the page writes into the latest variant's storage whenever its sizes change."""
 
     @abstractmethod
     def needs(self) -> Json:
@@ -65,6 +77,7 @@ class Writer(ABC):
     def variant(self, plan: Plan, statics: Mapping[str, Array], is_probe: bool) -> Json:
         """The arguments are those of `manifest.describe`."""
         self._scratch_in_use.clear()
+        self._fills = []
         ids, passes = self._add(plan)
         trims = plan.status.trims if plan.status and not is_probe else ()
 
@@ -98,7 +111,7 @@ class Writer(ABC):
                 "checks": [check.message for check in plan.status.checks],
                 "trims": trims,
             }
-        return described
+        return {**described, "fills": self._fills} if self._fills else described
 
     def _watched(self, plan: Plan, ids: list[int], passes: list[Json]) -> Json:
         """The passes with any scans for overflow between them, and the entry for those."""
@@ -123,13 +136,15 @@ class Writer(ABC):
         """How a page's image becomes an input's values, unless a run says otherwise."""
         return {
             "size": [port.shape[axes.column], port.shape[axes.row]],
+            "axes": [axes.column, axes.row],
             "maxReduction": images.MAX_REDUCTION,
             **self._options.of_input(port.name),
         }
 
-    def _picture_defaults(self, port: Port) -> Json:
-        """The same for the colours of an output."""
-        return self._options.of_output(port.name)
+    def _picture_defaults(self, port: Port, axes: ImageAxes) -> Json:
+        """The same for the size and the colours of an output."""
+        size = {"width": port.shape[axes.column], "height": port.shape[axes.row]}
+        return {**size, "axes": [axes.column, axes.row], **self._options.of_output(port.name)}
 
     @abstractmethod
     def _input(self, port: Port, storage: list[int], axes: ImageAxes | None, /) -> Json:
@@ -173,6 +188,13 @@ class Writer(ABC):
     def _number(self, storage: Storage) -> int:
         """The number of a constant, or of scratch storage that this variant does not use yet."""
         entry, tables = self._entry(storage), self._tables
+        if table := storage.table:
+            assert isinstance(table.source.op, nodes.Table)
+            (span,), (length,) = table.layout.part_spans(table.part), table.layout.cells
+            places = {"first": span.start, "count": part_in(span, length)}
+            number = tables.add(entry)
+            self._fills.append({"storage": number, "table": table.source.op.formula, **places})
+            return number
         if storage.data is not None:
             if storage.digest not in tables.constants:
                 tables.constants[storage.digest] = tables.add(entry)
@@ -193,15 +215,36 @@ def _steps(info: TensorInfo) -> Json:
 
 
 def port_entry(port: Port) -> Json:
-    return {"name": port.name, "shape": port.shape, "size": math.prod(port.shape)}
+    return {"name": port.name, "shape": port.shape, "size": product(port.shape)}
 
 
 def packing_entry(layout: Layout) -> Json:
-    return {"length": math.prod(layout.packed_shape), "runs": position_runs(layout)}
+    length = math.prod(layout.packed_shape)
+    if not layout.is_open:
+        return {"length": length, "runs": position_runs(layout)}
+    is_in_order: Any = 0
+    if layout.is_row_major and layout.parts == 1:
+        values, used = math.prod(sizes_of(layout.shape)), 4 * layout.cells_in(0)
+        is_in_order = 1 if set(layout.shape[:-1]) <= {1} else equal(values, used)
+        # Only the rows in use travel. They come in few lengths, as the page keeps spare buffers.
+        rows, row = layout.packed_shape[2], math.prod(layout.packed_shape[3:])
+        step = row * ceil_div(rows, _MOST_LENGTHS)
+        length = least(ceil_div(greatest(used, 1), step) * step, length)
+    places = {"shape": layout.shape, "digits": layout.digits.axes, "isInOrder": is_in_order}
+    return {"length": length, "places": places}
+
+
+def tensor_name(plain: Layout, shape: Shape, fixed_name: str) -> str:
+    """Plain layouts of one shape and one name are the same, but for their spare room."""
+    if not plain.is_open:
+        return fixed_name
+    first = next(a for a in range(len(shape) + 1) if math.prod(shape[a:]) == int(plain.shape[1]))
+    room = plain.packed_shape if plain.parts > 1 else plain.packed_shape[3]
+    return f"{plain.format_name} in rows from axis {first}, {room}"
 
 
 def json_number(value: float) -> float | str:
     """JSON has no infinities, but a Float32Array reads them from text."""
-    if math.isfinite(value):
+    if is_open(value) or math.isfinite(value):
         return value
     return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"

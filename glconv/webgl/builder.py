@@ -17,6 +17,10 @@ from glconv.lowering.operands import Stored
 from glconv.schedule.jobs import Job
 from glconv.shader import Program, Use, link
 from glconv.shader.glsl import GlslRenderer
+from glconv.sizes import float32, is_open
+from glconv.sizes.extents import (
+    sizes_of,
+)
 from glconv.target.layout import Layout
 from glconv.target.plan import Layer, Port, Source
 from glconv.webgl.fragments import BOX_KEYS, FragmentShader
@@ -24,7 +28,7 @@ from glconv.webgl.layout import TextureLayout, in_textures
 from glconv.webgl.models import FragmentModel
 from glconv.webgl.plan import Draw, Texture, WebGlPlan
 from glconv.webgl.profiles import WebGlProfile
-from glconv.webgl.regions import Box, SheetRegion, bounded_boxes
+from glconv.webgl.regions import Box, SheetRegion, bounded_boxes, used_part
 
 # In vectors. A smaller tensor does not repay the longer shader.
 _LARGE_TENSOR = 2**17
@@ -120,7 +124,8 @@ class WebGlBuilder(Builder):
             assert isinstance(launch.region, SheetRegion)
             size = self.profile.max_texture_size
             boxes = bounded_boxes(launch.region.pixels, launch.template.loads, size)
-            draws += [(launch, box) for box in boxes]
+            layout, part = launch.region.layout, launch.region.part
+            draws += [(launch, used_part(box, layout, part)) for box in boxes]
             starts.append(len(draws))
         programs = link(
             [
@@ -152,7 +157,7 @@ class WebGlBuilder(Builder):
             description=launch.description,
             job=launch.job,
             source=program.source,
-            uniforms=(*map(float, program.parameters), *[0.0] * spare),
+            uniforms=(*(x if is_open(x) else float(x) for x in program.parameters), *[0.0] * spare),
             inputs=program.inputs(place_of),
             target=place_of[launch.target],
             layout=in_textures(piece.layout),
@@ -169,7 +174,8 @@ def _late_numbers(
     allocation: Allocation[Texture], launch: Launch, box: Box
 ) -> dict[Hashable, float]:
     """The pixels that a draw covers, and the size of a pixel in each texture that it reads."""
-    late: dict[Hashable, float] = dict(zip(BOX_KEYS, map(float, box), strict=True))
+    sizes = (float32(size) if is_open(size) else float(size) for size in sizes_of(box))
+    late: dict[Hashable, float] = dict(zip(BOX_KEYS, sizes, strict=True))
     for sampler, piece in launch.template.resources.items():
         if isinstance(piece, int):
             texture = allocation.storage[allocation.place_of[piece]]

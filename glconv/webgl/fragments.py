@@ -24,6 +24,10 @@ from glconv.shader.expressions import (
 )
 from glconv.shader.halves import nearest_half
 from glconv.shader.index import EXACT
+from glconv.sizes import is_open
+from glconv.sizes.extents import (
+    has_open,
+)
 from glconv.target.layout import Layout
 from glconv.webgl.formats import BITS, BYTES, FLOAT16, Format
 from glconv.webgl.layout import TextureLayout, in_textures
@@ -68,7 +72,7 @@ class FragmentShader(KernelShader):
         if bounds.magnitude <= _SAFE_DIVIDEND:
             return Expr("float_quotient", Type.INDEX, (dividend, reciprocal))
         guess = cast(Type.INDEX, builtin("floor", cast(Type.FLOAT, dividend) * reciprocal))
-        if divisor.bit_count() == 1:
+        if not is_open(divisor) and divisor.bit_count() == 1:
             return guess
         guess = self.let("guess", guess)
         rest = dividend - guess * whole_number(divisor)
@@ -181,7 +185,8 @@ class FragmentShader(KernelShader):
             if math.prod(layout.in_order(layout.shape)[:place]) == 1:
                 local[place] = position
                 break
-            position, local[place] = self.divide_plainly(position, extent, stems)
+            divide = self.divide_open if has_open([extent]) else self.divide_plainly
+            position, local[place] = divide(position, extent, stems)
         spans = layout.part_spans(region.part)
         cell = tuple(local[p] + spans[axis].start for axis, p in enumerate(inverse(layout.order)))
         if not layout.is_stacked:

@@ -14,6 +14,9 @@ import numpy as np
 from glconv.arrays import Array, Shape
 from glconv.boxes import ceil_div, format_shape
 from glconv.errors import ArgumentError
+from glconv.sizes.extents import (
+    sizes_of,
+)
 from glconv.target.digits import Digits, Move
 from glconv.target.layout import Layout, Place, normal_tiling
 from glconv.target.packings import plain_packing
@@ -164,7 +167,7 @@ class TextureLayout(Layout):
         return self.stack * self.cells_in(part)
 
     @cached_property
-    def _digits(self) -> Digits:
+    def digits(self) -> Digits:
         """The strides are those of a sheet with no margins and strips of one row."""
         sheet = self.height * self.columns * 4
         levels = (
@@ -181,7 +184,7 @@ class TextureLayout(Layout):
 
     def pack(self, values: Array) -> Array:
         in_line = np.zeros((*self.packed_shape[:3], self.columns, 4), self.format.dtype)
-        self._digits.scatter(values, in_line)
+        self.digits.scatter(values, in_line)
         if self.strip == 1:
             return in_line
         texture = np.zeros(self.packed_shape, in_line.dtype)
@@ -192,7 +195,7 @@ class TextureLayout(Layout):
     def pack_in_bands(self, values: Array) -> list[list[Array]]:
         """What `pack` gives, with each part in bands of rows. Values in order are not copied."""
         whole = values.size // (4 * self.width)
-        is_plain = self.is_in_order and values.size == math.prod(self.shape)
+        is_plain = self.is_in_order and values.size == math.prod(sizes_of(self.shape))
         if not is_plain or not whole:
             return [[part] for part in self.pack(values)]
         flat = np.ascontiguousarray(values, self.format.dtype).reshape(-1)
@@ -204,7 +207,7 @@ class TextureLayout(Layout):
     @property
     def packing(self) -> list[Move]:
         rows = self.parts * self.layers * self.height
-        moves = self._digits.moves(rows * self.columns * 4)
+        moves = self.digits.moves(rows * self.columns * 4)
         if self.strip == 1:
             return moves
         loops = [
@@ -224,11 +227,11 @@ class TextureLayout(Layout):
         if packed.shape != self.packed_shape:
             raise ArgumentError(f"expected texels of shape {self.packed_shape}, not {packed.shape}")
         in_line = np.ascontiguousarray(self._strips(np.ascontiguousarray(packed)))
-        return self._digits.gather(in_line.view(packed.dtype))
+        return self.digits.gather(in_line.view(packed.dtype))
 
     def locate(self, index: Sequence[int]) -> Place:
         in_line = (self.parts, self.layers, self.height // self.strip, self.columns, self.strip, 4)
-        place = np.unravel_index(self._digits.offset(index), in_line)
+        place = np.unravel_index(self.digits.offset(index), in_line)
         part, layer, strip, column, row, lane = map(int, place)
         return Place(part, layer, strip * self.strip + row, self.margin + column, lane)
 

@@ -48,8 +48,8 @@ class PictureLayout(TextureLayout):
 
     @cached_property
     def width(self) -> int:
-        return self.shape[1]
+        return int(self.shape[1])
 
     @cached_property
     def height(self) -> int:
-        return self.shape[0]
+        return int(self.shape[0])

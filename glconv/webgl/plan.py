@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
-from glconv.target.plan import Pass, Plan, Storage
+from glconv.sizes.extents import (
+    sizes_of,
+)
+from glconv.target.plan import Pass, Plan, SizeFor, Storage
 from glconv.webgl.formats import Format
 from glconv.webgl.layout import TextureLayout
 from glconv.webgl.profiles import WebGlProfile
@@ -46,6 +49,10 @@ class Draw(Pass):
     region: tuple[int, int, int, int]
     """The scissor box (x, y, width, height). The viewport is twice as wide and as high."""
     blend: bool
+
+    def at(self, size_for: SizeFor) -> Self:
+        x, y, width, height = map(size_for, sizes_of(self.region))
+        return replace(super().at(size_for), region=(x, y, width, height))
 
     @property
     def adds(self) -> bool:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from glconv.boxes import ceil_div
+from glconv.sizes.extents import needed_of
 from glconv.webgl.layout import TextureLayout
+from glconv.webgl.pictures import PictureLayout
 
 Box = tuple[int, int, int, int]
 """A rectangle of pixels, as (x, y, width, height)."""
@@ -16,6 +19,23 @@ MAX_SIDE = 1024
 MAX_FETCHES = 2**27
 """The texels that one draw may fetch: a fraction of a second on a phone, whose watchdog ends a
 draw that takes seconds."""
+
+
+def _room_in(layout: TextureLayout, part: int) -> int:
+    return layout.stack * math.prod(map(len, layout.part_spans(part)))
+
+
+def used_part(box: Box, layout: TextureLayout, part: int) -> Box:
+    """`box`, whose width and height are `Extent`s if a run may need less of it."""
+    x, y, width, height = box
+    if not layout.is_open:
+        return box
+    if isinstance(layout, PictureLayout):
+        rows, columns, _ = layout.shape
+        width = needed_of(range(x, x + width), columns)
+    else:
+        rows = ceil_div(layout.positions_in(part), layout.columns * layout.strip) * layout.strip
+    return x, y, width, needed_of(range(y, y + height), rows)
 
 
 class SheetRegion(NamedTuple):
@@ -30,7 +50,7 @@ class SheetRegion(NamedTuple):
 
     @classmethod
     def whole(cls, layout: TextureLayout, part: int) -> SheetRegion:
-        strips = ceil_div(layout.positions_in(part), layout.columns * layout.strip)
+        strips = ceil_div(_room_in(layout, part), layout.columns * layout.strip)
         return cls(layout, part, 0, 0, layout.columns, strips * layout.strip)
 
     @property
@@ -44,13 +64,15 @@ class SheetRegion(NamedTuple):
         layout = self.layout
         start = self.y * layout.columns + self.x * layout.strip
         stop = start + (self.height - layout.strip) * layout.columns + self.width * layout.strip
-        return range(start, min(stop, layout.positions_in(self.part)))
+        return range(start, min(stop, _room_in(layout, self.part)))
 
     @property
     def is_large(self) -> bool:
-        return self.height > max(self.layout.height // 16, 32)
+        return not self.layout.is_open and self.height > max(self.layout.height // 16, 32)
 
     def halves(self) -> list[SheetRegion]:
+        if self.layout.is_open:  # rows of the sheet then tell nothing of the coordinates
+            return []
         strip, halves = self.layout.strip, []
         if self.height > strip:
             top = self.height // (2 * strip) * strip

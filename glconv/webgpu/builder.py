@@ -17,6 +17,7 @@ from glconv.lowering.operands import Stored
 from glconv.schedule.jobs import Job
 from glconv.shader import Program, Use, link
 from glconv.shader.wgsl import WgslRenderer
+from glconv.sizes.extents import needed_of
 from glconv.target.layout import Layout
 from glconv.target.plan import Layer, Port, Source
 from glconv.webgpu.compute import FIRST_WORKGROUP, TARGET, ComputeShader
@@ -35,7 +36,7 @@ work that takes seconds."""
 def buffer_for(layout: Layout) -> Buffer:
     if isinstance(layout, PictureLayout):
         height, width, _ = layout.shape
-        return Picture(4 * height * width, width, height)
+        return Picture(4 * height * width, int(width), int(height))
     return Buffer(in_buffers(layout).part_bytes)
 
 
@@ -125,7 +126,7 @@ class WebGpuBuilder(Builder):
             profile=self.profile,
             storage=tuple(allocation.storage),
             passes=tuple(
-                self._pass(launch, len(workgroups), program, allocation.place_of)
+                self._pass(launch, workgroups, program, allocation.place_of)
                 for (launch, workgroups), program in zip(dispatches, programs, strict=True)
             ),
             inputs=allocation.ports(inputs),
@@ -148,7 +149,7 @@ class WebGpuBuilder(Builder):
         return (range(start, min(start + step, count)) for start in range(0, count, step))
 
     def _pass(
-        self, launch: Launch, workgroups: int, program: Program, place_of: dict[int, int]
+        self, launch: Launch, workgroups: range, program: Program, place_of: dict[int, int]
     ) -> Dispatch:
         region, bindings, shared = launch.region, [], 0
         assert isinstance(region, BoxRegion)
@@ -175,7 +176,7 @@ class WebGpuBuilder(Builder):
             iterations=launch.template.iterations,
             is_guarded=launch.is_guarded,
             bindings=tuple(bindings),
-            workgroups=workgroups,
+            workgroups=needed_of(workgroups, region.grid.workgroups(region.extents)),
             threads=region.grid.threads,
             workgroup_bytes=shared,
             vectors=region.grid.blocks * math.prod(region.grid.block),

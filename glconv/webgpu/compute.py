@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import ClassVar, NamedTuple
 
-from glconv.boxes import cover
 from glconv.lowering import coordinates
 from glconv.lowering.coordinates import Coordinates
 from glconv.lowering.kernel_shader import KernelShader
@@ -24,6 +23,12 @@ from glconv.shader.expressions import (
 )
 from glconv.shader.halves import nearest_half
 from glconv.shader.wgsl import Memory
+from glconv.sizes import greatest, low_of
+from glconv.sizes.extents import (
+    covering,
+    part_in,
+    size_of,
+)
 from glconv.target.layout import Layout
 from glconv.webgpu.grids import BoxRegion
 from glconv.webgpu.layout import PictureLayout, in_buffers
@@ -94,38 +99,41 @@ class ComputeShader(KernelShader):
         self, places: Sequence[Index], keep_below: Callable[[Index, int], Index]
     ) -> Coordinates:
         region, grid = self.region, self.region.grid
-        lengths, blocks = grid.lengths(region.extents), cover(region.extents, grid.block)
-        counts = cover(lengths, [run.blocks for run in grid.runs])
+        lengths, blocks = grid.lengths(region.extents), covering(region.extents, grid.block)
+        counts = covering(lengths, [run.blocks for run in grid.runs])
         number = Expr("workgroup", Type.INDEX) + late_index(FIRST_WORKGROUP)
         own = self.index("workgroup", number, 0, math.prod(counts) - 1)
-        workgroups = self.unravel(own, counts[::-1])[::-1]
+        workgroups = self.unravel(own, counts[::-1], is_inside=True)[::-1]
         first, names = [ZERO] * len(blocks), coordinates.axis_names(len(blocks))
         for run, length, workgroup, place in zip(
             grid.runs, lengths, workgroups, places, strict=True
         ):
             position = keep_below(workgroup * run.blocks + place, length)
             cells = self.unravel(
-                position, [blocks[a] for a in run.axes], [names[a] for a in run.axes]
+                position,
+                [blocks[a] for a in run.axes],
+                [names[a] for a in run.axes],
+                is_inside=True,
             )
             for axis, cell in zip(run.axes, cells, strict=True):
                 first[axis] = cell * grid.block[axis] + region.spans[axis].start
         return tuple(first)
 
     def _below(self, position: Index, length: int) -> Index:
-        if position.high < length:
+        if position.high < low_of(size_of(length)):
             return position
         if self.region.grid.sharers > 1:
             return self.clamped(position, length)
-        with self.when(self.name(position, "position") >= whole_number(length)):
+        with self.when(self.name(position, "position") >= whole_number(size_of(length))):
             self.do(Expr("exit", Type.VOID))
         return self.index("position", self.name(position, "position"), 0, length - 1)
 
     def clamped(self, position: Index, length: int) -> Index:
         """`position`, or the last of `length` if it is past that."""
-        if position.high < length:
+        if position.high < low_of(size := size_of(length)):
             return position
-        nearest = builtin("min", self.sum(position), whole_number(length - 1))
-        return self.index("position", nearest, min(position.low, length - 1), length - 1)
+        nearest = builtin("min", self.sum(position), whole_number(last := greatest(size - 1, 0)))
+        return self.index("position", nearest, min(position.low, low_of(last)), length - 1)
 
     def element(self, array: Name, position: Index, length: int) -> Expr:
         # WGSL refuses a constant index outside an array, though its value is never used.
@@ -161,7 +169,8 @@ class ComputeShader(KernelShader):
     def store(self, at: Coordinates, value: Expr) -> None:
         """Write one vector of the result, unless it lies past the region."""
         layout, spans = self.region.layout, self.region.spans
-        is_own = self.all(self.within(c, None, s.stop) for c, s in zip(at, spans, strict=True))
+        ends = (s.start + part_in(s, n) for s, n in zip(spans, layout.vectors, strict=True))
+        is_own = self.all(self.within(c, None, end) for c, end in zip(at, ends, strict=True))
         value = coordinates.zero_spare_lanes(self, layout, at, value)
         with self.where_holds(is_own):
             if isinstance(layout, PictureLayout):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from glconv.boxes import ceil_div
 from glconv.errors import LimitError
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
@@ -29,7 +30,7 @@ def _faults(plan: WebGpuPlan, step: Dispatch, profile: WebGpuProfile) -> Iterato
         ("threads in a workgroup", step.threads, profile.workgroup_threads),
         ("bytes of workgroup memory", step.workgroup_bytes, profile.workgroup_bytes),
         ("workgroups", step.workgroups, profile.workgroups),
-        ("bytes of parameters", len(step.parameters), profile.uniform_bytes),
+        ("bytes of parameters", 16 * ceil_div(len(step.uniforms), 4), profile.uniform_bytes),
         ("loop iterations in a thread", step.iterations, MAX_ITERATIONS),
     ]
     for type, resource in step.bindings:

@@ -6,7 +6,14 @@ import math
 from typing import NamedTuple
 
 from glconv.arrays import Shape
-from glconv.boxes import ceil_div, cover
+from glconv.boxes import ceil_div
+from glconv.sizes.extents import (
+    covering,
+    in_room,
+    part_in,
+    product,
+    steps_over,
+)
 from glconv.webgpu.layout import BufferLayout
 
 
@@ -45,12 +52,12 @@ class Grid(NamedTuple):
 
     def lengths(self, vectors: Shape) -> list[int]:
         """How many blocks each run has, in a box of this many vectors."""
-        blocks = cover(vectors, self.block)
-        return [math.prod(blocks[axis] for axis in run.axes) for run in self.runs]
+        blocks = covering(vectors, self.block)
+        return [product(blocks[axis] for axis in run.axes) for run in self.runs]
 
     def workgroups(self, vectors: Shape) -> int:
         pairs = zip(self.lengths(vectors), self.runs, strict=True)
-        return math.prod(ceil_div(length, run.blocks) for length, run in pairs)
+        return product(steps_over(length, run.blocks) for length, run in pairs)
 
 
 class BoxRegion(NamedTuple):
@@ -63,7 +70,8 @@ class BoxRegion(NamedTuple):
 
     @property
     def extents(self) -> Shape:
-        return tuple(map(len, self.spans))
+        pairs = zip(self.spans, self.layout.vectors, strict=True)
+        return tuple(in_room(part_in(span, extent), len(span)) for span, extent in pairs)
 
     @property
     def is_large(self) -> bool:

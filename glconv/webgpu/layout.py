@@ -123,27 +123,27 @@ class BufferLayout(Layout):
         return self.is_row_major and self.parts == 1 and has_no_gaps
 
     @cached_property
-    def _digits(self) -> Digits:
+    def digits(self) -> Digits:
         part = math.prod(self.packed_shape[1:])
         levels = ((self.part_grid, part), (self.part_cells, 4), (self.lanes, 1))
         return Digits(self.shape, [(extents, stride, self.order) for extents, stride in levels])
 
     def pack(self, values: Array) -> Array:
         packed = np.zeros(self.packed_shape, np.float32)
-        self._digits.scatter(values, packed)
+        self.digits.scatter(values, packed)
         return as_halves(packed) if self.is_half else packed
 
     @property
     def packing(self) -> list[Move]:
-        return self._digits.moves(math.prod(self.packed_shape))
+        return self.digits.moves(math.prod(self.packed_shape))
 
     def unpack(self, packed: Array) -> Array:
         if packed.shape != self.packed_shape:
             raise ArgumentError(f"expected an array of {self.packed_shape}, not {packed.shape}")
-        return self._digits.gather(np.ascontiguousarray(packed))
+        return self.digits.gather(np.ascontiguousarray(packed))
 
     def locate(self, index: Sequence[int]) -> Place:
-        return Place(*map(int, np.unravel_index(self._digits.offset(index), self.packed_shape)))
+        return Place(*map(int, np.unravel_index(self.digits.offset(index), self.packed_shape)))
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
 
 from glconv.shader.wgsl import Space
-from glconv.target.plan import Pass, Plan, Storage
+from glconv.sizes.extents import (
+    size_of,
+)
+from glconv.target.plan import Pass, Plan, SizeFor, Storage
 from glconv.webgpu.layout import BufferLayout
 from glconv.webgpu.profiles import WebGpuProfile
 
@@ -58,6 +61,9 @@ class Dispatch(Pass):
     workgroup_bytes: int
     vectors: float
     """How many vectors a workgroup writes."""
+
+    def at(self, size_for: SizeFor) -> Self:
+        return replace(super().at(size_for), workgroups=size_for(size_of(self.workgroups)))
 
     @property
     def vectors_written(self) -> float:

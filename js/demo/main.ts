@@ -38,7 +38,7 @@ async function main(): Promise<void> {
   addRow("facts", "Load", `${(performance.now() - start).toFixed(0)} ms`);
   const sample = await selfCheck(model, manifest);
   const { variants } = manifest.profiles.find(({ name }) => name === model.profile) as Profile;
-  offerPhotos(model, variants[manifest.sample.size], sample, manifest.anySize);
+  offerPhotos(model, [variants[manifest.sample.size], ...variants], sample);
 }
 
 main()

@@ -1,8 +1,9 @@
 // Runs the model on the user's photo, and shows the photo with its results.
 
 import type { ArrayFeed, ArrayOutput, Feed, ImageFeed, Model } from "glconv";
-import { nearestInProportions } from "../src/framing.ts";
-import type { AnySize, Input, Output, Variant } from "../src/manifest.ts";
+import { classify } from "../src/inputs.ts";
+import type { Input, Output, Variant } from "../src/manifest.ts";
+import { bestOf, choiceOf } from "../src/sizes.ts";
 import { create, element } from "./page.ts";
 import { bestScores, classMap, detections, isPicture, type Size, visibleRange } from "./results.ts";
 import {
@@ -17,11 +18,11 @@ import {
 
 type Feeds = Record<string, Feed>;
 
-/** `sample` feeds those inputs of `size` that are not images. */
-export function offerPhotos(model: Model, variant: Variant, sample: Feeds, rules?: AnySize): void {
-  const size = { ...variant, inputs: variant.inputs.filter(({ name }) => name !== rules?.input) };
-  const others = size.inputs.filter((port) => !port.image).map(({ name }) => name);
-  if (others.length === size.inputs.length) return;
+/** `sample` feeds the inputs that are not images. Where several `variants` fit, the first serves. */
+export function offerPhotos(model: Model, variants: Variant[], sample: Feeds): void {
+  const [{ inputs }] = variants;
+  const others = inputs.filter((port) => !port.image).map(({ name }) => name);
+  if (others.length === inputs.length) return;
   element("images").hidden = false;
   if (others.length) {
     element("others").textContent = `The self-check's sample feeds ${others.join(", ")}.`;
@@ -35,7 +36,7 @@ export function offerPhotos(model: Model, variant: Variant, sample: Feeds, rules
     latest = file;
     chooser.value = ""; // Choosing the same file again then counts as a change.
     element("results").replaceChildren(create("p", {}, [`Running on ${file.name}…`]));
-    const figures = await resultsFor(file, model, size, sample, rules).catch((error) => [
+    const figures = await resultsFor(file, model, variants, sample).catch((error) => [
       create("p", { className: "error", role: "alert" }, [`${file.name}: ${error.message}`]),
     ]);
     // A slow photo may finish after the one that was chosen next.
@@ -48,31 +49,22 @@ export function offerPhotos(model: Model, variant: Variant, sample: Feeds, rules
 async function resultsFor(
   file: File,
   model: Model,
-  { inputs, outputs }: Variant,
+  variants: Variant[],
   sample: Feeds,
-  rules?: AnySize,
 ): Promise<Node[]> {
   const photo = create("img", { src: URL.createObjectURL(file), alt: "" });
   await photo
     .decode()
     .catch(() => Promise.reject(new Error("this browser cannot read it as an image")))
     .finally(() => URL.revokeObjectURL(photo.src));
-  // Where the sample feeds an input that follows the image's size, the photo gets that size.
-  const followsSample = inputs.some(({ image, formulas }) => formulas && !image);
+  const { inputs, outputs } = sizedFor(photo, variants, sample);
   const feeds = Object.fromEntries(
-    inputs.map((port) => {
-      const stored = sample[port.name] as ArrayFeed;
-      let { shape } = stored;
-      if (rules && port.formulas && !followsSample) shape = fitted(port, photo, rules);
-      else if (port.image?.keepsProportions && !rules) shape = nearestShape(model, port, photo);
-      return [port.name, port.image ? { data: photo, shape } : stored];
-    }),
+    inputs.map(({ name, shape, image }) => [name, image ? { data: photo, shape } : sample[name]]),
   );
   const arrays = await model.run(feeds);
-  const { name, image, axes } = inputs.find((port) => port.image) as Required<Input>;
+  const { name, image } = inputs.find((port) => port.image) as Required<Input>;
   const feed = feeds[name] as Required<ImageFeed>;
-  let size = axes?.map((axis) => feed.shape[axis]) ?? image.size ?? [];
-  if (image.keepsProportions) size = widthAndHeight(feed.shape);
+  const size = image.size ?? [];
   // The export's `fit` may have added bars to the photo, or cut its edges off.
   const [left, top, right, bottom] = model.mapToSource(name, feed)([0, 0, ...size]);
   const backdrop: Backdrop = { photo, area: [left, top, right - left, bottom - top] };
@@ -99,7 +91,7 @@ function outputFigures(
     const output = arrays[port.name];
     const map = classMap(output, !!port.image, mapLabels.length, input);
     if (map) return classMapView(map, mapLabels, backdrop);
-    const layout = layoutOf(port, output);
+    const layout = layoutOf(port);
     if (port.image && layout && isPicture([layout.width, layout.height], layout.channels, input)) {
       const visible = visibleRange(output.data, port.image.range);
       return pictureView(output.data, layout, visible, backdrop);
@@ -118,14 +110,17 @@ function outputFigures(
   return figures;
 }
 
-/** With `max_size`, the port has the largest shape, and the output its real one. */
-function layoutOf({ image, shape }: Output, output: ArrayOutput): PictureLayout | undefined {
+function layoutOf({ image, shape }: Output): PictureLayout | undefined {
   if (!image) return undefined;
-  const [channelsIfFirst, ...rest] = shape.slice(-3);
-  const isChannelsLast = channelsIfFirst > 4 || `${rest}` !== `${[image.height, image.width]}`;
-  const [a, b, c] = output.shape.slice(-3);
-  const [channels, height, width] = isChannelsLast ? [c, a, b] : [a, b, c];
-  return { width, height, channels, isChannelsLast, bgr: image.bgr };
+  const { width, height, axes, bgr } = image;
+  const isChannelsLast = axes?.[0] === shape.length - 2;
+  return {
+    width,
+    height,
+    channels: shape[shape.length - (isChannelsLast ? 1 : 3)],
+    isChannelsLast,
+    bgr,
+  };
 }
 
 function dequantised(
@@ -135,32 +130,29 @@ function dequantised(
   return { data: data.map((value) => (value - zeroPoint) * scale), shape };
 }
 
-/** An input that keeps a photo's proportions has its channels first. */
-const widthAndHeight = (shape: readonly number[]) => shape.slice(-2).reverse();
-
-/** The size that a run would choose by itself. The page has to know it, to state it. */
-function nearestShape({ sizes }: Model, { name }: Input, photo: HTMLImageElement) {
-  const ports = sizes.flatMap(({ inputs }) => inputs).filter((port) => port.name === name);
-  const own = [photo.naturalWidth, photo.naturalHeight];
-  return ports[
-    nearestInProportions(
-      ports.map(({ shape }) => widthAndHeight(shape)),
-      own,
-    )
-  ].shape;
+/** A large photo is reduced until it needs no tiles. */
+function withoutTiles(variant: Variant): Variant[] {
+  const { open } = variant;
+  if (!open) return [variant];
+  const sizes = open.sizes.map((size) => ({ ...size, most: Math.min(size.most, size.room) }));
+  return sizes.every(({ least, most }) => least <= most)
+    ? [{ ...variant, open: { ...open, sizes } }]
+    : [];
 }
 
-/** The shape of the photo at its own size, or reduced until it needs no tiles. */
-function fitted({ shape, axes = [] }: Input, photo: HTMLImageElement, rules: AnySize): number[] {
-  const { room, least, takes } = rules;
-  const own = [photo.naturalWidth, photo.naturalHeight];
-  const scale = Math.min(1, room[0] / own[0], room[1] / own[1]);
-  const result = [...shape];
-  for (const [i, axis] of axes.entries()) {
-    result[axis] = Math.max(Math.round(own[i] * scale), least);
-    while (!takes[result[axis] % takes.length]) result[axis]++;
-  }
-  return result;
+/** The sizes that suit the photo. If another input follows those, they are the sample's. */
+function sizedFor(photo: HTMLImageElement, variants: Variant[], sample: Feeds): Variant {
+  const choices = (isLikeSample: boolean) =>
+    variants.flatMap(withoutTiles).flatMap((variant) => {
+      const feeds = variant.inputs.map(({ name, image }) => {
+        const { shape } = sample[name] as ArrayFeed;
+        const own = { data: photo, shape: isLikeSample ? shape : undefined };
+        return classify(name, image ? own : sample[name]);
+      });
+      return choiceOf(variant, feeds) ?? [];
+    });
+  const own = choices(false);
+  return bestOf(own.length ? own : choices(true)).variant;
 }
 
 function figure(caption: string, contents: Node[]): Node {

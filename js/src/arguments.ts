@@ -3,7 +3,7 @@
 import type { Feed, LoadOptions, RunOptions, TextureFeed } from "glconv";
 import { fail } from "./errors.ts";
 import { classify, type KnownFeed } from "./inputs.ts";
-import type { Input, Profile } from "./manifest.ts";
+import type { Input, Variant } from "./manifest.ts";
 import { widened } from "./recipes.ts";
 
 /** This type has the compiler see to it that a list is complete. */
@@ -63,17 +63,16 @@ export function checkedFeed(name: string, given: Feed): KnownFeed {
 
 /** With `copies`, the page may change its arrays before the result is used. */
 export function checkedInputs(
-  { sizes, variants: [{ inputs: ports, statics }] }: Profile,
+  { inputs: ports, statics }: Variant,
   inputs: Record<string, Feed>,
   copies: boolean,
 ): Record<string, Feed> {
   if (!inputs || typeof inputs !== "object") fail("run takes an object of inputs by name");
-  const needed = sizes[0].inputs.map(({ name }) => name);
-  const names = [...needed, ...statics.map(({ name }) => name)];
+  const names = [...ports, ...statics].map(({ name }) => name);
   const hint = ". An initializer keeps the value that it had at export";
   checkNames(inputs, names, "the model has no input", hint);
   const checked = { ...inputs };
-  for (const port of ports.filter(({ name }) => needed.includes(name))) {
+  for (const port of ports) {
     const feed = checkedFeed(port.name, inputs[port.name] ?? fail(`input ${port.name} is missing`));
     if (feed.kind !== "array") continue;
     const values = heldBy(port, feed.values);

@@ -3,7 +3,7 @@
 import type { Reader } from "glconv";
 import { fail, messageOf } from "./errors.ts";
 import { type Manifest, VERSION, type WeightFile } from "./manifest.ts";
-import { fromVersion1 } from "./webgl/version1.ts";
+import { upgraded } from "./upgrade.ts";
 
 const MANIFEST = "model.json";
 const CHECK_PATH = "Check the path given to load, and that the whole exported folder is served";
@@ -25,8 +25,7 @@ export class Files {
       fail(`${this.#address(MANIFEST)} is truncated or damaged. ${COPY_AGAIN}`);
     }
     if (!manifest?.glconv) fail(`${this.#address(MANIFEST)} is not glconv's. ${CHECK_PATH}`);
-    if (manifest.glconv === 1) return fromVersion1(manifest);
-    if (manifest.glconv === VERSION) return manifest;
+    if (manifest.glconv <= VERSION) return upgraded(manifest);
     fail(
       `${MANIFEST} has format version ${manifest.glconv}, and this glconv.js reads up to ` +
         `${VERSION}. Use the glconv.js that was exported with it`,

@@ -1,13 +1,13 @@
 // Turns an image feed into a picture on the device, and settings for the resize pass.
 
 import type { ImageFeed, TextureFeed } from "glconv";
-import type { Tile } from "./anysize.ts";
 import type { Job } from "./backend.ts";
 import { fail } from "./errors.ts";
 import { checkWord, type Framing, frame, moved } from "./framing.ts";
 import type { Input } from "./manifest.ts";
 import { uploadPicture } from "./pictures.ts";
 import { checkHasFrame, sizeOf, withOwnPixels } from "./sources.ts";
+import type { Tile } from "./tiles.ts";
 
 type Feed = (ImageFeed | TextureFeed) & { tile?: Tile };
 type ImageInput = Required<Input>;

@@ -5,7 +5,7 @@ import type { Backend, Job, Storage } from "./backend.ts";
 import { fail } from "./errors.ts";
 import { feedImage, mapToSource } from "./images.ts";
 import type { Input, StaticInput, Variant } from "./manifest.ts";
-import { bestFor, fits } from "./sizes.ts";
+import { bestOf, choiceOf } from "./sizes.ts";
 import { TRIMMED } from "./status.ts";
 import { storageOf } from "./tensor.ts";
 
@@ -66,7 +66,7 @@ export function feedInput(backend: Backend, job: Job, port: Input, feed: KnownFe
 }
 
 function checkTensor({ gl, device }: Backend, { name, tensor }: Input, storage: Storage): void {
-  if (!tensor) fail(`${name} takes no tensor in a bundle of format version 1. Export it again`);
+  if (!tensor) fail(`${name} takes no tensor in a bundle of this age. Export it again`);
   storage.check();
   if (storage.device !== (gl ?? device)) {
     fail(
@@ -79,7 +79,7 @@ function checkTensor({ gl, device }: Backend, { name, tensor }: Input, storage: 
   }
   if (storage.layout !== tensor.layout) {
     fail(
-      `the tensor for ${name} is stored as another profile needs it. ` +
+      `the tensor for ${name} is stored as another profile or range of sizes needs it. ` +
         "Load both models with the same profile, or feed `await tensor.read()`",
     );
   }
@@ -88,10 +88,13 @@ function checkTensor({ gl, device }: Backend, { name, tensor }: Input, storage: 
 /** `model.mapToSource`. Of several sizes, the feed's `shape` picks one, as it does in a run. */
 export function mapInputToSource(variants: Variant[], name: string, given: Feed) {
   const feed = classify(name, given);
-  const ports = variants
-    .flatMap(({ inputs }) => inputs)
-    .filter((port) => port.name === name && fits(feed, port));
-  const port = ports[bestFor(feed, ports)];
-  if (!port || feed.kind !== "image") fail(`the model has no input ${name} that takes this image`);
+  const choices = variants.flatMap((source) => {
+    const ports = source.inputs.filter((port) => port.name === name);
+    return (ports.length && choiceOf(source, [feed], ports)) || [];
+  });
+  if (!choices.length || feed.kind !== "image") {
+    fail(`the model has no input ${name} that takes this image`);
+  }
+  const port = bestOf(choices).variant.inputs.find((port) => port.name === name);
   return mapToSource(port as Required<Input>, feed.settings);
 }

@@ -1,17 +1,20 @@
 // The runtime's entry: opens a bundle, and picks the best of its profiles that the device can run.
 
 import type { Feed, LoadOptions, Model, Reader, RunOptions } from "glconv";
-import { anySizeMembers } from "./anysize.ts";
 import { checkedFeed, checkedInputs, checkLoadOptions, checkRunOptions } from "./arguments.ts";
 import type { Backend, Loading } from "./backend.ts";
-import { createCanvas } from "./canvas.ts";
+import { type Canvas, createCanvas } from "./canvas.ts";
 import { fail, SoftwareAdapter, UnmetNeed } from "./errors.ts";
 import { Files } from "./files.ts";
-import { mapInputToSource } from "./inputs.ts";
+import { largest } from "./formulas.ts";
+import { mapInputToSource, readFeeds } from "./inputs.ts";
 import type { Manifest, Profile } from "./manifest.ts";
+import { destinations } from "./outputs.ts";
 import { PROGRAM_BYTES, Progress } from "./progress.ts";
-import { run } from "./run.ts";
+import { runVariant } from "./run.ts";
+import { chooseVariant } from "./sizes.ts";
 import { nextFrames } from "./sources.ts";
+import { tiler } from "./tiles.ts";
 import { openWebGL } from "./webgl/backend.ts";
 import { openWebGPU } from "./webgpu/backend.ts";
 
@@ -29,9 +32,8 @@ export async function load(
   const progress = new Progress(options.onProgress);
   const needs: string[] = [];
   // With `max_size`, the device draws tiles to a canvas of its own, and the page's gets copies.
-  const { anySize } = manifest;
+  const copiesCanvas = manifest.hasMaxSize && !options.gl;
   const { canvas, ...withoutCanvas } = options;
-  if (anySize && options.gl) fail("a bundle with max_size cannot use gl");
   const queue = candidates(manifest, options).map((profile) => ({
     profile,
     named: options.profile,
@@ -40,15 +42,13 @@ export async function load(
     const attempt = new AbortController();
     let backend: Backend | undefined;
     try {
-      const own = { ...(anySize ? withoutCanvas : options), profile: named };
-      backend = await BACKENDS[profile.target](manifest, profile, own);
+      const own = { ...(copiesCanvas ? withoutCanvas : options), profile: named };
+      const variants = profile.variants.map(largest);
+      backend = await BACKENDS[profile.target](manifest, { ...profile, variants }, own);
       await backend.prepare(loading(files, manifest, profile, progress, attempt.signal));
       progress.finish();
-      const model = Object.assign(
-        modelOf(backend, profile, manifest.labels ?? []),
-        anySize && anySizeMembers(backend, profile.variants[0], anySize, canvas ?? createCanvas()),
-      );
-      return withChecks(model, profile);
+      const copy = copiesCanvas ? (canvas ?? createCanvas()) : undefined;
+      return modelOf(backend, manifest, profile, copy);
     } catch (error) {
       attempt.abort();
       backend?.dispose();
@@ -115,36 +115,35 @@ function loading(
   };
 }
 
-function modelOf(backend: Backend, profile: Profile, labels: string[]): Model {
+function modelOf(backend: Backend, manifest: Manifest, profile: Profile, copy?: Canvas): Model {
+  const { variants } = profile;
+  const runInTiles = manifest.hasMaxSize && tiler(backend, copy);
+
+  async function run(given: Record<string, Feed>, options: RunOptions = {}) {
+    checkRunOptions(options);
+    const seeking = nextFrames(given);
+    const inputs = checkedInputs(variants[0], given, !!seeking);
+    if (seeking) await seeking;
+    const choice = chooseVariant(variants, readFeeds(variants[0], inputs), manifest.sizesTaken);
+    if (runInTiles) return runInTiles(choice, options, inputs);
+    const { variant, feeds } = choice;
+    return runVariant(backend, variant, feeds, destinations(variant, options), options);
+  }
+
   return {
     gl: backend.gl,
     get device() {
       return backend.device;
     },
-    canvas: backend.canvas,
+    canvas: copy ?? backend.canvas,
     profile: profile.name,
     sizes: profile.sizes,
-    labels,
-    run: run.bind(null, backend, profile.variants) as Model["run"],
-    mapToSource: mapInputToSource.bind(null, profile.variants),
+    labels: manifest.labels ?? [],
+    run: run as Model["run"],
+    mapToSource(name, feed) {
+      checkedFeed(name, feed);
+      return mapInputToSource(variants, name, feed);
+    },
     dispose: () => backend.dispose(),
   };
-}
-
-/** Has the model's methods check what the page passes them. */
-function withChecks(model: Model, profile: Profile): Model {
-  const { run, mapToSource } = model;
-  async function checkedRun(inputs: Record<string, Feed>, options: RunOptions = {}) {
-    checkRunOptions(options);
-    const seeking = nextFrames(inputs);
-    const checked = checkedInputs(profile, inputs, !!seeking);
-    if (seeking) await seeking;
-    return run(checked, options as RunOptions<"array">);
-  }
-  model.run = checkedRun as Model["run"];
-  model.mapToSource = (name, feed) => {
-    checkedFeed(name, feed);
-    return mapToSource(name, feed);
-  };
-  return model;
 }

@@ -2,8 +2,9 @@
 
 import type { Model } from "glconv";
 import type { Recipe } from "./recipes.ts";
+import type { runVariant } from "./run.ts";
 
-export const VERSION = 2;
+export const VERSION = 3;
 
 export interface Manifest {
   glconv: number;
@@ -12,36 +13,57 @@ export interface Manifest {
   /** The best comes first. */
   profiles: Profile[];
   labels?: string[];
-  anySize?: AnySize;
+  /** A sentence that says which sizes run, if any are open. */
+  sizesTaken?: string;
+  hasMaxSize?: boolean;
   /** The SHA-256 of each other file of the bundle. */
   files?: Record<string, string>;
 }
 
-/** The rules of a bundle that was exported with `max_size`. Each pair is a width and a height. */
-export interface AnySize {
-  /** The hidden input, which takes the value of each of `formulas`. */
-  input: string;
+export interface Open {
   formulas: Formula[];
-  least: number;
-  /** For each remainder of a side, whether the model takes such sides. */
-  takes: number[];
-  /** The size that the plan has room for, and the largest that runs in tiles. */
-  room: number[];
-  most: number[];
-  period: number;
-  steps: number[];
-  /** A sentence that says which sizes run. */
-  rule: string;
+  /** The free sizes. Any others are formulas of these. */
+  sizes: OpenSize[];
+  /** None of them may be zero. */
+  conditions: number[];
+  tiles: TileRule[];
 }
 
-/** With `n` that side of the image, it is `table[n % period] + slope * floor(n / period)`. */
-export interface Formula {
-  side: number;
-  slope: number;
-  table: number[];
-  /** How many entries a tile leaves out at its start, unless it is the first. */
-  skip: number;
+/** A function, and its operands. `{ $: n }` stands for the result of formula `n`. */
+export type Formula = [
+  name: string | ((size: number) => number),
+  ...operands: (number | string | { $: number })[],
+];
+
+/** The value of each free size, by its name. */
+export type Given = Record<string, number>;
+
+export interface OpenSize {
+  name: string;
+  of: [input: string, axis: number];
+  least: number;
+  most: number;
+  /** The largest that needs no tiles. */
+  room: number;
+  /** From `least` on, and over and over: whether the model takes each size. */
+  pattern: number[];
 }
+
+export interface TileRule {
+  size: string;
+  room: number;
+  period: number;
+  step: number;
+  /** The axes that are cut. Each tile but the first leaves out `skip` entries at its start. */
+  inputs: TileRule["outputs"];
+  outputs: [name: string, axis: number, skip?: number][];
+}
+
+/** What a texture or a buffer gets whenever the sizes change: a table, or a pass's parameters. */
+export type Fill = { storage: number } & (
+  | { table: number; first: number; count: number }
+  | { numbers: number[]; areWhole: number[] }
+);
 
 export interface WeightFile {
   name: string;
@@ -57,8 +79,15 @@ export interface Profile {
   variants: Variant[];
 }
 
-/** The model at one size of its inputs. */
+/** The model at one size of its inputs, or with `open`, at many. */
 export interface Variant {
+  /** Any number of such a variant may be a reference to a formula, until `atSizes` replaces it. */
+  open?: Open;
+  fills?: Fill[];
+  /** The values that `atSizes` has put in. */
+  given?: Given;
+  /** Of an earlier format version: the variant that it really runs, and how. */
+  upgraded?: { variant: Variant; run: typeof runVariant };
   inputs: Input[];
   /** Inputs whose values shaped the graph, and so were fixed at export. */
   statics: StaticInput[];
@@ -87,9 +116,6 @@ export interface Port {
   shape: number[];
   /** The number of values. */
   size: number;
-  /** With `max_size`: the real shape, if it follows the image's, and the axes of its width and height. */
-  formulas?: Formula[];
-  axes?: number[];
   /** Absent where a tensor cannot pass through this port, as in version 1. */
   tensor?: {
     /** A tensor can go from an output to an input that names the same layout. */
@@ -125,6 +151,8 @@ export interface Input extends Port {
     steps?: Steps;
     /** The width and the height. Version 1 does not have them. */
     size?: number[];
+    /** The axes that have them. */
+    axes?: number[];
     /** The resize pass reads every pixel of an image that it reduces no more than this. */
     maxReduction: number;
   };
@@ -134,6 +162,7 @@ export interface Output extends Port {
   image?: {
     width: number;
     height: number;
+    axes?: number[];
     range: [black: number, white: number];
     bgr?: boolean;
     steps?: Steps;

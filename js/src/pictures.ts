@@ -40,8 +40,8 @@ type Upload = (picture: Picture, spans: Span[]) => boolean;
 /** A stretch of pixels along one axis. */
 type Range = [first: number, count: number];
 
-/** The block that each input's texture holds, and the run in tiles that put it there. */
-const blocks = new WeakMap<Input, [tiling: object | undefined, block: Range[]]>();
+/** The block that each input's texture holds, and the run in tiles that put it there, by its name. */
+const blocks = new Map<string, [tiling: object | undefined, block: Range[]]>();
 
 export function uploadPicture(
   port: Required<Input>,
@@ -50,8 +50,8 @@ export function uploadPicture(
   upload: Upload,
 ): void {
   const { source, size, spans, reductions, flipY, tiling } = reading;
-  const [lastTiling, lastBlock] = blocks.get(port) ?? [];
-  blocks.delete(port);
+  const [lastTiling, lastBlock] = blocks.get(port.name) ?? [];
+  blocks.delete(port.name);
   if (isTexture(source)) {
     upload({ source, size }, spans);
     return;
@@ -76,7 +76,7 @@ export function uploadPicture(
         : { source, size: sides, origin, isUploaded };
     const within = spans.map((span, axis) => moved(span, block[axis][0], 1));
     if (upload(picture, within)) {
-      blocks.set(port, [tiling, block]);
+      blocks.set(port.name, [tiling, block]);
       return;
     }
   }

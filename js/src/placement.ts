@@ -1,12 +1,26 @@
 // Moves values between row-major order and their places in a port's textures or buffers.
 
+import { sizeOfShape } from "./boxes.ts";
 import { cached } from "./caches.ts";
 
 export interface Packing {
   /** The number of floats in all the textures or buffers. */
   length: number;
   /** Where the values lie among those floats. */
-  runs: [count: number, distance: number, shift: number][];
+  runs?: Run[];
+  /** The same for a port whose sizes are open. */
+  places?: Places;
+}
+
+type Run = [count: number, distance: number, shift: number];
+
+interface Places {
+  shape: number[];
+  /** A coordinate along each axis has these digits, from the largest. Each moves by its stride. */
+  digits: [extent: number, stride: number][][];
+  /** A texture's vectors then fill strips of a few rows, column by column. */
+  sheet?: [columns: number, strip: number, width: number, margin: number];
+  isInOrder: number;
 }
 
 /** Copying a stretch of values at once is worth a call from this length on. */
@@ -32,14 +46,14 @@ class Placement {
   /** Otherwise each value has its own position. */
   readonly #positions: Int32Array = new Int32Array();
 
-  constructor({ length, runs }: Packing) {
+  constructor({ length, runs = [], places }: Packing) {
     this.#length = length;
-    this.#size = runs.reduce((sum, [count]) => sum + count, 0);
-    this.#isInOrder = runs.every(([, distance, shift], i) =>
-      i ? distance === 1 && shift === 1 : !shift,
-    );
+    this.#size = places ? sizeOfShape(places.shape) : runs.reduce((sum, [count]) => sum + count, 0);
+    this.#isInOrder = places
+      ? !!places.isInOrder
+      : runs.every(([, distance, shift], i) => (i ? distance === 1 && shift === 1 : !shift));
     if (this.#isInOrder) return;
-    const positions = positionsOf(runs, this.#size);
+    const positions = places ? positionsAt(places, this.#size) : positionsOf(runs, this.#size);
     this.#spans = spansOf(positions);
     if (!this.#spans) this.#positions = positions;
   }
@@ -83,13 +97,36 @@ class Placement {
   }
 }
 
-function positionsOf(runs: Packing["runs"], size: number): Int32Array {
+function positionsOf(runs: Run[], size: number): Int32Array {
   const positions = new Int32Array(size);
   let i = 0;
   for (const [count, distance, shift] of runs) {
     for (const end = i + count; i < end; i++) positions[i] = positions[i - distance] + shift;
   }
   return positions;
+}
+
+function positionsAt({ shape, digits, sheet }: Places, size: number): Int32Array {
+  const positions = new Int32Array(size);
+  // From the last axis on, each further coordinate repeats the positions so far, moved along.
+  for (let axis = shape.length - 1, known = 1; axis >= 0; known *= shape[axis--]) {
+    for (let coordinate = 1; coordinate < shape[axis]; coordinate++) {
+      let [rest, shift] = [coordinate, 0];
+      for (let digit = digits[axis].length - 1; digit >= 0; digit--) {
+        const [extent, stride] = digits[axis][digit];
+        shift += (rest % extent) * stride;
+        rest = Math.floor(rest / extent);
+      }
+      for (let i = 0; i < known; i++) positions[coordinate * known + i] = positions[i] + shift;
+    }
+  }
+  if (!sheet) return positions;
+  const [columns, strip, width, margin] = sheet;
+  return positions.map((position) => {
+    const column = Math.floor(position / (4 * strip));
+    const row = Math.floor(column / columns) * strip + ((position >> 2) % strip);
+    return 4 * (row * width + margin + (column % columns)) + (position & 3);
+  });
 }
 
 /** Undefined if the spans are too short to be worth it. */

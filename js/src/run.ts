@@ -1,29 +1,25 @@
-// `model.run`, the same on every back end.
+// One run of a variant at its sizes, the same on every back end.
 
-import type { Destination, Feed, RunOptions } from "glconv";
+import type { Destination, RunOptions } from "glconv";
 import type { Backend, Job } from "./backend.ts";
 import { fail } from "./errors.ts";
 import { LateFaults, seen } from "./faults.ts";
-import { feedInput, type KnownFeed, readFeeds } from "./inputs.ts";
+import { feedInput, type KnownFeed } from "./inputs.ts";
 import type { Output, Variant } from "./manifest.ts";
-import { destinations, takeOutput } from "./outputs.ts";
-import { chooseVariant } from "./sizes.ts";
+import { takeOutput } from "./outputs.ts";
 import { readOverflow, readStatus, type Trim } from "./status.ts";
 
 /** With `waits`, even a run that reads nothing back waits to learn whether its checks passed. */
-type Options = RunOptions & { waits?: boolean };
+export type Options = RunOptions & { waits?: boolean };
 
 /** Nothing waits before the last pass is issued, so calls may overlap. */
-export async function run(
+export async function runVariant(
   backend: Backend,
-  variants: Variant[],
-  inputs: Record<string, Feed>,
-  options: Options = {},
+  variant: Variant,
+  feeds: KnownFeed[],
+  wanted: [Output, Destination][],
+  options: Options,
 ): Promise<Record<string, unknown>> {
-  const feeds = readFeeds(variants[0], inputs);
-  const variant = chooseVariant(variants, feeds);
-  const wanted = destinations(variant, options);
-
   const recovery = backend.recover?.();
   if (recovery) {
     // The feeds may have changed by then, so this run fails. But the page's next one works.

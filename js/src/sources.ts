@@ -112,3 +112,9 @@ function isUpright({ rotation, flip, visibleRect, displayWidth, displayHeight }:
   const hasOwnSize = visibleRect?.width === displayWidth && visibleRect?.height === displayHeight;
   return rotation === 0 && !flip && hasOwnSize;
 }
+
+/** The width and height of what a feed shows: its crop, or else all of it. */
+export function ownSize(name: string, feed: ImageFeed | TextureFeed): readonly number[] {
+  const { crop } = feed;
+  return crop?.length === 4 && crop[2] > 0 && crop[3] > 0 ? crop.slice(2) : sizeOf(name, feed);
+}

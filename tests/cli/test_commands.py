@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 import glconv
 from glconv import limits
@@ -185,7 +186,18 @@ def test_export_hands_image_rules_and_labels_to_the_page(cli):
 def test_export_for_any_size_says_which_sizes_run(cli):
     save_identity("n, 3, h, w")
     found = cli.json("export", "same.onnx", "site", "--max-size", "20", "30")
-    assert found["sizes_taken"] == "the model takes 1 by 1 to 16384 by 16384"
+    assert found["sizes_taken"] == "the model takes x[2] = 1..16384; x[3] = 1..16384"
+
+
+def test_a_shape_may_have_ranges(cli):
+    save_identity("n, 3, h, w")
+    found = cli.json("export", "same.onnx", "site", "--shape", "1..2x3x8x8..64:8")
+    assert found["sizes_taken"] == "the model takes x[0] = 1 or 2; x[3] = 8..64:8"
+    lines = "--shape", "1x3x8x8..64:8"
+    assert cli.json("info", "same.onnx", *lines)["model"]["inputs"][0]["compiled"][3] == "8..64:8"
+    Image.new("RGB", (45, 16)).save("line.png")
+    cli("run", "same.onnx", "line.png", *lines, "-o", "line.npy")
+    assert np.load("line.npy").shape == (1, 3, 8, 24)
     assert found["variants"][0]["shapes"] == {"x": [1, 3, 20, 30]}
 
 

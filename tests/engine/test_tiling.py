@@ -8,7 +8,7 @@ import glconv
 from glconv.engine import memory_bound
 from glconv.engine.tiling import Tiler
 from glconv.engine.variants import Sizes
-from glconv.graph.locality import NotLocal
+from glconv.graph.locality import Locality, NotLocal
 from glconv.reference import interpreter
 from tests.onnx.models import parse
 from tests.support import assert_close, normal
@@ -60,7 +60,10 @@ LOCAL = {
 
 
 def in_reference(network, feeds):
-    graph = network.graph({name: x.shape for name, x in feeds.items()}, {})
+    return outputs_of(network.graph({name: x.shape for name, x in feeds.items()}, {}), feeds)
+
+
+def outputs_of(graph, feeds):
     return dict(zip(graph.outputs, interpreter.outputs(graph, feeds), strict=True))
 
 
@@ -70,7 +73,7 @@ def test_tiles_give_the_whole_images_result(function, size):
     network, feeds = glconv.compile(function).network, {"x": normal(1, 2, *size)}
     tiling = Tiler(network, Sizes({"x": feeds["x"].shape}, {})).tiling(pixels=140**2)
     assert np.prod(tiling.tile.shapes["x"][2:]) <= 140**2
-    tiled = tiling.run(feeds, lambda tile: in_reference(network, tile))
+    tiled = tiling.run(feeds, lambda tile: outputs_of(tiling.tile.graph, tile))
     for name, wanted in in_reference(network, feeds).items():
         assert_close(tiled[name], wanted, 1e-12)
 
@@ -80,23 +83,23 @@ def test_tiles_give_the_whole_images_result(function, size):
     [
         (lambda x: x - glconv.mean(x, (2, 3), keepdim=True), "'reduce_1'.*whole image"),
         (lambda x: glconv.softmax(x, 3), "whole image"),
-        (lambda x: x @ np.ones((x.shape[3], 3)), "whole image"),
+        (lambda x: x @ np.ones((x.shape[3], 3)), "too few sizes"),
         (lambda x: x / x.shape[2], "distant pixels"),
-        (lambda x: x + np.linspace(0, 1, x.shape[3]), "distant pixels"),
+        (lambda x: x + np.linspace(0, 1, x.shape[3]), "too few sizes"),
         (lambda x: x[..., ::-1], "distant pixels"),
-        (lambda x: x - x[..., :1, :], "distant pixels"),
+        (lambda x: x - x[..., :1, :], "whole image"),
         (lambda x: conv(glconv.pad(x, (1, 1, 1, 1), "circular"), padding=0), "distant pixels"),
         (lambda x: glconv.interpolate(x, None, 2, "bilinear", True), "distant pixels"),
-        (lambda x: glconv.interpolate(x, (32, 32)), "does not follow"),
+        (lambda x: glconv.interpolate(x, (32, 32)), "whole image"),
         (lambda x: conv(x, dilation=100), "distant pixels"),
-        (lambda x: x.reshape(1, 2, 301, 418), "cannot reshape"),
+        (lambda x: x.reshape(1, 2, 301, 418), "reshape.*whole image"),
         (glconv.kernel("return read_x(n, c, 0, 0);"), "kernel.*whole image"),
     ],
 )
 def test_what_is_not_local_is_found_out(function, reason):
-    tiler = Tiler(glconv.compile(function).network, Sizes({"x": (1, 2, 301, 418)}, {}))
+    network = glconv.compile(function).network
     with pytest.raises(NotLocal, match=reason):
-        tiler.tiling(pixels=140**2)
+        Tiler(network, Sizes({"x": (1, 2, 301, 418)}, {})).tiling(pixels=140**2)
 
 
 def test_an_onnx_upscaler_stays_within_the_bound(gl_profile, pytestconfig, monkeypatch):
@@ -132,3 +135,23 @@ def test_an_image_past_the_limits_compiles_if_it_can_be_tiled():
     assert model.plan.texture_bytes < 512 * 2**20
     with pytest.raises(glconv.LimitError, match=r"too large.*cannot run in tiles.*'reduce_1'"):
         glconv.compile(lambda x: glconv.mean(conv(x, 64)), shapes=[shape])
+
+
+def blurred(x, shorter=None):
+    radius = (shorter or min(x.shape[2:])) // 100
+    return glconv.avg_pool2d(conv(conv(x, 16)), 2 * radius + 1, 1, radius)
+
+
+def test_tiles_keep_what_the_whole_images_size_decided(monkeypatch):
+    x = normal(1, 2, 400, 410)
+    wanted = glconv.compile(lambda x: blurred(x, 400))(x)
+    monkeypatch.setattr(memory_bound, "MAX_WHOLE_BYTES", 8 * 2**20)
+    model = glconv.compile(blurred)
+    assert_close(model(x), wanted)
+    assert model.plan.inputs[0].shape[2] < 400
+
+
+def test_compare_sees_a_wrong_tile(monkeypatch):
+    monkeypatch.setattr(memory_bound, "MAX_WHOLE_BYTES", 8 * 2**20)
+    monkeypatch.setattr(Locality, "_windowed", lambda *_: (0, 0))
+    assert not glconv.compile(blurred).compare(normal(1, 2, 400, 410)).ok

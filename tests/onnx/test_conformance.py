@@ -144,4 +144,4 @@ def test_backend_says_what_it_supports():
     assert backend.supports_device("CPU") and backend.supports_device("webgl1-mobile")
     assert not backend.supports_device("abacus")
     assert backend.is_compatible(parse("main (float[2] x) => (y) { y = Relu(x) }"))
-    assert not backend.is_compatible(parse("main (float[2] x) => (y) { y = NonZero(x) }"))
+    assert not backend.is_compatible(parse("main (float[2] x) => (y) { y = Unique(x) }"))

@@ -6,7 +6,7 @@ import pytest
 import glconv
 from glconv.errors import LimitError, UnsupportedError
 from glconv.ops import suppression
-from tests.onnx.models import assert_agrees, parse
+from tests.onnx.models import assert_agrees, oracle, parse
 
 INDEX = {"zero": 0, "one": 1, "two": 2, "first": [0], "second": [1], "three": [3], "four": [4]}
 
@@ -109,17 +109,42 @@ def test_the_counted_size_is_declared_open():
         "y = Concat<axis = 0>(kept, kept)",
         "size = Shape(kept) y = ConstantOfShape(size)",
         "t = Transpose(kept) y = Flatten<axis = 0>(t)",
+        "n = Shape<end = 1>(kept) rest = Sub(room, n)"
+        " pads = Concat<axis = 0>(two_zeros, rest, first) y = Pad(kept, pads)",
+        "column = Gather<axis = 1>(kept, two) y = Concat<axis = 0>(column, four, column)",
+        "column = Gather<axis = 1>(kept, two) picked = Gather<axis = 1>(boxes, column)"
+        " batch = Reshape(picked, images) y = Conv(batch, filter)",
+        "y = CumSum(kept, zero)",
+        "y = ArgMax(kept)",
+        "y = ReduceMax(kept, first)",
     ],
 )
-def test_what_would_read_spare_entries_is_refused(body):
-    with pytest.raises(UnsupportedError, match=r"node 'y'.*depends on the data"):
-        glconv.compile(detector(body), shapes=[(1, 20, 4), (1, 2, 20)])
+def test_what_is_kept_is_a_tensor_like_any_other(body, device):
+    constants = {"room": [20], "two_zeros": [0, 0], "images": [-1, 1, 2, 2]}
+    source = detector(body, filter=np.float32([[[[1, -1]]]]), **constants)
+    for seed in 0, 1:
+        assert_agrees(source, scene(1, 2, 20, seed=seed), device)
 
 
-def test_the_refusal_suggests_a_cut_that_compiles(device):
-    body = "a = Neg(kept) b = Abs(kept) c = ReduceSum(a, first) d = Gather(b, zero) y = Add(c, d)"
+def test_a_single_box_has_one_place(device):
+    boxes, scores = np.float32([[0, 0, 1, 1], [2, 2, 3, 3]]), np.float32([0.1, 0.9])
+    model = glconv.compile(lambda x, y: x[glconv.nms(x, y, 0.5, max_boxes=1)], device=device)
+    assert model(boxes, scores).tolist() == [[2, 2, 3, 3]]
+    assert model.plan.outputs[0].shape == (1, 4)
+
+
+def test_the_number_of_boxes_may_be_open(target_device):
+    boxes = range(1, 120)
+    shapes = [(range(1, 3), boxes, 4), (range(1, 3), 2, boxes)]
+    model = glconv.compile(detector(), shapes=shapes, device=target_device)
+    for feeds in scene(2, 2, 101), scene(1, 2, 7):
+        np.testing.assert_array_equal(model(feeds), oracle(detector(), feeds)[0])
+
+
+def test_a_refusal_suggests_a_cut_that_compiles(device):
+    body = "a = Neg(kept) b = Abs(kept) n = Size(a) c = Flatten<axis = 0>(b) y = Unsqueeze(c, n)"
     feeds = scene(1, 2, 20)
-    with pytest.raises(UnsupportedError, match=r"outputs=\['[ab]', '[ab]'\]"):
+    with pytest.raises(UnsupportedError, match=r"depends on the data(.|\n)*outputs=\["):
         glconv.compile(detector(body), device=device)(feeds)
     a, b = glconv.compile(detector(body), outputs=["a", "b"], device=device)(feeds)
     assert len(a) and (a == -b).all()

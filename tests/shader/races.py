@@ -12,6 +12,7 @@ from functools import reduce
 import numpy as np
 
 from glconv.shader.expressions import Name, Type
+from glconv.sizes import high_of
 
 NOBODY, SEVERAL = -1, -2
 ON_INDICES = {
@@ -83,7 +84,8 @@ class Workgroup:
                 return expr.detail
             case "number":
                 (number,) = expr.leaves
-                return number.value if number.late_key is None else self.late[number.late_key]
+                value = number.value if number.late_key is None else self.late[number.late_key]
+                return high_of(value)  # open sizes are followed at their largest
             case "thread":
                 return self.threads
             case "workgroup":

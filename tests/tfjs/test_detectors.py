@@ -181,9 +181,8 @@ def test_lists_of_boxes_are_filtered_sorted_cut_and_padded(least, tmp_path, gl_d
     assert_same(on_device(path, m.feeds, gl_device), expected, gl_device.profile.tolerance)
 
 
-def test_a_size_that_cannot_be_followed_is_refused(tmp_path):
+def test_a_list_can_be_padded_by_its_own_length(tmp_path, device):
     m = Builder()
     kept = m.op("NonMaxSuppressionV3", [*candidates(m, 0), 12, 0.3, 0.0], "kept")
     m.op("Pad", [kept, m.op("Reshape", [m.op("Pack", [length(m, kept), 0]), [1, 2]])])
-    with pytest.raises(UnsupportedError, match=r"Pad.*depend on the data(.|\n)*outputs=\['kept'"):
-        glconv.compile(m.save(tmp_path))
+    assert_agrees(m.save(tmp_path), m.feeds, device)

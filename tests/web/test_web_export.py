@@ -64,7 +64,7 @@ import glconv, glconv.webgl.runtime.contexts
 glconv.webgl.runtime.contexts.create = None
 glconv.compile(lambda x: x * 2, shapes=[(1, 3, 4, 4)]).export(sys.argv[1], profiles=["webgl1"])"""
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
-    assert manifest_of(tmp_path)["glconv"] == 2
+    assert manifest_of(tmp_path)["glconv"] == 3
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,7 @@ def test_a_failed_export_leaves_the_folder_as_it_was(tmp_path, monkeypatch, meth
         ({"profiles": ["metal"]}, "unknown profile"),
         ({"profiles": ["webgl2", glconv.PROFILES["webgl1"].derive(name="webgl2")]}, "names"),
         ({"shapes": SHAPE}, "shape"),
-        ({"shapes": [(1, 3, 5, 5)]}, "must have shape"),
+        ({"shapes": [(3, 5, 5)]}, "must have shape"),
         ({"sample": normal(2, 2)}, "must have shape"),
         ({"mean": (1, 2)}, "mean"),
         ({"mean": (1, 2, 3, 4)}, "3 channels"),

@@ -149,8 +149,8 @@ def test_damaged_bundles_are_refused_by_name(site):
     assert "model.json is not glconv's" in refusal("model.json", b'{"format": "graph-model"}')
     assert f"{weights}: HTTP 404" in refusal(weights, None)
     assert "model.json is truncated" in refusal("model.json", site.files["net/model.json"][:99])
-    future = json.dumps({**manifest, "glconv": 3}).encode()
-    assert "format version 3, and this glconv.js reads up to 2" in refusal("model.json", future)
+    future = json.dumps({**manifest, "glconv": 4}).encode()
+    assert "format version 4, and this glconv.js reads up to 3" in refusal("model.json", future)
     manifest["programs"][0][1] += "mistake"
     assert "to compile: ERROR" in refusal("model.json", json.dumps(manifest).encode())
     assert "no profile metal" in site.run("return refusal(load('net', { profile: 'metal' }))")

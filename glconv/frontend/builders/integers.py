@@ -10,12 +10,14 @@ import numpy as np
 
 from glconv.arrays import Array
 from glconv.errors import ArgumentError, LimitError, UnsupportedError
+from glconv.frontend.shape_arithmetic import as_value, numbers_in
 from glconv.graph import Value, build
 from glconv.graph.bounds import assume, bounds_of, lies_within, magnitude_of
 from glconv.graph.build import apply
 from glconv.graph.checks import checked, exactly
 from glconv.limits import MAX_INTEGER
 from glconv.ops.activations import clip
+from glconv.sizes.dims import NUMPY, each, is_open
 
 _LARGEST_ESTIMATE = 2**16
 
@@ -63,8 +65,21 @@ def divisor(b: Value) -> Value:
     return checked(b, 1, math.inf, ArgumentError, "it divides by zero", apply("abs", b))
 
 
+def _quotient_of_sizes(a: Value, b: Value | float) -> Value | None:
+    """Open sizes are divided as they are, so that a common factor cancels."""
+    operands: list[Any] = [
+        numbers_in(x if isinstance(x, Value) else build.number(x)) for x in (a, b)
+    ]
+    if any(x is None for x in operands) or not any(is_open(*np.ravel(x)) for x in operands):
+        return None
+    quotients = each(lambda x, y: abs(x) // abs(y) * NUMPY["sign"](x * y), *operands)
+    return as_value(quotients, np.dtype(np.int64))
+
+
 def whole_quotient(a: Value, b: Value | float) -> Value:
     """The quotient rounded toward zero. A shader's division may fall short, so a product checks."""
+    if (quotient := _quotient_of_sizes(a, b)) is not None:
+        return quotient
     size, step = apply("abs", a), apply("abs", b)
     nearest = apply("rint", size / step)
     quotient = nearest - apply("less", size, nearest * step)

@@ -5,25 +5,24 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-import numpy as np
-
 from glconv.errors import ArgumentError
-from glconv.graph import Value, build
-from glconv.ops.padding import positions
+from glconv.graph import Value, build, remaps
+from glconv.sizes import agree, holds
 
 
 def split(x: Value, axis: int, sizes: Sequence[int]) -> list[Value]:
-    if sum(sizes) != x.shape[axis] or min(sizes) < 0:
+    if not agree([sum(sizes)], [x.shape[axis]]) or not all(holds(n >= 0) for n in sizes):
         raise ArgumentError(
             f"cannot split an axis of {x.shape[axis]} into {len(sizes)} parts of sizes {sizes}"
         )
     bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-    return [build.gather(x, axis, np.arange(start, end)) for start, end in bounds]
+    return [remaps.sliced(x, axis, start, end) for start, end in bounds]
 
 
 def tile(x: Value, repeats: Sequence[int]) -> Value:
     for axis, (size, count) in enumerate(zip(x.shape, repeats, strict=True)):
-        x = build.gather(x, axis, positions(x, axis, size * count) % max(size, 1))
+        length = size * count
+        x = remaps.remap(x, axis, remaps.counter(x, axis, length), length, "wrap")
     return x
 
 

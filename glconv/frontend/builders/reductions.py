@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from glconv.errors import ArgumentError
-from glconv.graph import Value, build
+from glconv.graph import Value, build, remaps
 from glconv.graph.build import apply
 from glconv.graph.nodes import Combine
+from glconv.sizes import high_of, holds
 
 
 def moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
@@ -21,7 +20,7 @@ def moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
 
 def position_of(x: Value, axis: int, extreme: Combine, last: bool = False) -> Value:
     """The first or the `last` position of the "max" or the "min". The axis stays, with size 1."""
-    if not (size := x.shape[axis]):
+    if not holds((size := x.shape[axis]) > 0):
         raise ArgumentError(f"axis {axis} of shape {x.shape} is empty")
     if extreme == "max":
         is_beaten = apply("less", x, build.reduce(x, [axis], "max"))
@@ -37,9 +36,10 @@ def position_of(x: Value, axis: int, extreme: Combine, last: bool = False) -> Va
 
 def running_sum(x: Value, axis: int, reverse: bool, exclusive: bool) -> Value:
     """The sum of the values up to each position. `exclusive` leaves that position out."""
-    positions, step = np.arange(x.shape[axis]), 1 if reverse else -1
+    size, step = x.shape[axis], 1 if reverse else -1
+    positions = remaps.counter(x, axis, size)
     if exclusive:
-        x = build.gather(x, axis, positions + step)
-    while abs(step) < positions.size:
-        x, step = x + build.gather(x, axis, positions + step), 2 * step
+        x = remaps.remap(x, axis, positions + step, size)
+    while abs(step) < high_of(size):
+        x, step = x + remaps.remap(x, axis, positions + step, size), 2 * step
     return x

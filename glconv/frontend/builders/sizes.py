@@ -1,32 +1,33 @@
-"""Tensors that are made from shapes and counts."""
+"""Tensors that are made from shapes."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from glconv.arrays import Array
-from glconv.graph import Value, build, counts
+from glconv.frontend.shape_arithmetic import as_value
+from glconv.graph import Value, build
 from glconv.limits import check_shape
+from glconv.sizes import POSITION, greatest, is_open
 
 
 def shape_of(x: Value, axes: Sequence[int]) -> Value:
-    """A vector of the sizes of `axes`. It is a constant, unless one of them is counted."""
-    if x.count is None or x.count.axis not in axes:
-        return build.constant(np.array([x.shape[axis] for axis in axes], np.int64))
-    return build.concat([build.reshape(counts.real_size(x, axis), [1]) for axis in axes], 0)
+    return as_value(np.array([x.shape[axis] for axis in axes], object), np.dtype(np.int64))
 
 
 def size_of(x: Value) -> Value:
-    if x.count is None:
-        return build.constant(np.int64(math.prod(x.shape)))
-    return counts.real_size(x, x.count.axis) * (math.prod(x.shape) // x.shape[x.count.axis])
+    return as_value(np.array(math.prod(x.shape), object), np.dtype(np.int64))
 
 
-def arange(start: Array, limit: Array, delta: Array) -> Value:
-    """As `np.arange`, in the type of `start`."""
+def arange(start: Array, limit: Array, delta: Array, dtype: np.dtype[Any]) -> Value:
+    """As `np.arange`."""
     first, end, step = start.item(), limit.item(), delta.item()
-    check_shape((count := max(math.ceil((end - first) / step), 0),), "the output")
-    return build.constant((first + np.arange(count) * step).astype(start.dtype))
+    steps = -((first - end) // step) if dtype.kind in "iu" else math.ceil((end - first) / step)
+    check_shape((count := greatest(steps, 0),), "the output")
+    if is_open(first, count, step):
+        return build.table(first + POSITION * step, count)
+    return build.constant((first + np.arange(count) * step).astype(dtype))

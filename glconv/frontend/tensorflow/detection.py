@@ -7,11 +7,10 @@ import math
 import numpy as np
 
 from glconv.errors import UnsupportedError
-from glconv.frontend.builders import varying
+from glconv.frontend.builders.nonzero import coordinates_of_true
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.registry import index_type, number, operator
-from glconv.graph import Value, build, counts
-from glconv.graph.bounds import assume
+from glconv.graph import Value, build, counts, remaps
 from glconv.graph.build import apply
 from glconv.ops.suppression import ordered_corners, pick_boxes
 
@@ -30,25 +29,29 @@ def suppress(
     """Gives the positions of the boxes that stay, in version 5 their scores, and their number."""
     if number(call, "sigma", 0):
         raise UnsupportedError("soft suppression is not supported")
-    most, size = number(call, "max_output_size"), scores.shape[0]
-    boxes, scores = ordered_corners(counts.filled(boxes, 0)), counts.filled(scores, -math.inf)
-    batched = build.reshape(boxes, (1, size, 4)), build.reshape(scores, (1, 1, size))
+    most, size = int(number(call, "max_output_size")), scores.shape[0]
+    batched = (
+        build.reshape(ordered_corners(boxes), (1, size, 4)),
+        build.reshape(scores, (1, 1, size)),
+    )
     picks = pick_boxes(*batched, most, overlap, least)
     picks = build.reshape(picks, picks.shape[2:])
     if is_padded := call.get("pad_to_max_output_size"):
         picks = build.wide(build.gather(picks, 0, np.arange(most), -1), picks)
     is_kept, kept = apply("less_equal", 0, picks), build.wide(apply("relu", picks), picks)
-    count = build.wide(build.reshape(build.reduce(is_kept, [0], "sum"), ()), picks)
-    assume(count, 0, picks.shape[0])
+    count = counts.count(build.wide(build.reduce(is_kept, [0], "sum"), picks), 0, picks.shape[0])
     results = [kept]
     call.dtype = index_type(call)
     if call.operator.endswith("5"):
         call.other_dtypes[1] = call.dtypes[1]
-        results.append(apply("where", is_kept, build.take(scores, 0, kept), 0))
-    return [*(y if is_padded else counts.counted(y, 0, count) for y in results), count]
+        results.append(
+            apply("where", is_kept, build.take(build.filled_up(scores, 0, 0), 0, kept), 0)
+        )
+    lists = (y if is_padded else build.wide(remaps.first(y, 0, count), y) for y in results)
+    return [*lists, build.number(count)]
 
 
 @operator("Where", note="its result has room for every position")
 def where(call: Call, mask: Value) -> Value:
     call.dtype = index_type(call)
-    return varying.coordinates_of_true(mask)
+    return coordinates_of_true(mask)

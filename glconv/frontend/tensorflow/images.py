@@ -10,9 +10,10 @@ import numpy as np
 from glconv.frontend.builders import rearranging
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.registry import data_format, operator, pairs
-from glconv.graph import Value, build
-from glconv.ops.padding import padded, positions
+from glconv.graph import Value, build, remaps
+from glconv.ops.padding import padded
 from glconv.ops.resampling import Axis, Method, resample
+from glconv.sizes import float32, greatest, select
 
 
 def resize_bilinear(x: Value, sizes: Mapping[int, int], coordinates: str) -> Value:
@@ -24,10 +25,10 @@ def resize_bilinear(x: Value, sizes: Mapping[int, int], coordinates: str) -> Val
 def _resize_nearest(x: Value, sizes: Mapping[int, int], aligned: bool, centred: bool) -> Value:
     """TensorFlow multiplies where `resample` divides, which makes ties fall another way."""
     for axis, size in sizes.items():
-        old, outputs = x.shape[axis], positions(x, axis, size).astype(np.float32)
-        step = (old - 1) / (size - 1) if aligned and size > 1 else old / size
-        centres = (outputs + 0.5 * centred) * np.float32(step) + 0.5 * aligned
-        x = build.gather(x, axis, np.minimum(np.floor(centres), old - 1))
+        old, outputs = x.shape[axis], remaps.counter(x, axis, size).astype(np.float32)
+        step = select(aligned and size > 1, (old - 1) / greatest(size - 1, 1), old / size)
+        centres = (outputs + 0.5 * centred) * float32(step) + 0.5 * aligned
+        x = remaps.remap(x, axis, np.floor(centres), size, "edge")
     return x
 
 

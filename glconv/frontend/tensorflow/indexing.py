@@ -4,50 +4,38 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
-from glconv.arrays import Shape
 from glconv.errors import ArgumentError
-from glconv.frontend.builders import varying
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.movement import with_axis
 from glconv.frontend.tensorflow.registry import axis, number, operator, pairs
-from glconv.graph import Value, build, counts
+from glconv.graph import Value, build, remaps
 from glconv.graph.build import apply
 from glconv.limits import check_shape
 from glconv.ops import lookups, scattering
 from glconv.ops.arguments import axis_of, choice
-from glconv.ops.padding import padded, positions
+from glconv.ops.padding import padded
+from glconv.sizes import holds, select
 
 
-def _slice_of_counted(x: Value, starts: Shape, sizes: Value) -> tuple[Value, Shape]:
-    """Cut the counted axis to at most some length. Returns the sizes that are left to apply."""
-    along, rows = varying.along_count(x, sizes)
-    lengths = np.arange(len(rows))
-    kept = np.where(rows[:, along] == -1, lengths, rows[:, along])
-    varying.require(starts[along] == 0 and (kept == np.minimum(lengths, kept[-1])).all())
-    others = np.where(np.arange(x.ndim) == along, -1, rows)
-    varying.require(others == others[0])
-    return counts.first(x, along, int(kept[-1])), tuple(others[0].tolist())
-
-
-@operator("Slice", inputs=["x", "begin", "size"], static=["begin", "size"], may_vary=["size"])
+@operator(
+    "Slice", inputs=["x", "begin", "size"], static=["begin", "size"], may_vary=["begin", "size"]
+)
 def slice_(call: Call, x: Value) -> Value:
-    starts = call.ints("begin")
-    if call.varying:
-        x, sizes = _slice_of_counted(x, starts, call.varying["size"])
-    else:
-        sizes = call.ints("size")
-    for along, (extent, start, size) in enumerate(zip(x.shape, starts, sizes, strict=True)):
-        end = extent if size == -1 else start + size
-        if not 0 <= start <= end <= extent:
+    spans = zip(x.shape, call.ints("begin"), call.ints("size"), strict=True)
+    for along, (extent, start, size) in enumerate(spans):
+        size = select(size < 0, extent - start, size)
+        if not holds((start >= 0) * (size >= 0) * (start + size <= extent)):
+            end = start + size
             raise ArgumentError(f"{start} to {end} is outside axis {along} of shape {x.shape}")
-        x = build.gather(x, along, np.arange(start, end))
+        x = remaps.remap(x, along, start + remaps.counter(x, along, size, start), size)
     return x
 
 
 @operator(
-    "StridedSlice", inputs=["x", "begin", "end", "strides"], static=["begin", "end", "strides"]
+    "StridedSlice",
+    inputs=["x", "begin", "end", "strides"],
+    static=["begin", "end", "strides"],
+    may_vary=["begin", "end"],
 )
 def strided_slice(call: Call, x: Value) -> Value:
     """NumPy's basic indexing. Bit `i` of each mask says what kind the index `i` is."""
@@ -65,19 +53,19 @@ def strided_slice(call: Call, x: Value) -> Value:
         elif has("new_axis", index):
             shape.append(1)
         else:
-            every = np.arange(x.shape[along])
+            size, first = x.shape[along], None if has("begin", index) else start
             if has("shrink_axis", index):
-                kept = every[[0 if has("begin", index) else start]]
+                first = 0 if first is None else select(first < 0, first + size, first)
+                if not holds((first >= 0) * (first < size)):
+                    raise ArgumentError(f"index {start} is outside axis {along} of shape {x.shape}")
+                x = remaps.sliced(x, along, first, first + 1)
             else:
-                first, last = (
-                    None if has("begin", index) else start,
-                    None if has("end", index) else end,
-                )
+                last = None if has("end", index) else end
                 if call.get("offset") and last is not None:  # TFLite's: it counts from the start
-                    last += slice(first, None, step).indices(every.size)[0]
-                kept = every[first:last:step]
-                shape.append(kept.size)
-            x, along = build.gather(x, along, kept), along + 1
+                    last += remaps.slice_ends(size, first, None, step)[0]
+                x = remaps.sliced(x, along, first, last, step)
+                shape.append(x.shape[along])
+            along += 1
     return build.reshape(x, (*shape, *x.shape[along:]))
 
 
@@ -89,16 +77,7 @@ def _pads(call: Call, x: Value) -> list[tuple[int, int, int]]:
 @operator("Pad", "PadV2", inputs=["x", "paddings"], static=["paddings"], may_vary=["paddings"])
 def pad(call: Call, x: Value, given: Value | None = None) -> Value:
     fill = call.get("constant_value", 0.0) if given is None else given
-    if not call.varying:
-        return padded(x, _pads(call, x), fill=fill)
-    # The pad after the counted axis must fill it up to a fixed size.
-    along, rows = varying.along_count(x, call.varying["paddings"])
-    rows = rows.copy()
-    rows[:, along, 1] += np.arange(len(rows)) - x.shape[along]
-    known = build.scalar_of(fill) if isinstance(fill, Value) else fill
-    varying.require(known is not None and (rows == rows[0]).all())
-    pads = [(a, before, after) for a, (before, after) in enumerate(rows[0].tolist())]
-    return padded(counts.filled(x, known or 0.0), pads, fill=fill)
+    return padded(x, _pads(call, x), fill=fill)
 
 
 @operator("MirrorPad", inputs=["x", "paddings"], static=["paddings"])
@@ -110,8 +89,6 @@ def mirror_pad(call: Call, x: Value) -> Value:
 def gather(call: Call, x: Value, indices: Value) -> Value:
     along, shared = axis(call, x.shape, 0), call.get("batch_dims", 0)
     shared += indices.ndim if shared < 0 else 0
-    if x.count and x.count.axis == along:
-        x = counts.at_capacity(x)
     if not shared:
         return lookups.look_up(x, along, indices)
     # The axis moves next to the shared ones, and the axes that it passed move back afterwards.
@@ -159,6 +136,6 @@ def one_hot(call: Call, indices: Value, on: Value, off: Value) -> Value:
     call.dtype = call.dtypes[1]
     along = axis_of("axis", number(call, "axis", -1), (*indices.shape, 1))
     indices = with_axis(indices, along)
-    classes = positions(indices, along, number(call, "depth"))
-    classes = classes.reshape(-1, *[1] * (indices.ndim - along - 1))
-    return apply("where", apply("equal", indices, build.constant(classes)), on, off)
+    shape = (*indices.shape[:along], number(call, "depth"), *indices.shape[along + 1 :])
+    check_shape(shape, "the output")
+    return apply("where", apply("equal", indices, build.positions(shape, along)), on, off)

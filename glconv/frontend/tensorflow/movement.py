@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import functools
-
-import numpy as np
-
 from glconv.errors import ArgumentError
-from glconv.frontend.builders import rearranging, varying
+from glconv.frontend.builders import rearranging
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.arithmetic import promote
 from glconv.frontend.tensorflow.registry import axis, number, operator
-from glconv.graph import Value, build
+from glconv.graph import Value, build, remaps
 from glconv.ops import movement
 from glconv.ops.arguments import axis_of
+from glconv.sizes import agree, holds
 
 
 @operator(
@@ -29,16 +26,15 @@ def identity(call: Call, *tensors: Value) -> tuple[Value, ...]:
     return tensors
 
 
-@operator("Reshape", inputs=["x", "shape"], static=["shape"], follows_counts=True)
+@operator("Reshape", inputs=["x", "shape"], static=["shape"])
 def reshape(call: Call, x: Value) -> Value:
     return movement.reshape(x, call.ints("shape"))
 
 
 @operator("Squeeze")
 def squeeze(call: Call, x: Value) -> Value:
-    ones = [a for a, size in enumerate(x.shape) if size == 1]
-    axes = [axis_of("squeeze_dims", a, x.shape) for a in call.ints("squeeze_dims", ones)]
-    return build.drop_axes(x, axes)
+    axes = [axis_of("squeeze_dims", a, x.shape) for a in call.ints("squeeze_dims", ())]
+    return build.drop_axes(x, axes) if axes else movement.squeeze(x)
 
 
 def with_axis(x: Value, at: int) -> Value:
@@ -56,10 +52,11 @@ def transpose(call: Call, x: Value) -> Value:
     return movement.transpose(x, call.ints("perm"))
 
 
-@operator("BroadcastTo", inputs=["x", "shape"], static=["shape"], follows_counts=True)
+@operator("BroadcastTo", inputs=["x", "shape"], static=["shape"])
 def broadcast_to(call: Call, x: Value) -> Value:
     shape = call.ints("shape")
-    if min(shape, default=0) < 0 or build.broadcast_shape(call.operator, x.shape, shape) != shape:
+    is_valid = all(holds(size >= 0) for size in shape)
+    if not is_valid or not agree(build.broadcast_shape(call.operator, x.shape, shape), shape):
         raise ArgumentError(f"cannot broadcast {x.shape} to {shape}")
     return build.broadcast(x, shape)
 
@@ -69,8 +66,6 @@ def broadcast_to(call: Call, x: Value) -> Value:
 def concat(call: Call, *parts: Value) -> Value:
     promote(call)
     along = axis(call, parts[0].shape)
-    if any(part.count and part.count.axis == along for part in parts):
-        return functools.reduce(lambda a, b: varying.concat(a, b, along), parts)
     return build.concat(parts, along)
 
 
@@ -108,5 +103,5 @@ def tile(call: Call, x: Value) -> Value:
 @operator("ReverseV2", inputs=["x", "axes"], static=["axes"])
 def reverse(call: Call, x: Value) -> Value:
     for along in call.axes(x.shape):
-        x = build.gather(x, along, np.arange(x.shape[along])[::-1])
+        x = remaps.sliced(x, along, None, None, -1)
     return x

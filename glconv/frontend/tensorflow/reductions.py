@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 
 from glconv.frontend.builders.integers import summed, whole_quotient
 from glconv.frontend.builders.reductions import position_of, running_sum
-from glconv.frontend.builders.varying import Length
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.registry import axis, index_type, number, operator
-from glconv.graph import Value, build, counts
+from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.graph.checks import exactly
 from glconv.ops.activations import clip
@@ -27,14 +26,11 @@ _REDUCTIONS: dict[str, Callable[[Value, Sequence[int]], Value]] = {
     "Prod": build.product,
     "Sum": lambda x, axes: build.reduce(x, axes, "sum"),
 }
-_NEUTRAL = {"All": 1, "Any": 0, "Max": -math.inf, "Min": math.inf, "Prod": 1, "Sum": 0}
 
 
 @operator(*_REDUCTIONS, inputs=["x", "axes"], static=["axes"])
 def reduction(call: Call, x: Value) -> Value:
     axes = sorted(set(call.axes(x.shape)))
-    if x.count and x.count.axis in axes and call.operator in _NEUTRAL:
-        x = counts.filled(x, _NEUTRAL[call.operator])
     if call.is_integer and call.operator in ("Sum", "Mean"):
         y = summed(lambda terms: build.reduce(terms, axes, "sum"), x)
         if call.operator == "Mean":
@@ -59,8 +55,5 @@ def cumulative_sum(call: Call, x: Value) -> Value:
 
 @operator("TopKV2", inputs=["x", "k"], static=["k"], may_vary=["k"])
 def largest(call: Call, x: Value) -> Sequence[Value]:
-    call.other_dtypes[1], last = index_type(call), x.ndim - 1
-    length = Length.of(call.varying["k"]) if call.varying else Length(number(call, "k"), None)
-    if x.count and x.count.axis == last:
-        x = counts.filled(x, -math.inf)
-    return [length.mark(y, last) for y in top_k(x, length.capacity, last)]
+    call.other_dtypes[1] = index_type(call)
+    return top_k(x, number(call, "k"), x.ndim - 1)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from glconv.errors import ArgumentError
 from glconv.frontend.builders import sizes
-from glconv.frontend.builders.varying import Length, require
 from glconv.frontend.loops import MAX_ROUNDS
 from glconv.frontend.registry import Call
+from glconv.frontend.shape_arithmetic import as_value
 from glconv.frontend.tensorflow.registry import index_type, number, operator
 from glconv.graph import Value, build
 from glconv.limits import check_shape
+from glconv.sizes import holds
 
 
 @operator("Shape", "Size", "Rank", inputs=["x"], unread=["x"])
@@ -23,30 +25,24 @@ def measure(call: Call, x: Value) -> Value:
 
 @operator("BroadcastArgs", inputs=["s0", "s1"], static=["s0", "s1"])
 def broadcast_args(call: Call) -> Value:
-    call.dtype = call["s0"].dtype
+    call.dtype = call.static_dtypes["s0"]
     shape = build.broadcast_shape(call.operator, call.ints("s0"), call.ints("s1"))
-    return build.constant(np.array(shape, call.dtype))
+    return as_value(np.array(shape, object), call.dtype)
 
 
 @operator("Fill", inputs=["dims"], static=["dims"], may_vary=["dims"])
 def fill(call: Call, value: Value) -> Value:
-    if (dims := call.varying.get("dims")) is not None:
-        lengths = [Length.of(build.gather(dims, 0, axis)) for axis in range(dims.shape[0])]
-        require(sum(length.number is not None for length in lengths) <= 1)
-        y = build.broadcast(build.reshape(value, ()), tuple(x.capacity for x in lengths))
-        for axis, length in enumerate(lengths):
-            y = length.mark(y, axis)
-        return y
-    check_shape(shape := call.ints("dims"), "the output")
+    shape = call.ints("dims")
+    if not all(holds(size >= 0) for size in shape):
+        raise ArgumentError(f"cannot fill the shape {shape}")
     if (known := build.array_of(value)) is not None:
-        return build.constant(np.broadcast_to(known.reshape(()), shape))
+        return build.full(shape, known.reshape(()))
     return build.broadcast(build.reshape(value, ()), shape)
 
 
 @operator("ZerosLike", "OnesLike", inputs=["x"], unread=["x"])
 def filled_like(call: Call, x: Value) -> Value:
-    value = np.array(call.operator == "OnesLike", call.dtype)
-    return build.constant(np.broadcast_to(value, x.shape))
+    return build.full(x.shape, np.array(call.operator == "OnesLike", call.dtype))
 
 
 @operator(
@@ -56,12 +52,8 @@ def filled_like(call: Call, x: Value) -> Value:
     may_vary=["limit"],
 )
 def range_(call: Call) -> Value:
-    call.dtype = call["start"].dtype
-    if (limit := call.varying.get("limit")) is not None:
-        require(call.is_integer and (number(call, "start"), number(call, "delta")) == (0, 1))
-        length = Length.of(limit)
-        return length.mark(build.constant(np.arange(length.capacity)), 0)
-    return sizes.arange(call["start"], call["limit"], call["delta"])
+    call.dtype = call.static_dtypes["start"]
+    return sizes.arange(call["start"], call["limit"], call["delta"], call.dtype)
 
 
 @operator("LinSpace", inputs=["start", "stop", "num"], static=["start", "stop", "num"])

@@ -13,6 +13,7 @@ from glconv.ops.arguments import DataFormat, Ints
 from glconv.ops.convolution import convolve
 from glconv.ops.geometry import Geometry, Padding, slide
 from glconv.ops.pool import average, pool
+from glconv.sizes import agree
 
 
 def outputs_first(weight: Value) -> Value:
@@ -47,7 +48,7 @@ class Sliding:
         """The transpose of the convolution that would turn an image of size `image` into `x`."""
         x = self.data.to_graph(x, "the input", weight.ndim - 2)
         forward = self.geometry(image, weight.shape[2:])
-        if forward.output != x.shape[2:]:
+        if not agree(forward.output, x.shape[2:]):
             raise ArgumentError(f"an input of size {x.shape[2:]} cannot give the size {image}")
         window = dataclasses.replace(forward.window, transposed=True)
         return self._convolved(x, weight, bias, Geometry(window, forward.after, image))
@@ -59,13 +60,13 @@ class Sliding:
     def average_pool(self, x: Value, kernel: Shape) -> Value:
         x = self.data.to_graph(x, "the input", len(kernel))
         geometry = self.geometry(x.shape[2:], kernel)
-        if kernel == x.shape[2:] and not any(geometry.window.before + geometry.after):
+        if kernel == x.shape[2:] and {*geometry.window.before, *geometry.after} == {0}:
             return self.data.from_graph(build.mean(x, range(2, x.ndim)))
         return self.data.from_graph(average(x, geometry, count_padding=False))
 
     def _convolved(self, x: Value, weight: Value, bias: Value | None, geometry: Geometry) -> Value:
         outputs, inputs = weight.shape[:2]
-        groups, left_over = divmod(x.shape[1], inputs)
+        groups, left_over = divmod(int(x.shape[1]), inputs)
         if left_over or outputs % groups:
             raise ArgumentError(
                 f"the input has {x.shape[1]} channels, "

@@ -6,7 +6,6 @@ values of a channels-last network get the order (0, 3, 1, 2), in which its convo
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from glconv.arrays import Shape
@@ -16,7 +15,7 @@ from glconv.graph.fuse import ANCHORS
 from glconv.graph.graph import Graph
 from glconv.graph.value import Value
 
-ANY_ORDER = (nodes.Map, nodes.Reduce, nodes.Gather, nodes.Concat)
+ANY_ORDER = (nodes.Map, nodes.Reduce, nodes.Gather, nodes.Remap, nodes.Concat)
 """These operations can work in any order, if their inputs come in the same one."""
 
 
@@ -88,7 +87,7 @@ def _follow_readers(graph: Graph, orders: dict[Value, Shape], fused: set[Value])
             for source in value.inputs:
                 if source.ndim == value.ndim:
                     wishes[source].add(orders[value])
-        elif isinstance(value.op, nodes.Reshape) and wish and math.prod(value.shape):
+        elif isinstance(value.op, nodes.Reshape) and wish and 0 not in value.shape:
             (source,) = value.inputs
             orders[value] = _order_of_reshape(value, wish, orders[source])
             if orders[value] == natural(value):

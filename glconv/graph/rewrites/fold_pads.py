@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 
-import numpy as np
-
-from glconv.graph import nodes
+from glconv.graph import nodes, remaps
 from glconv.graph.graph import Graph
 from glconv.graph.value import Value
+from glconv.sizes import high_of, low_of
 
 
 def fold_pads(graph: Graph) -> Graph:
@@ -21,14 +20,13 @@ def _absorb_padding(old: Value, new: Value) -> Value | None:
         return None
     neutral = nodes.IDENTITY[op.combine] if isinstance(op, nodes.Pool) else 0.0
     x, before = new.inputs[0], list(op.window.before)
-    while isinstance(pad := x.op, nodes.Gather) and pad.fill == neutral:
-        axis = pad.axis - (x.ndim - len(before))
-        extent = x.inputs[0].shape[pad.axis]
-        kept = np.flatnonzero((pad.indices >= 0) & (pad.indices < extent))
-        is_whole = np.array_equal(pad.indices[kept], np.arange(extent))
-        if axis < 0 or not is_whole or kept[-1] - kept[0] + 1 != extent:
+    while isinstance(pad := x.op, nodes.Gather | nodes.Remap) and pad.fill == neutral:
+        axis, start = pad.axis - (x.ndim - len(before)), remaps.shift_of(x)
+        if axis < 0 or start is None or high_of(start) > 0:
             break
-        before[axis] += int(kept[0])
+        if low_of(x.shape[pad.axis] + start - x.inputs[0].shape[pad.axis]) < 0:
+            break  # it cuts the end off
+        before[axis] -= start
         x = x.inputs[0]
     if x is new.inputs[0]:
         return None

@@ -20,7 +20,7 @@ def _is_centring(graph: Graph, value: Value) -> bool:
     (x, mean), readers = value.inputs, set(graph.users[value])
     return (
         x.shape == value.shape
-        and math.prod(mean.shape) < math.prod(x.shape)
+        and math.prod(mean.shape) != math.prod(x.shape)
         and len(set(graph.users[x])) > 1  # so `x` is stored anyway
         and 1 < len(readers) <= _MOST_READERS
         and all(y is not None and isinstance(y.op, nodes.Map) for y in readers)

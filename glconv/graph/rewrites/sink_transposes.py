@@ -85,7 +85,7 @@ class _Sunk:
                 self._held[x][0] if math.prod(x.shape) == 1 else self.read(x, order)
                 for x in value.inputs
             ]
-            if isinstance(op, nodes.Gather | nodes.Concat):
+            if isinstance(op, nodes.Gather | nodes.Remap | nodes.Concat):
                 op = dataclasses.replace(op, axis=order.index(op.axis))
         else:
             inputs = [self._read_for_reshape(value.inputs[0], order_before_reshape(value, order))]

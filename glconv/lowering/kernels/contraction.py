@@ -25,6 +25,10 @@ from glconv.lowering.uploads import is_constant
 from glconv.schedule.jobs import NO_WINDOW, Job
 from glconv.shader import ZERO, Expr, Index
 from glconv.shader.expressions import ZEROS, total_of
+from glconv.sizes.extents import (
+    has_open,
+    steps_over,
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,13 @@ class Contraction:
     @property
     def slices(self) -> int:
         """How many vectors the depth takes."""
-        return ceil_div(self.depth, 4)
+        return steps_over(self.depth, 4)
+
+    def first_slice(self, shader: KernelShader, sharer: Index, split: int, unroll: int) -> Index:
+        """Where one of `split` threads that share a sum begins. Each turn takes `unroll` slices."""
+        if not has_open([self.slices]):
+            return sharer * ceil_div(self.slices, split)
+        return shader.times(sharer * unroll, steps_over(self.slices, split * unroll))
 
     @property
     def lanes(self) -> Shape:
@@ -114,7 +124,8 @@ class StoredWeights:
         """The weights from one input channel to one vector of the output."""
         stored = self.stored
         own = [ZERO if n == 1 else c for c, n in zip(vector, stored.shape, strict=False)]
-        padded = self._depth + -self._depth % stored.layout.block[len(own)]
+        spare = -self._depth % stored.layout.block[len(own)]
+        padded = self._depth if has_open([self._depth]) else self._depth + spare
         column = stored.fetch(shader, (*own, channel, *offset))
         return shader.select(shader.within(channel, None, padded), column, ZEROS)
 
@@ -134,16 +145,20 @@ def sum_products(
     spans: Sequence[range],
     unroll: Shape,
     first_slice: Index = ZERO,
+    split: int = 1,
 ) -> Sequence[Expr]:
     """Write the loops over the window and the depth, and return the sum for each of `vectors`.
 
     `spans` and `unroll` have an entry for each axis of the window, and then one for the slices.
+    `split` says how many threads share the sum.
     """
     window, axis, x_shape = contraction.window, contraction.axis, contraction.x.shape
     first, (*taps_a_turn, slices_a_turn) = contraction.rank - window.rank, unroll
     sums = [shader.declare("sum", ZEROS) for _ in vectors]
     positions = [vector[first:] for vector in vectors]
-    with shader.loops([*taps.loop_names(window), "slice"], spans, ["slice"]) as (*counters, turn):
+    turns = steps_over(contraction.slices, split * slices_a_turn)
+    stems, ends = [*taps.loop_names(window), "slice"], {window.rank: turns}
+    with shader.loops(stems, spans, ["slice"], ends) as (*counters, turn):
         products = [
             (tap, first_slice + turn * slices_a_turn + extra)
             for tap in taps.taps(shader, window, x_shape[first:], positions, counters, taps_a_turn)

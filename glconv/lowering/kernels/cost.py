@@ -15,6 +15,7 @@ from glconv.lowering.kernels import taps
 from glconv.schedule.device_model import DeviceModel
 from glconv.schedule.scheduler import Cost
 from glconv.schedule.tuning import Schedule
+from glconv.sizes import high_of
 
 _MAX_UNROLL = 11
 
@@ -73,7 +74,8 @@ def reuse(window: Window, axis: int, block: int, unroll: int) -> tuple[int, int,
     if block % stride:
         return (block * unroll,) * 3
     offsets = range(min(window.kernel[axis], unroll * taps.period(window, axis)))
-    pairs = [(j + window.before[axis] - k * dilation, k) for j in range(block) for k in offsets]
+    before = high_of(window.before[axis])
+    pairs = [(j + before - k * dilation, k) for j in range(block) for k in offsets]
     pairs = [pair for pair in pairs if pair[0] % stride == 0]
     return len({source for source, _ in pairs}), len({k for _, k in pairs}), len(pairs)
 

@@ -14,8 +14,18 @@ from glconv.lowering.coordinates import Coordinates, points_of
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand, Stored
 from glconv.shader import Expr, Type
-from glconv.shader.expressions import ZEROS, Name, cast, literal, vec4
+from glconv.shader.expressions import ZEROS, Name, cast, literal, vec4, whole_number
 from glconv.shader.statements import named_constant, returning, verbatim
+from glconv.sizes.extents import (
+    has_open,
+    size_of,
+)
+
+
+def _whole(extent: int) -> Expr:
+    if has_open([extent]):
+        return cast(Type.INT, whole_number(size_of(extent)))
+    return literal(extent, Type.INT)
 
 
 def _define_reader(shader: KernelShader, name: str, operand: Operand) -> None:
@@ -24,7 +34,7 @@ def _define_reader(shader: KernelShader, name: str, operand: Operand) -> None:
     with shader.function(f"read_{name}", Type.FLOAT, parameters):
         point = []
         for position, extent in zip(parameters, operand.shape, strict=True):
-            with shader.when((position < 0) | (position >= extent)):
+            with shader.when((position < 0) | (position >= _whole(extent))):
                 shader.do(returning(literal(0.0)))
             point.append(shader.index("at", position, 0, extent - 1))
         value = operand.read(shader, (tuple(point),) * 4) if all(operand.shape) else ZEROS
@@ -47,7 +57,7 @@ def custom(builder: Builder, op: Custom, operands: Sequence[Operand], shape: Sha
         with shader.function("kernel_value", Type.FLOAT, coordinates) as kernel_value:
             for name, extents in shapes.items():
                 for axis, extent in enumerate(extents):
-                    shader.do(named_constant(f"{name}_shape{axis}", literal(extent, Type.INT)))
+                    shader.do(named_constant(f"{name}_shape{axis}", _whole(extent)))
             shader.do(verbatim(text))
         values = [
             shader.let("value", kernel_value(*(cast(Type.INT, shader.name(c)) for c in point)))

@@ -25,7 +25,7 @@ def matmul(builder: Builder, a: Operand, b: Operand, epilogue: Epilogue) -> Stor
 def keeps_pixels(op: Conv, source: Shape, result: Shape) -> bool:
     """Whether each output pixel is a product of the input pixel in the same place."""
     window = op.window
-    is_plain = {*window.kernel, *window.stride} == {1} and not any(window.before)
+    is_plain = {*window.kernel, *window.stride} == {1} and set(window.before) <= {0}
     return is_plain and source[2:] == result[2:]
 
 

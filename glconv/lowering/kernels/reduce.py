@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from glconv.arrays import Shape
-from glconv.boxes import cover, format_shape, largest_box, on_axis
+from glconv.boxes import format_shape, largest_box, on_axis
 from glconv.graph.nodes import IDENTITY, Combine
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import (
@@ -21,6 +21,9 @@ from glconv.lowering.operands import Operand, Stored
 from glconv.shader import Expr
 from glconv.shader.expressions import (
     splat,
+)
+from glconv.sizes.extents import (
+    covering,
 )
 from glconv.target.layout import Layout
 
@@ -56,7 +59,7 @@ def reduce(
     is_quick = vectors <= model.few_vectors or math.prod(extents) <= model.few_steps
     limit = _STEPS[1] if is_quick else max(_STEPS[0], vectors // model.busy_threads)
     steps = largest_box(extents, min(limit, _STEPS[1]))
-    remaining = dict(zip(axes, cover(extents, steps), strict=True))
+    remaining = dict(zip(axes, covering(extents, steps), strict=True))
     stage = tuple(remaining.get(axis, extent) for axis, extent in enumerate(shape))
     lanes = [1 if axis in axes else count for axis, count in enumerate(reading.lanes)]
     work = _stage(x, reading, axes, steps, combine)
@@ -80,7 +83,8 @@ def _stage(x: Operand, reading: Layout, axes: list[int], steps: Shape, combine: 
     ) -> list[Expr]:
         neutral = splat(IDENTITY[combine])
         total = shader.declare("total", neutral)
-        with shader.loops(["step"] * len(axes), spans, ["step"]) as counters:
+        ends = {place: reading.vectors[axis] for place, axis in enumerate(axes)}
+        with shader.loops(["step"] * len(axes), spans, ["step"], ends) as counters:
             vector = list(vectors[0])
             for axis, step, counter in zip(axes, steps, counters, strict=True):
                 vector[axis] = vector[axis] * step + counter

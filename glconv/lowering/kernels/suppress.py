@@ -26,7 +26,10 @@ from glconv.lowering.gather import gather
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand, Stored
 from glconv.shader import ZERO, Expr, Index, Type
-from glconv.shader.expressions import ZEROS, builtin, hidden, literal, vec4, vector, where
+from glconv.shader.expressions import ZEROS, builtin, hidden, literal, number, vec4, vector, where
+from glconv.sizes.extents import (
+    size_of,
+)
 
 _MASK_BITS = 24  # all that a float holds
 _TILE = 2 * _MASK_BITS
@@ -73,7 +76,7 @@ class _Passes:
                 is_high = score >= hidden(-np.inf)  # all but NaN
             else:
                 is_high = score > _scalar(shader, self.least_score)
-            return is_high & (shader.as_float(box) < float(self.boxes.shape[1]))
+            return is_high & (shader.as_float(box) < number(size_of(self.boxes.shape[1])))
 
         result = shader.declare("result", ZEROS)
         with shader.when(shader.as_float(at[2]) < float(self.tiles), is_sealed=True):

@@ -55,7 +55,7 @@ def source_of(
     shader: KernelShader, window: Window, axis: int, position: Index, offset: Index
 ) -> tuple[Index, Condition]:
     """The input that a tap joins to an output, and whether it lands on a whole position."""
-    reach = offset * window.dilation[axis] - window.before[axis]
+    reach = offset * window.dilation[axis] - shader.size(window.before[axis])
     if not window.transposed:
         return position * window.stride[axis] + reach, True
     source, stray = shader.divide(position - reach, window.stride[axis])
@@ -72,7 +72,7 @@ def _step(
     cycle = period(window, axis)
     common = window.stride[axis] // cycle
     dilation = window.dilation[axis] // common
-    reach, stray = shader.divide(position + window.before[axis], common)
+    reach, stray = shader.divide(position + shader.size(window.before[axis]), common)
     source, first = shader.divide(reach * pow(dilation, -1, cycle), cycle, ("source", "phase"))
     if dilation > 1 or cycle == 1:
         source = shader.divide(reach - first * dilation, cycle)[0]

@@ -5,10 +5,8 @@ from __future__ import annotations
 import functools
 import math
 
-import numpy as np
-
 from glconv.errors import ArgumentError
-from glconv.graph import Value, build
+from glconv.graph import Value, build, remaps
 from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
 from glconv.ops.attention import attend, hiding, merge_heads, split_heads
@@ -17,12 +15,12 @@ from glconv.ops.attention import attend, hiding, merge_heads, split_heads
 def _mask_bias(call: Call, mask: Value, keys: int) -> Value:
     """A mask that is shorter than the keys hides the rest of them."""
     bias = hiding(mask) if call.dtypes[3].kind == "b" else mask
-    return build.gather(bias, mask.ndim - 1, np.arange(keys), -math.inf)
+    return remaps.first(bias, mask.ndim - 1, keys, -math.inf)
 
 
 def _window_bias(call: Call, queries: int, keys: int, offset: Value) -> list[Value]:
     """Hides the keys that lie too far before or after each query, which is `offset` tokens in."""
-    ahead = build.constant(np.arange(keys) - np.arange(queries)[:, None]) - offset
+    ahead = build.wide(build.positions((1, keys), 1) - build.positions((queries, 1), 0)) - offset
     before, after = call.get("left_window_size", -1), call.get("right_window_size", -1)
     reaches = [(-ahead, before), (ahead, 0 if call["is_causal"] else after)]
     return [hiding(apply("less_equal", gap, reach)) for gap, reach in reaches if reach >= 0]
@@ -47,13 +45,13 @@ def attention(
     queries, offset, biases = q.shape[2], build.constant(0.0), []
     if past_keys is not None and past_values is not None:
         k, v = build.concat([past_keys, k], 2), build.concat([past_values, v], 2)
-        offset = build.constant(float(past_keys.shape[2]))
+        offset = build.number(past_keys.shape[2])
     if mask is not None:
         biases.append(_mask_bias(call, mask, k.shape[2]))
     if lengths is not None:
         ends = build.reshape(lengths, (q.shape[0], 1, 1, 1))
         offset = build.wide(ends - queries, ends)
-        biases.append(hiding(apply("less", build.constant(np.arange(k.shape[2])), ends)))
+        biases.append(hiding(apply("less", build.positions(k.shape[2:3], 0), ends)))
     if call["is_causal"] or max(call.get(f"{x}_window_size", -1) for x in ("left", "right")) >= 0:
         biases += _window_bias(call, queries, k.shape[2], offset)
     bias = build.wide(functools.reduce(Value.__add__, biases), *biases) if biases else None

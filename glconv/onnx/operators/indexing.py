@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from glconv.boxes import ceil_div
 from glconv.errors import ArgumentError
 from glconv.frontend.builders import rearranging
-from glconv.graph import Value, build, counts
+from glconv.graph import Value, build, remaps
 from glconv.graph.build import apply
 from glconv.onnx.registry import Call, operator
 from glconv.ops.arguments import choice
 from glconv.ops.padding import padded
+from glconv.sizes import greatest
 
 
-@operator("Slice", static=["starts", "ends", "axes", "steps"])
+@operator("Slice", static=["starts", "ends", "axes", "steps"], may_vary=["starts", "ends"])
 def slice_(call: Call, x: Value) -> Value:
     starts, ends = call.ints("starts"), call.ints("ends")
     axes, steps = call.axes(x.shape, range(len(starts))), call.ints("steps", [1] * len(starts))
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
-        size = x.shape[axis]
-        if x.count and x.count.axis == axis and (start, step) == (0, 1) and end >= 0:
-            x = counts.first(x, axis, end)
-        else:
-            # Unlike Python, ONNX moves a start before the axis onto it, whichever way the steps go.
-            x = build.gather(x, axis, np.arange(size)[max(start, -size) : end : step])
+        if step < 0:  # unlike Python, ONNX moves a start that lies before the axis onto it
+            start = greatest(start, -x.shape[axis])
+        x = remaps.sliced(x, axis, start, end, step)
     return x
 
 
@@ -44,7 +40,7 @@ def tile(call: Call, x: Value) -> Value:
     return rearranging.tile(x, call.ints("repeats"))
 
 
-@operator("Pad", static=["pads", "axes"])
+@operator("Pad", static=["pads", "axes"], may_vary=["pads"])
 def pad(call: Call, x: Value, value: Value | None = None) -> Value:
     mode = choice("mode", call["mode"], ("constant", "reflect", "edge", "wrap"))
     axes, pads = (
@@ -59,7 +55,7 @@ def pad(call: Call, x: Value, value: Value | None = None) -> Value:
 
 @operator("Trilu", static=["k"])
 def triangle(call: Call, x: Value) -> Value:
-    (diagonal,), (rows, columns) = call.ints("k", [0]), x.shape[-2:]
-    offsets = np.arange(columns) - np.arange(rows)[:, None]
-    kept = offsets >= diagonal if call["upper"] else offsets <= diagonal
-    return apply("where", build.constant(kept), x, 0)
+    (diagonal,), shape = call.ints("k", [0]), x.shape[-2:]
+    offsets = build.wide(build.positions(shape, 1) - build.positions(shape, 0) - diagonal)
+    kept = apply("less_equal", 0, offsets) if call["upper"] else apply("less_equal", offsets, 0)
+    return apply("where", kept, x, 0)

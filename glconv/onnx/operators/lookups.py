@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from glconv.errors import ArgumentError, UnsupportedError
+from glconv.frontend.builders.nonzero import coordinates_of_true
 from glconv.graph import Value, build
 from glconv.onnx.registry import Call, operator
 from glconv.ops import lookups, ranking, sampling, scattering, suppression
@@ -40,13 +41,19 @@ def scatter(call: Call, x: Value, indices: Value, updates: Value) -> Value:
     return scattering.scatter_elements(x, indices, updates, call.axis(x.shape), reduction)
 
 
-@operator("TopK", static=["K"], note="the result is always sorted")
+@operator("TopK", static=["K"], may_vary=["K"], note="the result is always sorted")
 def top_k(call: Call, x: Value) -> tuple[Value, Value]:
     if len(sizes := call.ints("k" if call.opset < 10 else "K")) != 1:
         raise ArgumentError(f"K must be one number, not {sizes}")
     call.other_dtypes[1] = np.dtype("int64")
     axis = axis_of("axis", call["axis"], x.shape)
     return ranking.top_k(x, sizes[0], axis, largest=bool(call.get("largest", True)))
+
+
+@operator("NonZero", note="its result has room for every position")
+def non_zero(call: Call, x: Value) -> Value:
+    call.dtype = np.dtype("int64")
+    return build.transpose(coordinates_of_true(x if x.ndim else build.reshape(x, [1])), (1, 0))
 
 
 @operator("GridSample", note="of floats")
@@ -76,7 +83,7 @@ def non_max_suppression(
     kept = suppression.suppress(
         (suppression.corners_round_centres if is_centred else suppression.ordered_corners)(boxes),
         scores,
-        call.ints("max_output_boxes_per_class", [0])[0],
+        int(call.ints("max_output_boxes_per_class", [0])[0]),
         0.0 if overlap is None else overlap,
         least_score,
     )

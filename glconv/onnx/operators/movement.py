@@ -12,6 +12,7 @@ from glconv.graph import Value, build
 from glconv.onnx.registry import Call, operator
 from glconv.ops import movement
 from glconv.ops.arguments import axis_of, choice
+from glconv.sizes import holds
 
 
 @operator("Identity")
@@ -25,17 +26,17 @@ def dropout(call: Call, x: Value, ratio: Value | None = None) -> list[Value]:
         raise UnsupportedError("training mode is not supported")
     if call.opset >= 10:
         call.other_dtypes[1] = np.dtype(bool)
-    return [x, build.constant(np.broadcast_to(True, x.shape))]
+    return [x, build.full(x.shape, True)]
 
 
-@operator("Reshape", static=["shape"], follows_counts=True)
+@operator("Reshape", static=["shape"])
 def reshape(call: Call, x: Value) -> Value:
     sizes = call.ints("shape")
     if not call.get("allowzero"):
-        sizes = tuple(size or x.shape[axis] for axis, size in enumerate(sizes))
+        sizes = tuple(x.shape[axis] if size == 0 else size for axis, size in enumerate(sizes))
     if -1 in sizes and 0 in sizes:  # as an empty batch gives: the other axes settle the size
-        known = -math.prod(filter(None, sizes))
-        sizes = tuple(math.prod(filter(None, x.shape)) // known if s < 0 else s for s in sizes)
+        total, known = (math.prod(n for n in shape if n != 0) for shape in (x.shape, sizes))
+        sizes = tuple(total // -known if size == -1 else size for size in sizes)
     return movement.reshape(x, sizes)
 
 
@@ -47,7 +48,7 @@ def flatten(call: Call, x: Value) -> Value:
 
 @operator("Squeeze", static=["axes"])
 def squeeze(call: Call, x: Value) -> Value:
-    return build.drop_axes(x, call.axes(x.shape, [a for a, n in enumerate(x.shape) if n == 1]))
+    return build.drop_axes(x, axes) if (axes := call.axes(x.shape, ())) else movement.squeeze(x)
 
 
 @operator("Unsqueeze", static=["axes"])
@@ -63,9 +64,10 @@ def transpose(call: Call, x: Value) -> Value:
     return build.transpose(x, call.ints("perm", range(x.ndim)[::-1]))
 
 
-@operator("Expand", static=["shape"], follows_counts=True)
+@operator("Expand", static=["shape"])
 def expand(call: Call, x: Value) -> Value:
-    if min(sizes := call.ints("shape"), default=0) < 0:
+    sizes = call.ints("shape")
+    if not all(holds(size >= 0) for size in sizes):
         raise ArgumentError(f"cannot expand {x.shape} to {sizes}")
     return build.broadcast(x, sizes)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from glconv.errors import ArgumentError, UnsupportedError
@@ -12,26 +14,27 @@ from glconv.onnx.registry import Call, operator
 from glconv.ops.activations import clip
 from glconv.ops.arguments import choice
 from glconv.ops.resampling import COORDINATES, ROUNDINGS, Axis, Method, resample
+from glconv.sizes import equal, float32, greatest, holds, least, select
 
 _POLICIES = ("stretch", "not_larger", "not_smaller")
 
 
 def _axes(call: Call, x: Value) -> dict[int, Axis]:
     axes = call.axes(x.shape, range(x.ndim))
-    sizes = np.array([x.shape[axis] for axis in axes], np.float32)
-    scales, counts = np.ravel(call.get("scales", ())).astype(np.float32), call.ints("sizes", ())
+    sizes = [x.shape[axis] for axis in axes]
+    scales, counts = list(map(float32, np.ravel(call.get("scales", ())))), call.ints("sizes", ())
     if call.get("height_scale"):
-        scales = np.array([1, 1, call["height_scale"], call["width_scale"]], np.float32)
-    if len(counts or scales) != len(axes) or not (counts or (scales > 0).all()):
+        scales = list(map(float32, [1, 1, call["height_scale"], call["width_scale"]]))
+    if len(counts or scales) != len(axes) or not (counts or all(holds(s > 0) for s in scales)):
         raise ArgumentError(f"it needs sizes or positive scales for {len(axes)} axes of {x.shape}")
     if counts:
-        scales = np.divide(counts, sizes, out=np.ones_like(sizes), where=sizes > 0)
+        scales = [Axis.to_size(*pair).scale for pair in zip(sizes, counts, strict=True)]
         policy = call.get("keep_aspect_ratio_policy", "stretch")
         if choice("keep_aspect_ratio_policy", policy, _POLICIES) != "stretch":
-            scales[:] = scales.min() if policy == "not_larger" else scales.max()
-            counts = tuple(map(int, scales * sizes + 0.5))
+            scales = [(least if policy == "not_larger" else greatest)(*scales)] * len(axes)
+            counts = tuple(math.floor(scales[0] * float32(size) + 0.5) for size in sizes)
     else:
-        counts = tuple(map(int, scales * sizes))
+        counts = tuple(math.floor(s * float32(n)) for s, n in zip(scales, sizes, strict=True))
     roi = np.ravel(call.get("roi", ())).astype(np.float32)
     if not roi.size or call.get("coordinate_transformation_mode") != "tf_crop_and_resize":
         roi = np.repeat(np.array([0, 1], np.float32), len(axes))
@@ -55,8 +58,13 @@ def resize(call: Call, x: Value) -> Value:
     )
     axes = _axes(call, x)
     # onnxruntime ignores scales that are too near 1 to change any size.
-    if all(axis.new_size == axis.size and axis.is_whole for axis in axes.values()):
+    is_ignored = math.prod(equal(own.new_size, own.size) * own.is_whole for own in axes.values())
+    if is_ignored == 1:
         return x
+    axes = {
+        number: own._replace(scale=select(is_ignored, np.float32(1), own.scale))
+        for number, own in axes.items()
+    }
     if call.is_integer and mode != "nearest":
         return _blend_integers(call, x, axes, method)
     return resample(x, axes, method)

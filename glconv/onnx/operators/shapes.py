@@ -6,13 +6,7 @@ import numpy as np
 
 from glconv.frontend.builders import sizes
 from glconv.graph import Value, build
-from glconv.limits import check_shape
 from glconv.onnx.registry import Call, operator
-
-
-def _known(call: Call, array: np.typing.ArrayLike) -> Value:
-    call.dtype = np.asarray(array).dtype
-    return build.constant(array)
 
 
 @operator("Shape", unread=["data"])
@@ -29,14 +23,15 @@ def size(call: Call, x: Value) -> Value:
 
 @operator("ConstantOfShape", static=["input"])
 def constant_of_shape(call: Call) -> Value:
-    check_shape(shape := call.ints("input"), "the output")
-    return _known(call, np.broadcast_to(np.reshape(call.get("value", np.float32(0)), ()), shape))
+    value = np.reshape(call.get("value", np.float32(0)), ())
+    call.dtype = value.dtype
+    return build.full(call.ints("input"), value)
 
 
-@operator("Range", static=["start", "limit", "delta"])
+@operator("Range", static=["start", "limit", "delta"], may_vary=["limit"])
 def range_(call: Call) -> Value:
-    call.dtype = call["start"].dtype
-    return sizes.arange(call["start"], call["limit"], call["delta"])
+    call.dtype = call.static_dtypes["start"]
+    return sizes.arange(call["start"], call["limit"], call["delta"], call.dtype)
 
 
 @operator("If", static=["cond"], note="only the branch that is taken is compiled")

@@ -17,6 +17,7 @@ from glconv.ops.convolution import convolve, swap_channels
 from glconv.ops.geometry import Geometry, Padding, slide, spread
 from glconv.ops.pool import average, pool
 from glconv.ops.powers import power
+from glconv.sizes import agree, greatest
 
 _AUTO_PAD = {"NOTSET": "", "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
 
@@ -52,7 +53,7 @@ def _spreading(call: Call, x: Value, kernel: Shape) -> Geometry:
     geometry = spread(image, kernel, strides, 0 if output else padding, dilations, extra)
     if not output:
         return geometry
-    totals = [max(full - size, 0) for full, size in zip(geometry.output, output, strict=True)]
+    totals = [greatest(full - size, 0) for full, size in zip(geometry.output, output, strict=True)]
     before = tuple(total // 2 if padding == "same" else total - total // 2 for total in totals)
     after = tuple(total - start for total, start in zip(totals, before, strict=True))
     return Geometry(dataclasses.replace(geometry.window, before=before), after, output)
@@ -68,7 +69,7 @@ def conv(
         raise ArgumentError(f"{groups} groups do not divide a weight of shape {given}")
     weight = build.reshape(weight, (groups, given[0] // groups, *given[1:]))
     weight = swap_channels(weight) if is_transposed else weight
-    if x.shape[1] != groups * weight.shape[2]:
+    if not agree(x.shape[1:2], [groups * weight.shape[2]]):
         raise ArgumentError(
             f"the input {x.shape} has {x.shape[1]} channels, but the weight {given} "
             f"with group={groups} needs {groups * weight.shape[2]}"

@@ -7,10 +7,10 @@ import numpy as np
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.images import resize_bilinear
 from glconv.frontend.tensorflow.movement import identity, with_axis
-from glconv.graph import Value, build
+from glconv.graph import Value, build, remaps
 from glconv.ops import movement
 from glconv.ops.arguments import choice, integers
-from glconv.ops.padding import padded, positions
+from glconv.ops.padding import padded
 from glconv.tfjs.layers.registry import data_format, image_axes, layer
 
 
@@ -71,5 +71,5 @@ def upsample(call: Call, x: Value) -> Value:
     if method == "bilinear":
         return resize_bilinear(x, {a: x.shape[a] * n for a, n in factors.items()}, "asymmetric")
     for axis, factor in factors.items():
-        x = build.gather(x, axis, positions(x, axis, x.shape[axis] * factor) // factor)
+        x = remaps.repeated(x, axis, factor)
     return x

@@ -9,6 +9,7 @@ from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow import shapes
 from glconv.graph import Value, build
 from glconv.limits import check_shape
+from glconv.sizes import is_open
 from glconv.tflite.operators.registry import operator
 
 _RANGE_INPUTS = ["start", "limit", "delta"]
@@ -22,7 +23,7 @@ def divide(call: Call, a: Value, b: Value) -> Value:
 @operator("RANGE", inputs=_RANGE_INPUTS, static=_RANGE_INPUTS, may_vary=["limit"])
 def range_(call: Call) -> Value:
     """TFLite counts the steps in float32, and adds them up one by one."""
-    if call["start"].dtype.kind != "f" or call.varying:
+    if call["start"].dtype.kind != "f" or any(is_open(call[x].item()) for x in _RANGE_INPUTS):
         return shapes.range_(call)
     start, limit, delta = (np.float32(call[name].item()) for name in _RANGE_INPUTS)
     with np.errstate(divide="raise", invalid="raise", over="raise"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 
 import numpy as np
@@ -10,10 +9,9 @@ import numpy as np
 from glconv.frontend.model_file import Node
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.windows import image_part, sliding
-from glconv.graph import Value, build
+from glconv.graph import Value, build, remaps
 from glconv.graph.build import apply
 from glconv.limits import check_shape
-from glconv.ops.padding import positions
 from glconv.tflite.operators.registry import operator
 from glconv.tflite.operators.windows import OHWI_TO_OIHW
 
@@ -40,8 +38,9 @@ def max_pool_with_positions(call: Call, x: Value) -> tuple[Value, Value]:
     def tap(offsets: tuple[int, ...]) -> Value:
         y, steps, before = x, geometry.window.stride, geometry.window.before
         for axis, offset in enumerate(offsets):
-            starts = np.arange(geometry.output[axis]) * steps[axis] - before[axis]
-            y = build.gather(y, 1 + axis, starts + offset, -math.inf)
+            length = geometry.output[axis]
+            starts = remaps.counter(y, 1 + axis, length) * steps[axis] - before[axis]
+            y = remaps.remap(y, 1 + axis, starts + offset, length, fill=-math.inf)
         return y
 
     position = build.constant(0.0)
@@ -59,11 +58,7 @@ def _overlaps(node: Node) -> str | None:
 def unpool(call: Call, x: Value, position: Value) -> Value:
     kernel, offsets = image_part(call, "ksize", 2), []
     for axis, size in enumerate(kernel, start=1):
-        sources, offset = np.divmod(positions(x, axis, x.shape[axis] * size), size)
-        x, position = map(
-            functools.partial(build.gather, axis=axis, indices=sources), (x, position)
-        )
-        offsets.append(offset)
-    own = build.constant((offsets[0] * kernel[1]).reshape(-1, 1, 1))
-    own += build.constant(offsets[1].reshape(-1, 1))
+        offsets.append(remaps.counter(x, axis, x.shape[axis] * size) % size)
+        x, position = remaps.repeated(x, axis, size), remaps.repeated(position, axis, size)
+    own = build.along(x, 1, offsets[0] * kernel[1]) + build.along(x, 2, offsets[1])
     return apply("where", apply("equal", apply("floor", position), own), x, 0)

@@ -58,10 +58,12 @@ def contract(
     def terms(
         shader: KernelShader, cell: Sequence[Coordinates], spans: Sequence[range]
     ) -> Sequence[Expr]:
-        start = cell[0][0] * share if schedule.split > 1 else ZERO
+        split, unroll = schedule.split, schedule.unroll
+        sharer = cell[0][0] if split > 1 else ZERO
+        start = contraction.first_slice(shader, sharer, split, unroll[-1])
         texels = [texel[-contraction.rank :] for texel in cell]
         return sum_products(
-            shader, contraction, inputs, weights, texels, spans, schedule.unroll, start
+            shader, contraction, inputs, weights, texels, spans, unroll, start, split
         )
 
     work = Sum(

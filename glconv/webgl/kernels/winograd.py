@@ -42,6 +42,9 @@ from glconv.shader.expressions import (
     Name,
     builtin,
 )
+from glconv.sizes.extents import (
+    derived,
+)
 from glconv.webgl.fragments import FragmentShader
 from glconv.webgl.kernels.contraction import contract
 from glconv.webgl.models import FragmentModel
@@ -55,7 +58,8 @@ Taps = Callable[[KernelShader, Index, Index, Index, Index], Expr]
 
 def _tiles(window: Window, shape: Shape) -> int:
     """How many tiles a row has. Under a dilation, that many tiles interleave."""
-    return ceil_div(shape[-1], TILE * window.dilation[-1]) * window.dilation[-1]
+    dilation = window.dilation[-1]
+    return derived(lambda width: ceil_div(width, TILE * dilation) * dilation, shape[-1])
 
 
 def _can_transform(weight: Operand, shape: Shape) -> bool:
@@ -139,7 +143,7 @@ def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Store
         _read_any_block(shader)
         batch, _, slice, row, tile = texels[0]
         run_number, phase = shader.divide(tile, dilation := window.dilation[1])
-        start = run_number * (TILE * dilation) + phase - window.before[1]
+        start = run_number * (TILE * dilation) + phase - shader.size(window.before[1])
         columns = [start + step * dilation for step in range(len(matrix))]
         run = [x.fetch_padded(shader, (batch, slice, row, column)) for column in columns]
         return [mix(shader, matrix, texel[1], run) for texel in texels]

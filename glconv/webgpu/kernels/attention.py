@@ -29,6 +29,10 @@ from glconv.shader import ZERO, Expr, Index
 from glconv.shader.expressions import ZEROS, Name, builtin, splat, total_of, vec4
 from glconv.shader.statements import BARRIER
 from glconv.shader.transcendental import exp_of
+from glconv.sizes.extents import (
+    has_open,
+    steps_over,
+)
 from glconv.target.layout import Layout
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.compute import ComputeShader
@@ -201,7 +205,8 @@ class _Writer:
         totals = [shader.declare("total", ZEROS) for _ in self._rows]
         # It starts finite, so that a step whose keys are all hidden gives zeros, and not NaNs.
         largest = [shader.declare("largest", splat(_LOWEST)) for _ in range(tile.rows // 4)]
-        with shader.loops(["step"], [range(ceil_div(self._count, 4 * tile.step))]) as (step,):
+        steps = steps_over(self._count, 4 * tile.step)
+        with shader.loops(["step"], [range(steps)], ends={0: steps}) as (step,):
             own = [self._across * tile.slices + extra for extra in range(tile.slices)]
             scores = self._scores([step * tile.step + slice for slice in own])
             peaks = [shader.let("peak", reduce(larger, row)) for row in scores]
@@ -232,21 +237,23 @@ def attention_kernel(
 ) -> Callable[[Builder], Stored] | None:
     assert isinstance(builder, WebGpuBuilder)
     products, scores, weighted, output = pattern
-    rank, profile, tile = len(output.shape), builder.profile, _Tile.for_result(output.shape)
+    rank, profile, tile = len(output.extents), builder.profile, _Tile.for_result(output.extents)
     queries, keys, values = (expression(x, {}) for x in (*products.inputs, weighted.inputs[1]))
     keys = keys.transpose((*range(rank - 2), rank - 1, rank - 2))
     lanes, order = on_axis(rank, -1, 4), (*range(rank - 2), rank - 1, rank - 2)
     if (
         max(keys.shape[-1], values.shape[-1]) > _MOST_FEATURES
+        or has_open([keys.shape[-1], values.shape[-1]])
         or not 0 < keys.shape[-2] <= 2 * MAX_TERMS
-        or products.shape[:-1] != output.shape[:-1]
+        or products.extents[:-1] != output.extents[:-1]
         or 16 * tile.memory > profile.workgroup_bytes
-        or any(builder.layout(x.shape, lanes).parts != 1 for x in (queries, keys, values, output))
+        or any(builder.layout(x.shape, lanes).parts != 1 for x in (queries, keys, values))
+        or builder.layout(output.extents, lanes).parts != 1
     ):
         return None
 
     def epilogue(anchor: Value, result: Value) -> Epilogue:
-        return Epilogue(anchor.shape, lambda y: expression(result, {anchor: y}), result)
+        return Epilogue(anchor.extents, lambda y: expression(result, {anchor: y}), result)
 
     def kernel(builder: Builder) -> Stored:
         assert isinstance(builder, WebGpuBuilder)
@@ -256,7 +263,7 @@ def attention_kernel(
             else builder.store(x, builder.layout(x.shape, lanes, order=order), "x")
             for x in (queries, keys, values)
         ]
-        result = builder.allocate(builder.layout(output.shape, lanes, order=order))
+        result = builder.allocate(builder.layout(output.extents, lanes, order=order))
         block = on_axis(rank, -1, ceil_div(result.layout.vectors[-1], tile.across))
         runs = (
             Run((rank - 1,), tile.across),
@@ -264,7 +271,11 @@ def attention_kernel(
             Run(order[:-2], 1),
         )
         writer = partial(
-            _Writer, tile, matrices, epilogue(products, scores), builder.layout(scores.shape, lanes)
+            _Writer,
+            tile,
+            matrices,
+            epilogue(products, scores),
+            builder.layout(scores.extents, lanes),
         )
         label = f"attention {format_shape(queries.shape)} to {keys.shape[-2]} keys"
         builder.dispatch(

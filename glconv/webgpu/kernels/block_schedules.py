@@ -19,6 +19,9 @@ from glconv.lowering.kernels.cost import reuse
 from glconv.schedule.jobs import NO_WINDOW, Job
 from glconv.schedule.scheduler import Cost
 from glconv.schedule.tuning import Schedule
+from glconv.sizes.extents import (
+    has_open,
+)
 from glconv.webgpu.grids import Grid, Run
 from glconv.webgpu.kernels.descent import descend
 from glconv.webgpu.kernels.sharing import Split
@@ -38,7 +41,7 @@ _MOST_PRODUCTS = 75
 
 
 def is_pointwise(conv: Conv) -> bool:
-    return {*conv.window.kernel, *conv.window.stride} == {1} and not any(conv.window.before)
+    return {*conv.window.kernel, *conv.window.stride} == {1} and set(conv.window.before) <= {0}
 
 
 class Assignment(NamedTuple):
@@ -271,7 +274,9 @@ def _input_tile(problem: Problem, tile: Shape) -> Shape:
         strict=True,
     )
     return tuple(
-        whole if size >= outputs else (size - 1) * stride + (taps - 1) * dilation + 1
+        whole
+        if size >= outputs and not has_open([whole])
+        else (size - 1) * stride + (taps - 1) * dilation + 1
         for size, outputs, whole, stride, taps, dilation in axes
     )
 

@@ -184,7 +184,7 @@ class _Block:
         if not (link and dense and (stage := tiling.expansion)):
             return None
         corner = [
-            ZERO if extent == whole else start * stride - before
+            ZERO if extent == whole else start * stride - shader.size(before)
             for start, stride, before, extent, whole in zip(
                 tile.origin[2:],
                 window.stride,

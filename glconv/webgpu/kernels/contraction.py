@@ -128,8 +128,10 @@ def contract(builder: Builder, contraction: Contraction, epilogue: Epilogue) -> 
             shader.store(vector, epilogue.apply(shader, layout, vector, total))
 
         vectors, spans = box_from(first, grid.block, layout.order), [range(n) for n in loops]
+        unroll, sharers = schedule.unroll, schedule.split
+        start = contraction.first_slice(shader, sharer, sharers, unroll[-1])
         sums = sum_products(
-            shader, contraction, inputs, weights, vectors, spans, schedule.unroll, sharer * share
+            shader, contraction, inputs, weights, vectors, spans, unroll, start, sharers
         )
         add_up(shader, split, scratch, role, sums, finish)
 

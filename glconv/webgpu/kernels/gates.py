@@ -21,6 +21,10 @@ from glconv.lowering.target import Expression
 from glconv.shader import ZERO, Expr, Index
 from glconv.shader.expressions import ZEROS, total_of
 from glconv.shader.statements import BARRIER
+from glconv.sizes.extents import (
+    product,
+    steps_over,
+)
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.compute import ComputeShader
 from glconv.webgpu.grids import Grid, Run
@@ -67,7 +71,8 @@ class _Gate:
     def _term(self, stage: _Stage, read: Read, slice: Index, term: Index) -> Expr:
         shader, source = self._shader, stage.source
         if not stage.is_dense:
-            return self._fetch(source, (self._image, slice, *shader.divide(term, source.shape[3])))
+            pixel = shader.unravel(term, source.shape[2:], is_inside=True)
+            return self._fetch(source, (self._image, slice, *pixel))
         assert isinstance(source, Stored)
         x, depth = read(term), source.shape[1]
         # The spare lanes of `x` are zeros, but an infinite weight would make NaNs of them.
@@ -97,7 +102,8 @@ class _Gate:
         with shader.loops(["round"], [range(rounds)]) as (round,):
             slice = shader.clamped(round * blocks + role.block, stage.slices)
             total, count = shader.declare("total", ZEROS), ceil_div(share, turns)
-            with shader.loops(["turn"], [range(turns)]) as (turn,):
+            needed = steps_over(stage.terms, count * sharers)
+            with shader.loops(["turn"], [range(turns)], ends={0: needed}) as (turn,):
                 for extra in range(count):
                     term = (turn * count + extra) * sharers + role.sharer
                     value = self._term(stage, read, slice, shader.clamped(term, stage.terms))
@@ -137,21 +143,21 @@ def gate_kernel(
     """`layers` has each stage's main node, and its result."""
     assert isinstance(builder, WebGpuBuilder)
     profile, (_, output) = builder.profile, layers[-1]
-    memory = THREADS + sum(ceil_div(result.shape[1], 4) for _, result in layers[:-1])
+    memory = THREADS + sum(ceil_div(result.extents[1], 4) for _, result in layers[:-1])
     if profile.workgroup_threads < THREADS or 16 * memory > profile.workgroup_bytes:
         return None
     if (
         profile.binding_bytes < 16 * 2 * MOST_LOADS
-        or builder.layout(output.shape, _LANES).parts != 1
+        or builder.layout(output.extents, _LANES).parts != 1
     ):
         return None
     x = expression(layers[0][0].inputs[0], {})
 
     def stage(builder: Builder, main: Value, result: Value) -> _Stage:
-        epilogue = Epilogue(main.shape, lambda y: expression(result, {main: y}), result)
+        epilogue = Epilogue(main.extents, lambda y: expression(result, {main: y}), result)
         if isinstance(main.op, nodes.Reduce):
-            return _Stage(epilogue, math.prod(x.shape[2:]), x)
-        weight = expression(main.inputs[1], {}).reshape(main.inputs[1].shape[1:3])
+            return _Stage(epilogue, product(x.shape[2:]), x)
+        weight = expression(main.inputs[1], {}).reshape(main.inputs[1].extents[1:3])
         layout = builder.weight_layout(weight.shape, 0, 1, (1, 0))
         stored = builder.store(weight, layout, "weight", exactly=True)
         return _Stage(epilogue, ceil_div(weight.shape[1], 4), stored)
@@ -159,9 +165,9 @@ def gate_kernel(
     def kernel(builder: Builder) -> Stored:
         assert isinstance(builder, WebGpuBuilder)
         stages = [stage(builder, *layer) for layer in layers]
-        result = builder.allocate(builder.layout(output.shape, _LANES))
+        result = builder.allocate(builder.layout(output.extents, _LANES))
         grid = Grid((1, *result.layout.vectors[1:]), (Run((0, 1, 2, 3), 1),), THREADS)
-        label = f"gate of {format_shape(x.shape)} through {layers[-2][1].shape[1]}"
+        label = f"gate of {format_shape(x.shape)} through {layers[-2][1].extents[1]}"
         builder.dispatch(result, label, grid, lambda s: _Gate(builder, s).write(x, stages))
         return result
 

@@ -36,14 +36,14 @@ def _softmax_input(shares: Value) -> Value | None:
     if function_of(shares) != "divide":
         return None
     powers, total = shares.inputs
-    if not (_is_reduction(total, "sum") and total.shape == (*shares.shape[:-1], 1)):
+    if not (_is_reduction(total, "sum") and total.extents == (*shares.extents[:-1], 1)):
         return None
     found = set()
     for power in (powers, *total.inputs):
         if function_of(power) != "exp" or function_of(power.inputs[0]) != "subtract":
             return None
         x, largest = power.inputs[0].inputs
-        if not _is_reduction(largest, "max") or largest.shape != total.shape:
+        if not _is_reduction(largest, "max") or largest.extents != total.extents:
             return None
         found |= {x, *largest.inputs}
     return found.pop() if len(found) == 1 else None
@@ -54,16 +54,16 @@ def _is_small_dense(value: Value) -> bool:
     if not isinstance(value.op, nodes.Conv) or value.op.algorithm != "auto":
         return False
     x, weight = value.inputs
-    is_dense = weight.shape[0] == 1 and keeps_pixels(value.op, x.shape, value.shape)
-    return is_dense and x.shape[2:] == (1, 1) and 0 < math.prod(weight.shape) <= 4 * MOST_LOADS
+    is_dense = weight.extents[0] == 1 and keeps_pixels(value.op, x.extents, value.extents)
+    return is_dense and x.extents[2:] == (1, 1) and 0 < math.prod(weight.extents) <= 4 * MOST_LOADS
 
 
 def _is_small_pooling(value: Value) -> bool:
     if not _is_reduction(value, "sum"):
         return False
-    batch, channels, *image = value.inputs[0].shape
+    batch, channels, *image = value.inputs[0].extents
     loads = ceil_div(channels, 4) * math.prod(image)
-    return value.shape == (batch, channels, 1, 1) and 0 < loads <= MOST_LOADS
+    return value.extents == (batch, channels, 1, 1) and 0 < loads <= MOST_LOADS
 
 
 class _Finder:
@@ -120,15 +120,15 @@ class _Finder:
         main = _main_node(last)
         if not isinstance(main.op, nodes.Reduce | nodes.Map):
             return None
-        whole = main.inputs[0].shape if _is_reduction(main) else main.shape
+        whole = main.inputs[0].extents if _is_reduction(main) else main.extents
         groups: set[Group] = set()
         shapes: set[tuple[Shape, Shape]] = set()
         pending = {last}
         while pending and len(groups) < _MOST_GROUPS:
             pending.remove(group := self._in_order(pending)[-1])
             main = _main_node(group)
-            own = {(main.inputs[0].shape, main.shape)} if _is_reduction(main) else set()
-            fits = own <= (shapes or {(whole, main.shape)})
+            own = {(main.inputs[0].extents, main.extents)} if _is_reduction(main) else set()
+            fits = own <= (shapes or {(whole, main.extents)})
             if (
                 fits
                 and isinstance(main.op, nodes.Reduce | nodes.Map)

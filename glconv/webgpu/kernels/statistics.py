@@ -25,6 +25,10 @@ from glconv.lowering.operands import Operand, Stored
 from glconv.lowering.target import Expression
 from glconv.shader import Condition, Index
 from glconv.shader.expressions import splat
+from glconv.sizes.extents import (
+    product,
+    steps_over,
+)
 from glconv.target.layout import Layout
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.compute import ComputeShader
@@ -69,14 +73,14 @@ class _Lines(NamedTuple):
 
     @property
     def length(self) -> int:
-        return math.prod(self.reading.vectors[axis] for axis in self.axes)
+        return product(self.reading.vectors[axis] for axis in self.axes)
 
     @property
     def share(self) -> int:
         return ceil_div(self.length, self.sharers)
 
     def grid(self, result: Layout) -> Grid:
-        block = tuple(n if axis in self.axes else 1 for axis, n in enumerate(result.vectors))
+        block = tuple(int(n) if axis in self.axes else 1 for axis, n in enumerate(result.vectors))
         return Grid(block, (Run(self.reading.order, self.lines),), self.sharers)
 
     @contextmanager
@@ -86,7 +90,8 @@ class _Lines(NamedTuple):
         """A loop over a thread's share. Each turn has some vectors, which may lie past the line."""
         turns = ceil_div(self.share, _KEPT)
         count, extents = ceil_div(self.share, turns), [self.reading.vectors[a] for a in self.axes]
-        with shader.loops(["turn"], [range(turns)]) as (turn,):
+        needed = steps_over(self.length, count * self.sharers)
+        with shader.loops(["turn"], [range(turns)], ends={0: needed}) as (turn,):
             vectors = []
             for extra in range(count):
                 place = (turn * count + extra) * self.sharers + sharer
@@ -137,14 +142,14 @@ def statistics_kernel(
 ) -> Callable[[Builder], Stored] | None:
     """The kernel for `output`, which is made elementwise from `reductions` along the same axes."""
     assert isinstance(builder, WebGpuBuilder)
-    slots = {value: Slot(value.shape) for value in reductions}
+    slots = {value: Slot(value.extents) for value in reductions}
     known: dict[Value, Operand] = dict(slots)
     statistics = [
         _Statistic(value.op.combine, expression(value.inputs[0], known), slots[value])
         for value in reductions
         if isinstance(value.op, nodes.Reduce)
     ]
-    reading, shape = reading_layout(builder, statistics[0].source), reductions[0].shape
+    reading, shape = reading_layout(builder, statistics[0].source), reductions[0].extents
     if reading.parts > 1 or shape == reading.shape or not math.prod(reading.shape):
         return None
     most_threads = min(
@@ -159,7 +164,9 @@ def statistics_kernel(
 
     def kernel(builder: Builder) -> Stored:
         assert isinstance(builder, WebGpuBuilder)
-        result = builder.allocate(builder.layout(output.shape, reading.lanes, order=reading.order))
+        result = builder.allocate(
+            builder.layout(output.extents, reading.lanes, order=reading.order)
+        )
         builder.dispatch(result, label, lines.grid(result.layout), write)
         return result
 

@@ -12,7 +12,6 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from glconv.boxes import ceil_div
 from glconv.lowering.coordinates import Coordinates, inside
 from glconv.lowering.kernels import taps
 from glconv.lowering.kernels.contraction import Contraction, StoredWeights
@@ -21,6 +20,10 @@ from glconv.schedule.tuning import Schedule
 from glconv.shader import ZERO, Condition, Expr, Index
 from glconv.shader.expressions import ZEROS, Name, total_of
 from glconv.shader.statements import BARRIER
+from glconv.sizes.extents import (
+    product,
+    steps_over,
+)
 from glconv.webgpu.compute import ComputeShader
 
 
@@ -99,7 +102,7 @@ class TiledSum:
         self._weights = weights
         self._memory = shader.workgroup_array("tile", "tile", tile.memory)
         self._across, self._along = shader.divide(shader.thread, tile.along, ("across", "along"))
-        self._terms = math.prod(contraction.window.kernel) * contraction.slices
+        self._terms = product((*contraction.window.kernel, contraction.slices))
 
     def _vector(self, slice: Index, pixel: Index) -> Coordinates:
         """A vector of the output, by its place in the tile."""
@@ -184,13 +187,13 @@ class TiledSum:
     def totals(self) -> Iterator[tuple[Coordinates, Expr]]:
         """Write the whole sum, and give each of this thread's vectors with its total."""
         shader, tile = self._shader, self._tile
-        steps = ceil_div(self._terms, tile.step)
+        steps = steps_over(self._terms, tile.step)
         sums = [
             [shader.declare("sum", ZEROS) for _ in range(tile.slices)] for _ in range(tile.rows)
         ]
         # Each step's loads start a step early, so that they arrive while the threads multiply.
         loaded = [shader.declare("loaded", copy.value) for copy in self._copies(ZERO)]
-        with shader.loops(["step"], [range(steps)]) as (step,):
+        with shader.loops(["step"], [range(steps)], ends={0: steps}) as (step,):
             copies = self._copies(step)
             for value, copy in zip(loaded, copies, strict=True):
                 with shader.where_holds(copy.is_wanted):

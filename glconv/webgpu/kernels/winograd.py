@@ -17,7 +17,7 @@ from functools import partial, reduce
 import numpy as np
 
 from glconv.arrays import Array, Shape
-from glconv.boxes import ceil_div, cover, format_shape, on_axis
+from glconv.boxes import ceil_div, format_shape, on_axis
 from glconv.graph.nodes import Conv, Window
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import Coordinates, box_from, inside
@@ -31,6 +31,11 @@ from glconv.lowering.kernels.winograd_points import TILE, TRANSFORMS, is_doubtfu
 from glconv.lowering.operands import Operand, Stored, Vectors
 from glconv.shader import ZERO, Expr, Index
 from glconv.shader.expressions import ZEROS, builtin
+from glconv.sizes.extents import (
+    covering,
+    in_room,
+    part_in,
+)
 from glconv.webgpu.builder import WebGpuBuilder
 from glconv.webgpu.compute import ComputeShader
 from glconv.webgpu.grids import BoxRegion, Grid, Run
@@ -56,7 +61,7 @@ Mix = Callable[[KernelShader, Array, Index, Sequence[Expr]], Expr]
 def _product(direct: Contraction, rows: int) -> Contraction:
     """The matrix products for some rows of the output, on operands that have only shapes."""
     batch, _, outputs, _, columns = direct.shape
-    tiles, outputs = cover((rows, columns), (TILE, TILE)), 4 * ceil_div(outputs, 4)
+    tiles, outputs = covering((rows, columns), (TILE, TILE)), 4 * ceil_div(outputs, 4)
     points = Operand((batch, _POINTS, direct.depth, *tiles))
     filters = Operand((1, _POINTS, outputs, 1, 1, direct.depth))
     shape = (batch, _POINTS, outputs, *tiles)
@@ -118,7 +123,10 @@ def _transform_inputs(
         batch, _, slice, *tile = vectors[0]
 
         def pixel(*steps: int) -> Expr:
-            at = [c * TILE + step - pad for c, step, pad in zip(tile, steps, before, strict=True)]
+            at = [
+                c * TILE + step - shader.size(pad)
+                for c, step, pad in zip(tile, steps, before, strict=True)
+            ]
             value = inputs.fetch(shader, (batch, ZERO, slice, *at))
             return shader.select(inside(shader, at, image), value, ZEROS)
 
@@ -219,7 +227,7 @@ def _winograd(
     *outer, _, columns = layout.part_spans(0)
     grid = Grid(_COLUMN, (Run(layout.order, _THREADS),))
     for rows in bands:
-        product = _product(direct, len(rows))
+        product = _product(direct, in_room(part_in(rows, direct.shape[-2]), len(rows)))
         points = _transform_inputs(wide, direct, inputs, product.x.shape, rows.start)
         products = contract(
             wide, replace(product, x=points, weight=filters), Epilogue(product.shape)

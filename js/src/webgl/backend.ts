@@ -63,6 +63,7 @@ class WebGLBackend implements Backend {
   begin(variant: Variant): Job {
     const resources = this.#begin();
     resources.alarms.check();
+    resources.fill(variant);
     return new WebGLJob(resources, this.#transfers, variant, this.#sizesCanvas);
   }
 

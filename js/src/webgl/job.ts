@@ -44,7 +44,14 @@ export class WebGLJob implements Job {
       // This device can fill a float32 texture only from JavaScript.
       this.feedArray(port, storage.readNow());
     } else {
-      this.#enter(port.tensor, new Map(textures.map((id, part) => [id, storage.textures[part]])));
+      const given: Swaps = new Map();
+      for (const [part, id] of textures.entries()) {
+        const texture = storage.textures[part];
+        // Where sizes are open, the output that made it may have had another room.
+        if (texture.spec.height === this.#resources.specs[id].height) given.set(id, texture);
+        else this.#resources.texture(id).copyRows(texture);
+      }
+      this.#enter(port.tensor, given);
     }
   }
 
@@ -109,8 +116,9 @@ export class WebGLJob implements Job {
   }
 
   toTexture({ image }: Required<Output>, settings: number[]): WebGLTexture {
+    const { handle } = this.#resources.picture(image.texture, image.width, image.height);
     this.#resources.draw(image.passes, this.#swaps, settings);
-    return this.#resources.texture(image.texture).handle;
+    return handle;
   }
 
   toCanvas({ image }: Required<Output>): void {

@@ -2,10 +2,11 @@
 
 import { cached } from "../caches.ts";
 import { fail, UnmetNeed } from "../errors.ts";
+import { contentsOf } from "../formulas.ts";
 import { valuesOf } from "../recipes.ts";
 import { Alarms } from "./alarms.ts";
 import { type GL, isWebGL2, resetState } from "./context.ts";
-import type { Manifest, Pass, Profile } from "./manifest.ts";
+import type { Manifest, Pass, Profile, Variant } from "./manifest.ts";
 import { Programs } from "./programs.ts";
 import { type Sampled, Texture } from "./texture.ts";
 
@@ -18,14 +19,17 @@ export class Resources {
   readonly programs: Programs;
   readonly alarms: Alarms;
   readonly #profile: Profile;
-  readonly #specs: Manifest["textures"];
+  readonly specs: Manifest["textures"];
   readonly #recipes: Manifest["recipes"];
   readonly #weights: ArrayBuffer[];
   readonly #textures = new Map<number, Texture>();
   /** Textures that tensors have handed back, by the number of the texture that they are like. */
   readonly #spareTextures = new Map<number, Texture[]>();
-  readonly #uniforms = new Map<Pass, Float32Array>();
+  readonly #uniforms = new WeakMap<number[], Float32Array>();
+  readonly #made = new Set<Texture>();
   readonly #deletions: (() => void)[] = [];
+  /** The variant whose tables the textures hold. */
+  #filledFor?: Variant;
   #bindTriangle?: () => void;
   /** Why these objects can no longer be used. */
   #end?: string;
@@ -36,7 +40,7 @@ export class Resources {
     this.programs = new Programs(gl, manifest.programs, (need) => this.refuse(need));
     this.alarms = new Alarms(gl);
     this.#profile = profile;
-    this.#specs = manifest.textures;
+    this.specs = manifest.textures;
     this.#recipes = manifest.recipes;
     this.#weights = weights;
   }
@@ -72,6 +76,29 @@ export class Resources {
     });
   }
 
+  /** Texture `id`, which holds a picture. It is made anew for another size. */
+  picture(id: number, width: number, height: number): Texture {
+    const old = this.texture(id);
+    if (old.spec.width === width && old.spec.height === height) return old;
+    old.dispose();
+    this.#made.delete(old);
+    this.#textures.set(id, this.#createTexture(id, { width, height }));
+    return this.texture(id);
+  }
+
+  /** Writes the tables that follow the open sizes, if those have changed. */
+  fill(variant: Variant): void {
+    if (variant === this.#filledFor) return;
+    for (const fill of variant.fills ?? []) {
+      const [texture, values] = [this.texture(fill.storage), contentsOf(variant, fill)];
+      const row = 4 * texture.spec.width;
+      const rows = new Float32Array(Math.ceil(values.length / row) * row);
+      rows.set(values);
+      texture.write(rows.buffer, 0, rows.length);
+    }
+    this.#filledFor = variant;
+  }
+
   /** A texture like number `id` that nothing else uses until `giveBack`. */
   borrow(id: number): Texture {
     return this.#spareTextures.get(id)?.pop() ?? this.#createTexture(id);
@@ -92,6 +119,7 @@ export class Resources {
     const { gl } = this;
     const find = (id: number) => swaps?.get(id) ?? this.texture(id);
     for (const pass of passes) {
+      if (pass.region?.[3] === 0) continue;
       const program = this.programs.get(pass);
       if (pass.target === null) gl.bindFramebuffer(gl.FRAMEBUFFER, null);
       else (find(pass.target) as Texture).bindAsTarget(pass.layers);
@@ -103,7 +131,7 @@ export class Resources {
       }
       gl.useProgram(program.handle);
       if (program.uniforms) {
-        const values = cached(this.#uniforms, pass, () => new Float32Array(pass.uniforms));
+        const values = cached(this.#uniforms, pass.uniforms, () => new Float32Array(pass.uniforms));
         gl.uniform4fv(program.uniforms, values);
       }
       if (program.settings && settings) gl.uniform4fv(program.settings, settings);
@@ -135,12 +163,13 @@ export class Resources {
     this.#end = "the model is disposed";
     this.programs.dispose();
     this.alarms.dispose();
+    for (const texture of this.#made) texture.dispose();
     for (const deletion of this.#deletions.splice(0)) deletion();
   }
 
-  #createTexture(id: number): Texture {
-    const texture = new Texture(this.gl, this.#specs[id]);
-    this.#deletions.push(() => texture.dispose());
+  #createTexture(id: number, size = {}): Texture {
+    const texture = new Texture(this.gl, { ...this.specs[id], ...size });
+    this.#made.add(texture);
     return texture;
   }
 

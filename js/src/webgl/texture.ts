@@ -43,10 +43,12 @@ export class Texture implements Sampled {
     else gl.texImage2D(kind, 0, gl.RGBA, width || 3, height || 3, 0, gl.RGBA, this.#type, null);
   }
 
-  /** Fills the texture with the floats, or half floats, that start at `offset` bytes. */
-  write(contents: ArrayBufferLike, offset = 0): void {
+  /** Fills the texture with the floats, or half floats, that start at `offset` bytes.
+   * If there are only `count` of them, they fill its first rows. */
+  write(contents: ArrayBufferLike, offset = 0, count = Infinity): void {
     const gl = this.#gl;
-    const { width, height, layers, format } = this.spec;
+    const { width, layers, format } = this.spec;
+    const height = Math.min(this.spec.height, count / (4 * width * layers));
     const data = new (format === "RGBA16F" ? Uint16Array : Float32Array)(
       contents as ArrayBuffer,
       offset,
@@ -57,6 +59,14 @@ export class Texture implements Sampled {
     } else {
       gl.texSubImage2D(this.kind, 0, 0, 0, width, height, gl.RGBA, this.#type, data);
     }
+  }
+
+  /** Copies the rows that another texture of this width has in common with this one. */
+  copyRows(source: Texture): void {
+    const [gl, rows] = [this.#gl, Math.min(this.spec.height, source.spec.height)];
+    source.bindAsTarget(1);
+    gl.bindTexture(this.kind, this.handle);
+    gl.copyTexSubImage2D(this.kind, 0, 0, 0, 0, 0, this.spec.width, rows);
   }
 
   /** Makes the texture a copy of a picture. False if the context cannot. */

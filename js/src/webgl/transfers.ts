@@ -13,7 +13,7 @@ const VIEWS = { FLOAT: Float32Array, UNSIGNED_INT: Uint32Array, UNSIGNED_BYTE: U
 export class Transfers {
   readonly #resources: Resources;
   /** Pixel buffers that no readback is using. */
-  readonly #spareBuffers = new Map<Readback, WebGLBuffer[]>();
+  readonly #spareBuffers = new Map<number[], WebGLBuffer[]>();
 
   constructor(resources: Resources) {
     this.#resources = resources;
@@ -24,7 +24,8 @@ export class Transfers {
     if (!textures.length) return;
     const { buffer, byteOffset, byteLength } = placementOf(transfer).pack(values);
     for (const [part, id] of textures.entries()) {
-      this.#resources.texture(id).write(buffer, byteOffset + (part * byteLength) / textures.length);
+      const bytes = byteLength / textures.length;
+      this.#resources.texture(id).write(buffer, byteOffset + part * bytes, bytes / 4);
     }
   }
 
@@ -33,7 +34,7 @@ export class Transfers {
     const { gl } = this.#resources;
     if (!isWebGL2(gl) || !textures.length) return this.readNow(readback, textures);
     const texels = placementOf(readback).staging;
-    const spares = cached(this.#spareBuffers, readback, (): WebGLBuffer[] => []);
+    const spares = cached(this.#spareBuffers, readback.textures, (): WebGLBuffer[] => []);
     const buffer = spares.pop() ?? this.#resources.createBuffer();
     gl.bindBuffer(gl.PIXEL_PACK_BUFFER, buffer);
     gl.bufferData(gl.PIXEL_PACK_BUFFER, texels.byteLength, gl.STREAM_READ);
@@ -85,8 +86,9 @@ export class Transfers {
   ): void {
     const { gl } = this.#resources;
     for (const [part, texture] of textures.entries()) {
-      const { width, height, layers } = texture.spec;
+      const { width, layers } = texture.spec;
       const layerBytes = (4 * length) / textures.length / layers;
+      const height = layerBytes / (4 * width * VIEWS[type].BYTES_PER_ELEMENT);
       texture.bindAsTarget(layers);
       for (let layer = 0; layer < layers; layer++) {
         gl.readBuffer?.(gl.COLOR_ATTACHMENT0 + layer);

@@ -103,6 +103,7 @@ class WebGPUBackend implements Backend {
 
   begin(variant: Variant, isAwaited: boolean): Job {
     this.#resources.check();
+    this.#resources.fill(variant);
     return new WebGPUJob(this.#resources, this.#screen, variant, isAwaited);
   }
 
@@ -126,6 +127,7 @@ class WebGPUBackend implements Backend {
     device.pushErrorScope("out-of-memory");
     const commands = new Commands(device);
     for (const variant of this.#profile.variants) {
+      resources.fill(variant);
       resources.dispatch(commands, variant.passes, undefined, true);
       for (const { array, image } of portsOf(variant)) {
         for (const id of array.buffers) resources.buffer(id);

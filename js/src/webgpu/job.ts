@@ -48,7 +48,8 @@ export class WebGPUJob implements Job {
 
   feedTensor({ array }: Input, { buffers }: BufferStorage): void {
     for (const [part, buffer] of this.#buffersOf(array).entries()) {
-      this.#commands.encoder.copyBufferToBuffer(buffers[part], 0, buffer, 0, partBytes(array));
+      const bytes = Math.min(partBytes(array), buffers[part].size);
+      this.#commands.encoder.copyBufferToBuffer(buffers[part], 0, buffer, 0, bytes);
     }
     this.#resources.dispatch(this.#commands, array.passes);
   }

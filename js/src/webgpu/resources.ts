@@ -2,11 +2,12 @@
 
 import { cached } from "../caches.ts";
 import { fail } from "../errors.ts";
+import { contentsOf } from "../formulas.ts";
 import { valuesOf } from "../recipes.ts";
 import type { Commands } from "./commands.ts";
 import { BufferUsage, TextureUsage } from "./flags.ts";
 import { asHalves } from "./halves.ts";
-import type { Imaging, Manifest, Pass } from "./manifest.ts";
+import type { Imaging, Manifest, Pass, Variant } from "./manifest.ts";
 import { layoutEntry, withModule } from "./pipelines.ts";
 import { Poller } from "./poller.ts";
 
@@ -26,12 +27,14 @@ export class Resources {
   readonly #weights: ArrayBuffer[];
   readonly #pipelines = new Map<number, GPUComputePipeline>();
   readonly #buffers = new Map<number, GPUBuffer>();
-  readonly #textures = new Map<Imaging, GPUTexture>();
+  readonly #textures = new Map<object, GPUTexture>();
   /** A pass's bind group, and the texture that is in it. */
-  readonly #groups = new Map<Pass, [GPUBindGroup, GPUTexture | undefined]>();
+  readonly #groups = new Map<Pass["bindings"], [GPUBindGroup, GPUTexture | undefined]>();
   /** Buffers that tensors and readbacks have handed back, by their usage and size. */
   readonly #spares = new Map<string, GPUBuffer[]>();
   readonly #made: GPUBuffer[] = [];
+  /** The variant whose tables and parameters the buffers hold. */
+  #filledFor?: Variant;
   /** Why these objects can no longer be used. */
   #end?: string;
 
@@ -79,6 +82,15 @@ export class Resources {
     });
   }
 
+  /** Writes the tables and parameters that follow the open sizes, if those have changed. */
+  fill(variant: Variant): void {
+    if (variant === this.#filledFor) return;
+    for (const fill of variant.fills ?? []) {
+      this.device.queue.writeBuffer(this.buffer(fill.storage), 0, contentsOf(variant, fill));
+    }
+    this.#filledFor = variant;
+  }
+
   /** A buffer that nothing else uses until `giveBack`. */
   borrow(size: number, isReadable: boolean): GPUBuffer {
     const usage = isReadable ? READABLE : ON_DEVICE;
@@ -90,8 +102,9 @@ export class Resources {
   }
 
   /** The RGBA8 texture of an input's or an output's image. It is made anew for another size. */
-  texture(image: Imaging, [width, height]: number[]): GPUTexture {
-    const old = this.#textures.get(image);
+  texture(image: Imaging & { axes?: number[] }, [width, height]: number[]): GPUTexture {
+    const key = image.axes ?? image; // All the sizes of an open variant share that list.
+    const old = this.#textures.get(key);
     if (old?.width === width && old.height === height) return old;
     old?.destroy();
     const texture = this.device.createTexture({
@@ -104,13 +117,14 @@ export class Resources {
         TextureUsage.STORAGE_BINDING |
         TextureUsage.RENDER_ATTACHMENT,
     });
-    this.#textures.set(image, texture);
+    this.#textures.set(key, texture);
     return texture;
   }
 
   /** With `isTrial`, each pass runs one workgroup: enough for the driver to finish compiling. */
   dispatch(commands: Commands, passes: Pass[], texture?: GPUTexture, isTrial = false): void {
     for (const pass of passes) {
+      if (!pass.workgroups) continue;
       const pipeline = this.#pipelines.get(pass.pipeline) as GPUComputePipeline;
       const { compute } = commands;
       compute.setPipeline(pipeline);
@@ -127,7 +141,7 @@ export class Resources {
   }
 
   #group(pass: Pass, pipeline: GPUComputePipeline, texture?: GPUTexture): GPUBindGroup {
-    const [known, itsTexture] = this.#groups.get(pass) ?? [];
+    const [known, itsTexture] = this.#groups.get(pass.bindings) ?? [];
     if (known && itsTexture === texture) return known;
     const group = this.device.createBindGroup({
       layout: pipeline.getBindGroupLayout(0),
@@ -137,7 +151,7 @@ export class Resources {
           id === "texture" ? (texture as GPUTexture).createView() : { buffer: this.buffer(id) },
       })),
     });
-    this.#groups.set(pass, [group, texture]);
+    this.#groups.set(pass.bindings, [group, texture]);
     return group;
   }
 

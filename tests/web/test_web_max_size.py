@@ -1,6 +1,7 @@
 """With `max_size`, one bundle gives onnxruntime's result at every size, whole or in tiles."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -8,8 +9,8 @@ import pytest
 from PIL import Image
 
 import glconv
-from tests.anysize.test_network import STYLE
 from tests.onnx.models import parse
+from tests.sizes.networks import STYLE
 from tests.support import assert_close, normal
 from tests.web.site import manifest_of
 
@@ -84,6 +85,10 @@ def test_arrays_of_any_size_have_no_seams(site, upscaler, name):
 @pytest.mark.parametrize("name", PROFILES)
 def test_a_photo_runs_at_its_own_size_to_a_canvas_with_progress(site, upscaler, name):
     site.add(upscaler.folder, "net")
+    assert_draws_photos(site, name)
+
+
+def assert_draws_photos(site, name):
     pixels = np.random.default_rng(0).integers(0, 256, (53, 75, 3), np.uint8)
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
     site.files["photo.png"] = file.getvalue()
@@ -116,6 +121,16 @@ def test_a_photo_runs_at_its_own_size_to_a_canvas_with_progress(site, upscaler, 
     assert_close(found["points"], [[22, 4], [37.5, 0]])
 
 
+@pytest.mark.parametrize("name", ["webgl2", "webgpu"])
+def test_a_bundle_of_format_version_2_runs_whole_and_in_tiles(site, upscaler, name):
+    site.add(upscaler.folder, "net")
+    site.add(Path(__file__).with_name("version2_max_size"), "net")
+    arrays = [normal(1, *size, 3) for size in [(17, 30), (50, 77)]]
+    for x, (actual,) in zip(arrays, run_on_arrays(site, name, arrays), strict=True):
+        assert_close(actual, in_onnxruntime(UPSCALER, x)[0])
+    assert_draws_photos(site, name)
+
+
 def test_what_a_page_cannot_do_is_refused(site, upscaler, style):
     site.add(upscaler.folder, "net")
     site.add(style.folder, "style")
@@ -133,22 +148,22 @@ def test_what_a_page_cannot_do_is_refused(site, upscaler, style):
                 model.run({ x: image }, { to: "tensor" }),
                 model.run({ x: image }, { onProgress: stop }),
                 model.run({}),
-                style.run({ x: image }),
-                style.run({ x: new ImageData(1, 20) }),
-                load("net", { gl: context() }),
+                style.run({ x: { data: image, shape: [1, 3, 70, 90] } }),
+                style.run({ x: { data: image, shape: [1, 3, 41, 9] } }),
+                (await load("net", { gl: context() })).run({ x: image }, { to: "canvas" }),
             ].map(refusal),
         ]);"""
     )
     causes = [
         "a later run took the canvas",
-        "pass { data, shape }",
-        "an array of shape [1,2,3,3]",
+        "Pass { data, shape }",
+        "not 12 values [1,2,3,3]",
         "only to array or canvas",
         "stopped",
         "input x is missing",
-        "to 50 by 40. It cannot run in tiles, as layer",
-        "the image is 1 by 20, but the model takes",
-        "cannot use gl",
+        "It cannot run in tiles, as layer",
+        "the model takes x[2] = 1..40",
+        "in tiles, y can go only to array",
     ]
     assert [m for m, cause in zip(messages, causes, strict=True) if cause not in m] == []
 
@@ -182,7 +197,7 @@ def test_rounded_weights_leave_positions_whole(site, tmp_path):
 @pytest.mark.parametrize(
     ("shapes", "options", "cause"),
     [
-        ([(1, 3, 8, 8)], {}, "height and width are open"),
+        ([(1, 3, 8, 8)], {}, "height or width is open"),
         (None, {}, r"shapes= such as"),
         ([(1, None, None, None)], {}, "opens only a height and a width"),
         ([(1, 3, None, None)], {"shapes": [(1, 3, 8, 8)]}, "not both"),
@@ -201,7 +216,7 @@ def test_an_image_is_not_resized_to_a_shape_that_the_model_cannot_take(site, ups
     site.add(upscaler.folder, "net")
     script = """const model = await load("net");
         return refusal(model.run({ x: { data: new ImageData(3, 2), shape } }));"""
-    assert "the shape of x is [1,?,?,3]" in site.run(script, shape=shape)
+    assert "the model takes x [1,?,?,3]" in site.run(script, shape=shape)
 
 
 @pytest.mark.parametrize("name", ["webgl2", "webgpu"])
