@@ -187,6 +187,7 @@ def test_export_for_any_size_says_which_sizes_run(cli):
     save_identity("n, 3, h, w")
     found = cli.json("export", "same.onnx", "site", "--max-size", "20", "30")
     assert found["sizes_taken"] == "the model takes x[2] = 1..16384; x[3] = 1..16384"
+    assert found["variants"][0]["shapes"] == {"x": [1, 3, 20, 30]}
 
 
 def test_a_shape_may_have_ranges(cli):
@@ -198,7 +199,6 @@ def test_a_shape_may_have_ranges(cli):
     Image.new("RGB", (45, 16)).save("line.png")
     cli("run", "same.onnx", "line.png", *lines, "-o", "line.npy")
     assert np.load("line.npy").shape == (1, 3, 8, 24)
-    assert found["variants"][0]["shapes"] == {"x": [1, 3, 20, 30]}
 
 
 def test_the_tolerance_decides_which_weights_are_rounded(cli):
