@@ -15,6 +15,7 @@ from glconv.frontend.builders import integers
 from glconv.frontend.model_file import Node
 from glconv.frontend.networks import fits_shaders
 from glconv.frontend.registry import Call, Evaluator, Operator, OperatorTable
+from glconv.frontend.sequences import SEQUENCE, check_no_sequences
 from glconv.frontend.shape_arithmetic import as_value, in_type, numbers_in
 from glconv.graph import Graph, Value, build, counts, nodes
 from glconv.graph.checks import exactly
@@ -55,6 +56,8 @@ def _fold(tensor: _Tensor) -> Array:
 
 def _folded(tensor: _Tensor) -> _Tensor:
     """Weights keep their origin, unless their type rounds or wraps what it gives."""
+    if tensor.dtype == SEQUENCE:
+        return tensor
     array, source = _fold(tensor), build.array_of(tensor.value)
     keeps_values = array.dtype in (np.float32, np.float64) or source is array
     if not keeps_values or any(map(counts.counts_in, Graph([], {"": tensor.value}).values)):
@@ -127,7 +130,8 @@ class Conversion:
             name: self._operand(name) if self.known(name) is not None else self._whole(name, True)
             for name in outputs
         }
-        return counts.at_capacity(Graph(self._inputs, values)).name_values()
+        check_no_sequences(graph := Graph(self._inputs, values))
+        return counts.at_capacity(graph).name_values()
 
     def _tensor(self, name: str) -> _Tensor:
         if name not in self._tensors:

@@ -56,7 +56,10 @@ def _unroll(conversion: Conversion, node: Node, loop: Loop, body: Sequence[Node]
     values = loop.initial
     for _ in range(MAX_ROUNDS + 1):
         conversion.copy(values, loop.variables)
-        for position in range(len(body)):
+        for position, member in enumerate(body):
+            is_guarded = (loop.condition, True) in member.guards
+            if is_guarded and not conversion.is_settled(loop.condition):
+                break
             add_node(conversion, body, position)
         if not conversion.is_settled(loop.condition):
             raise UnsupportedError(f"{node}: its condition depends on the data")

@@ -12,7 +12,16 @@ from glconv.errors import UnsupportedError
 from glconv.frontend.model_file import Node
 from glconv.frontend.registry import Evaluator
 
-_NEVER_FOLDED = ("Random", "Bernoulli", "Multinomial", "Loop", "Scan", "SequenceMap")
+_NEVER_FOLDED = (
+    "Random",
+    "Bernoulli",
+    "Multinomial",
+    "Loop",
+    "Scan",
+    "Sequence",
+    "SplitToSequence",
+    "ConcatFromSequence",
+)
 
 
 class OnnxEvaluator(Evaluator):

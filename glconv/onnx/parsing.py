@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 
 from glconv.arrays import Array
 from glconv.errors import ModelError, UnsupportedError
+from glconv.frontend.loops import Loop
 from glconv.frontend.model_file import Guards, Node
 from glconv.frontend.networks import TensorInfo
 from glconv.graph.graph import check_nodes
@@ -59,7 +60,7 @@ def describe(value: onnx.ValueInfoProto) -> TensorInfo:
 
 
 class Parsed:
-    """A model's nodes and constants. The branches of an If lie among the other nodes."""
+    """A model's nodes and constants. Branches and the bodies of loops lie among the other nodes."""
 
     def __init__(self, model: onnx.ModelProto, path: Path | None) -> None:
         self._path = path
@@ -91,7 +92,10 @@ class Parsed:
                     branch = node.attributes.pop(key, onnx.GraphProto())
                     inner = (*guards, (node.inputs[0], taken))
                     node.inputs += self._add_branch(branch, names, inner)
-            self.nodes.append(node)
+            if node.operator == "Loop" and node.roles is not None:
+                self._add_loop(node, names)
+            else:
+                self.nodes.append(node)
 
     def _add_branch(
         self, graph: onnx.GraphProto, names: Mapping[str, str], guards: Guards
@@ -102,6 +106,54 @@ class Parsed:
         self._count += 1
         self._add_graph(graph, names, guards)
         return _renamed((output.name for output in graph.output), names)
+
+    def _add_loop(self, node: Node, names: Mapping[str, str]) -> None:
+        """Its variables are the round's number, its condition, the carried values, and a sequence
+        for each output that lists a value from every round.
+        """
+        body, prefix = node.attributes.pop("body", onnx.GraphProto()), f"loop_{self._count}/"
+        most, goes_on, *carried = [*node.inputs, "", ""][: max(len(node.inputs), 2)]
+        inputs = [text(x.name) for x in body.input]
+        listed = len(body.output) - 1 - len(carried)
+        if len(inputs) != 2 + len(carried) or listed < 0 or node.outputs[len(body.output) - 1 :]:
+            raise ModelError(f"the body of {node} does not fit its inputs and outputs")
+
+        def add(operator: str, *sources: str, guards: Guards = node.guards, **options: int) -> str:
+            name = f"{prefix}{len(self.nodes)}"
+            self.nodes.append(
+                Node(operator, node.name, [*sources], [name], options, self._opset, guards=guards)
+            )
+            return name
+
+        zero, one, always = (prefix + name for name in ("zero", "one", "always"))
+        self.constants |= {zero: np.array(0, "i8"), one: np.array(1, "i8"), always: np.array(True)}
+        initial = [
+            zero,
+            goes_on or always,
+            *carried,
+            *(add("SequenceEmpty") for _ in range(listed)),
+        ]
+        variables = [add("Identity", name) for name in initial]
+        number, condition = variables[:2]
+        if most:
+            is_due = add("Less", number, most)
+            condition = add("And", is_due, condition) if goes_on else is_due
+        inner, lists = (*node.guards, (condition, True)), variables[len(inputs) :]
+        results = self._add_branch(
+            body, {**names, **dict(zip(inputs, variables, strict=False))}, inner
+        )
+        following = [add("Add", number, one, guards=inner), *results[: len(inputs) - 1]]
+        for sequence, item in zip(lists, results[len(inputs) - 1 :], strict=True):
+            following.append(add("SequenceInsert", sequence, item, guards=inner))
+        finals = [f"{name}/last" for name in variables]
+        loop = Loop(condition, initial, variables, following)
+        self.nodes.append(loop.node("Loop", node.name, list(finals), node.guards))
+        for position, name in enumerate(node.outputs):
+            if position < len(carried):
+                add("Identity", finals[2 + position])
+            else:
+                add("ConcatFromSequence", finals[2 + position], axis=0, new_axis=1)
+            self.nodes[-1].outputs = [name]
 
     def _node(self, proto: onnx.NodeProto, names: Mapping[str, str], guards: Guards) -> Node:
         domain = "" if proto.domain in _STANDARD else f"{text(proto.domain)}."

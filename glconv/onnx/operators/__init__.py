@@ -19,6 +19,7 @@ from glconv.onnx.operators import (
     reductions,
     regions,
     resize,
+    sequences,
     shapes,
     windows,
 )
@@ -44,6 +45,7 @@ __all__ = [
     "reductions",
     "regions",
     "resize",
+    "sequences",
     "shapes",
     "windows",
 ]
