@@ -48,7 +48,12 @@ def _fit(job: Job, profile: Profile) -> dict[str, Any]:
 
 
 def _port(info: TensorInfo) -> dict[str, Any]:
-    return {"name": info.name, "shape": info.shape, "dtype": info.dtype}
+    port = {"name": info.name, "shape": info.shape, "dtype": info.dtype}
+    if info.signature_name:
+        port["signature_name"] = info.signature_name
+    return (
+        port if info.scale is None else {**port, "scale": info.scale, "zero_point": info.zero_point}
+    )
 
 
 def _model(job: Job) -> dict[str, Any]:
@@ -80,6 +85,12 @@ def _print_model(model: dict[str, Any]) -> None:
         for p in model[f"{kind}s"]
     ]
     terminal.print_table(Table(("", "name", "type", "shape", "compiled as"), ports))
+    for port in (*model["inputs"], *model["outputs"]):
+        if "signature_name" in port:
+            terminal.print_text(f"{port['name']}: the signature calls it {port['signature_name']}")
+        if "scale" in port:
+            steps = f"scale {port['scale']:.6g}, zero point {port['zero_point']}"
+            terminal.print_text(f"{port['name']}: {steps}")
     for name, text in model["preprocessing"].items():
         terminal.print_text(f"{name}: {text}\n")
     fits: list[tuple[object, ...]] = [

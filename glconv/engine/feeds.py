@@ -12,7 +12,7 @@ from glconv.arrays import Array, as_array
 from glconv.engine.ranges import is_single
 from glconv.engine.tensors import Argument, Tensor, as_argument
 from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
-from glconv.frontend.networks import TensorInfo
+from glconv.frontend.networks import TensorInfo, by_own_names
 from glconv.graph import Graph, Value, build
 from glconv.limits import MAX_OPEN_VALUES, check_shape
 from glconv.ops.arguments import integer
@@ -25,7 +25,7 @@ def checked_feeds(infos: Sequence[TensorInfo], inputs: Sequence[Any]) -> Feeds:
     """A call's inputs, given in order or as one mapping, checked and by name."""
     names = [info.name for info in infos]
     if len(inputs) == 1 and isinstance(inputs[0], Mapping):
-        given = inputs[0]
+        given = by_own_names(infos, inputs[0])
         if given.keys() != set(names):
             raise ArgumentError(f"the model's inputs are {names}, but the feed has {[*given]}")
     elif len(inputs) == len(names):

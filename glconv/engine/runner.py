@@ -28,7 +28,14 @@ from glconv.engine.tiling import Tiling
 from glconv.engine.variants import Sizes, Variant, Variants
 from glconv.errors import ArgumentError, ArgumentTypeError
 from glconv.frontend.imported import ImportedNetwork
-from glconv.frontend.networks import CACHED_SIZES, Network, TensorInfo, shapes_by_name
+from glconv.frontend.networks import (
+    CACHED_SIZES,
+    Network,
+    TensorInfo,
+    by_own_names,
+    own_name,
+    shapes_by_name,
+)
 from glconv.graph import Graph, Value
 from glconv.graph.counts import real_part
 from glconv.schedule.tuning import TuningLike, as_tuning
@@ -310,6 +317,7 @@ class Runner:
         if not named and (outputs := self._run_again(inputs)):
             return tuple(outputs) if len(outputs) > 1 else outputs[0]
         if named:
+            named = by_own_names(self._inputs, named)
             names = [info.name for info in self._inputs if info.name not in named]
             if len(inputs) > len(names):
                 raise ArgumentTypeError(f"beside {[*named]}, the model takes only {names}")
@@ -331,11 +339,12 @@ class Runner:
             )
         model = self.taking([input_feed])
         results = model._run(model.feeds([input_feed]))
-        if isinstance(output_names, str) or not results.keys() >= set(output_names or ()):
+        names = [own_name(self.network.outputs, name) for name in output_names or results]
+        if isinstance(output_names, str) or not results.keys() >= set(names):
             raise ArgumentError(
                 f"output_names must list some of {[*results]}, not {output_names!r}"
             )
-        return [results[name] for name in output_names or results]
+        return [results[name] for name in names]
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{info.name}: {info.shape or '?'}" for info in self._inputs)

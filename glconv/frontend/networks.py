@@ -53,6 +53,8 @@ class TensorInfo:
     scale: float | None = None
     """Of a quantised tensor: a whole number `q` stands for `(q - zero_point) * scale`."""
     zero_point: int = 0
+    signature_name: str | None = None
+    """What a TFLite file's signature calls it. That serves wherever `name` does."""
     preprocessing: Preprocessing | None = field(default=None, kw_only=True)
     """Of an input: how the model says that an image becomes it."""
     labels: Labels | None = field(default=None, kw_only=True)
@@ -139,6 +141,20 @@ class Network(Protocol):
         ...
 
 
+def own_name(infos: Sequence[TensorInfo], name: str) -> str:
+    """The name of the input or output that `name` stands for. An unknown one stays as it is."""
+    if any(info.name == name for info in infos):
+        return name
+    return next((info.name for info in infos if info.signature_name == name), name)
+
+
+def by_own_names(infos: Sequence[TensorInfo], given: Mapping[str, Any]) -> dict[str, Any]:
+    renamed = {own_name(infos, name): value for name, value in given.items()}
+    if len(renamed) < len(given):
+        raise ArgumentError(f"{[*given]} has both names of one input")
+    return renamed
+
+
 def shapes_by_name(inputs: Sequence[TensorInfo], shapes: Any) -> dict[str, Any]:
     """`shapes`, a mapping or a list in the inputs' order, by the inputs' names."""
     names = [info.name for info in inputs]
@@ -146,6 +162,7 @@ def shapes_by_name(inputs: Sequence[TensorInfo], shapes: Any) -> dict[str, Any]:
         if not is_sequence(shapes) or len(shapes) != len(names):
             raise ArgumentError(f"shapes must list one shape for each of {names}, not {shapes!r}")
         shapes = dict(zip(names, shapes, strict=True))
+    shapes = by_own_names(inputs, shapes)
     if unknown := [name for name in shapes if name not in names]:
         raise ArgumentError(f"shapes names {unknown}, but the inputs are {names}")
     if not all(map(is_sequence, shapes.values())):

@@ -12,12 +12,14 @@ from glconv.arrays import Array
 from glconv.errors import ModelError, UnsupportedError
 from glconv.frontend.loops import Loop
 from glconv.frontend.model_file import Guards, ModelFile, Node
+from glconv.frontend.networks import TensorInfo
 from glconv.graph.graph import check_nodes
 from glconv.limits import check_shape
 from glconv.tflite import tensors
 from glconv.tflite.options import builtin_attributes, custom_attributes
 from glconv.tflite.quantised import COPY, QuantisedTensors
 from glconv.tflite.schema import name_in, read_model, schema
+from glconv.tflite.signatures import signature_names
 from glconv.tflite.tensors import listed
 
 _MAX_DEPTH = 32
@@ -41,10 +43,17 @@ class Parser:
     def model_file(self) -> ModelFile:
         main = self._model.subgraphs[0]
         names = self._add_subgraph(main, "", None, ())
-        inputs, outputs = (
-            [tensors.describe(main.tensors[i], names[i]) for i in dict.fromkeys(listed(numbers))]
-            for numbers in (main.inputs, main.outputs)
-        )
+
+        def ports(side: str) -> list[TensorInfo]:
+            signed = signature_names(self._model, side)
+            return [
+                dataclasses.replace(
+                    tensors.describe(main.tensors[i], names[i]), signature_name=signed.get(i)
+                )
+                for i in dict.fromkeys(listed(getattr(main, side)))
+            ]
+
+        inputs, outputs = ports("inputs"), ports("outputs")
         if not outputs:
             raise ValueError("it has no outputs")
         return ModelFile(self.nodes, self.constants, inputs, outputs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-import tflite as schema  # type: ignore[import-untyped]
+import tflite as schema
 from flatbuffers.table import Table
 
 __all__ = ["Fields", "name_in", "read_model", "schema"]

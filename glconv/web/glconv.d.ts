@@ -112,6 +112,9 @@ export interface Port {
   readonly shape: readonly number[];
   /** Whether an image can feed it, or it can go to a texture or a canvas. */
   readonly isImage: boolean;
+  /** Of a quantised port: its whole number `q` stands for `(q - zeroPoint) * scale`. */
+  readonly scale?: number;
+  readonly zeroPoint?: number;
 }
 
 export interface Model {

@@ -261,3 +261,24 @@ def test_mediapipes_pooling_applies_its_activation(device):
     largest = image.reshape(1, 2, 2, 3, 2, 5).max((2, 4))
     y = glconv.compile(m.finish(pooled), device=device)(image)
     np.testing.assert_array_equal(y, largest.clip(0, 6))
+
+
+def test_the_names_of_the_signature_serve_too(device):
+    m, x = Builder(), normal(2, 5)
+    fed = m.input(x, name="serving_default_photo:0")
+    ports = {"photo": fed, "mask": m.op("LOGISTIC", [fed]), "depth": m.op("RELU", [fed])}
+    maps = [schema.TensorMapT(name, tensor.number) for name, tensor in ports.items()]
+    m.model.signatureDefs = [schema.SignatureDefT(maps[:1], maps[:0:-1], "serving_default")]
+    file = m.finish([ports["mask"], ports["depth"]])
+    model = glconv.compile(file, shapes={"photo": (2, 5)}, device=device)
+    assert [(y.name, y.signature_name) for y in model.get_outputs()] == [
+        ("t1", "mask"),
+        ("t2", "depth"),
+    ]
+    np.testing.assert_array_equal(model.run(["depth", "t2"], {"photo": x}), [x.clip(0)] * 2)
+    np.testing.assert_array_equal(model(photo=x)[1], x.clip(0))
+    with pytest.raises(glconv.ArgumentError, match="both names of one input"):
+        model({"photo": x, "serving_default_photo:0": x})
+    cut = glconv.compile(file, outputs=["depth"], device=device)
+    assert [y.name for y in cut.get_outputs()] == ["depth"]
+    np.testing.assert_array_equal(cut(x), x.clip(0))
