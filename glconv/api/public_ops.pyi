@@ -35,6 +35,27 @@ def add(a: HostArray, b: HostArray, *, device: DeviceLike = None) -> Array:
 @overload
 def add(a: _Any, b: _Any, *, device: DeviceLike = None) -> Tensor: ...
 @overload
+def affine_grid(
+    theta: HostArray,
+    size: Sequence[int],
+    align_corners: bool | None = None,
+    *,
+    device: DeviceLike = None,
+) -> Array:
+    """The grid with which `grid_sample` applies the matrices `theta`, (N, 2, 3) or (N, 3, 4).
+
+    `size` is that of the warped images: (N, C, H, W) or (N, C, D, H, W).
+    """
+
+@overload
+def affine_grid(
+    theta: _Any,
+    size: Sequence[int],
+    align_corners: bool | None = None,
+    *,
+    device: DeviceLike = None,
+) -> Tensor: ...
+@overload
 def amax(
     x: HostArray, dim: Ints | None = None, keepdim: bool = False, *, device: DeviceLike = None
 ) -> Array:
@@ -54,6 +75,22 @@ def amin(
 def amin(
     x: _Any, dim: Ints | None = None, keepdim: bool = False, *, device: DeviceLike = None
 ) -> Tensor: ...
+@overload
+def argmax(
+    x: HostArray, dim: int | None = None, keepdim: bool = False, *, device: DeviceLike = None
+) -> Array:
+    """The first position of the largest value along `dim`, or among all values in a row."""
+
+@overload
+def argmax(
+    x: _Any, dim: int | None = None, keepdim: bool = False, *, device: DeviceLike = None
+) -> Tensor: ...
+@overload
+def atan2(y: HostArray, x: HostArray, *, device: DeviceLike = None) -> Array:
+    """The angle of the point (x, y), from -pi to pi."""
+
+@overload
+def atan2(y: _Any, x: _Any, *, device: DeviceLike = None) -> Tensor: ...
 @overload
 def avg_pool2d(
     x: HostArray,
@@ -406,6 +443,12 @@ def conv_transpose2d(
     chunk: int | None = None,
     device: DeviceLike = None,
 ) -> Tensor: ...
+@overload
+def cos(x: HostArray, *, device: DeviceLike = None) -> Array:
+    """The cosine of an angle in radians."""
+
+@overload
+def cos(x: _Any, *, device: DeviceLike = None) -> Tensor: ...
 @overload
 def depthwise_conv2d(
     x: HostArray,
@@ -810,6 +853,37 @@ def reshape(x: HostArray, shape: Ints, *, device: DeviceLike = None) -> Array:
 @overload
 def reshape(x: _Any, shape: Ints, *, device: DeviceLike = None) -> Tensor: ...
 @overload
+def roi_align(
+    x: HostArray,
+    boxes: HostArray | Sequence[HostArray],
+    output_size: Ints,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+    *,
+    angles: HostArray | Sequence[HostArray] | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """Cut each box out of `x` (N, C, H, W), and resize it to `output_size`.
+
+    `boxes` is a list with a (K, 4) tensor for each image, whose rows are (x1, y1, x2, y2), or one
+    (K, 5) tensor whose rows start with the image's number. `angles` turns each box about its
+    centre, clockwise as the image is shown, in radians.
+    """
+
+@overload
+def roi_align(
+    x: _Any,
+    boxes: _Any | Sequence[_Any],
+    output_size: Ints,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+    *,
+    angles: _Any | Sequence[_Any] | None = None,
+    device: DeviceLike = None,
+) -> Tensor: ...
+@overload
 def sigmoid(x: HostArray, *, device: DeviceLike = None) -> Array:
     """`1 / (1 + exp(-x))`."""
 
@@ -821,6 +895,12 @@ def silu(x: HostArray, *, device: DeviceLike = None) -> Array:
 
 @overload
 def silu(x: _Any, *, device: DeviceLike = None) -> Tensor: ...
+@overload
+def sin(x: HostArray, *, device: DeviceLike = None) -> Array:
+    """The sine of an angle in radians."""
+
+@overload
+def sin(x: _Any, *, device: DeviceLike = None) -> Tensor: ...
 @overload
 def softmax(x: HostArray, dim: int = -1, *, device: DeviceLike = None) -> Array:
     """`exp(x)`, scaled to sum to 1 along `dim`."""

@@ -7,6 +7,7 @@ from glconv.ops import (
     activations,
     arithmetic,
     convolution,
+    cropping,
     detection,
     indexing,
     masks,
@@ -16,6 +17,7 @@ from glconv.ops import (
     pool,
     reductions,
     resizing,
+    trigonometry,
 )
 from glconv.ops.registry import OPS, Signature
 
@@ -25,6 +27,7 @@ __all__ = [
     "activations",
     "arithmetic",
     "convolution",
+    "cropping",
     "detection",
     "indexing",
     "masks",
@@ -34,4 +37,5 @@ __all__ = [
     "pool",
     "reductions",
     "resizing",
+    "trigonometry",
 ]

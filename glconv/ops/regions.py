@@ -14,6 +14,7 @@ from glconv.graph.build import apply
 from glconv.graph.checks import checked
 from glconv.ops.activations import clip
 from glconv.ops.sampling import Spread, sample
+from glconv.sizes import agree, greatest, high_of
 
 _SAMPLES_NEAR_A_PIXEL = 6
 """Adaptive samples lie over half a pixel apart, so this many cover all that can read one pixel."""
@@ -24,7 +25,7 @@ def column(table: Value, position: int, rank: int) -> Value:
     return build.reshape(build.gather(table, 1, position), (table.shape[0], *[1] * (rank - 1)))
 
 
-def between(x: Value, low: float, high: float) -> Value:
+def between(x: Value, low: float, high: Value | float) -> Value:
     """A mask of the values from `low` to `high`."""
     return apply("less_equal", low, x) * apply("less_equal", x, high)
 
@@ -53,22 +54,23 @@ class Regions:
     angles: Value | None = None
     """Turns each box about its centre, in radians from the x axis towards the y axis."""
 
-    def pool(self, x: Value, ratio: int) -> Value:
+    def pool(self, x: Value, ratio: int, by_maximum: bool = False) -> Value:
         """(boxes, channels, *bins), from `ratio` by `ratio` samples of each bin of `x`.
 
-        A ratio of 0 or less takes about one sample for each pixel.
+        A ratio of 0 or less takes about one sample for each pixel. `by_maximum` takes the largest
+        weighted pixel, as ONNX's "max" mode does, in place of the mean.
         """
         count = self.images.shape
-        if x.ndim != 4 or len(count) != 1 or self.boxes.shape != (*count, 4):
+        if x.ndim != 4 or len(count) != 1 or not agree(self.boxes.shape, (*count, 4)):
             raise ArgumentError(
                 f"boxes of shape {self.boxes.shape}, with images of shape {count}, "
                 f"do not fit an input of {x.shape}"
             )
         if min(self.bins) < 1:
             raise ArgumentError(f"the output's size must be at least 1, not {self.bins}")
-        if ratio <= 0 and self.angles is None:
+        if ratio <= 0 and self.angles is None and not by_maximum:
             return self._by_products(x)
-        return self._by_samples(x, ratio)
+        return self._by_samples(x, ratio, by_maximum)
 
     def _span(self, axis: int, rank: int) -> tuple[Value, Value]:
         """Along the rows (0) or the columns (1): where each box starts, and the size of a bin."""
@@ -80,9 +82,9 @@ class Regions:
         length = end - start if self.aligned else apply("maximum", end - start, 1)
         return start, apply("divide_in_float32", length, self.bins[axis])
 
-    def _by_samples(self, x: Value, ratio: int) -> Value:
+    def _by_samples(self, x: Value, ratio: int, by_maximum: bool) -> Value:
         # Adaptive samples get room for a box as long as the image's diagonal.
-        diagonal = math.hypot(*x.shape[2:]) if ratio <= 0 else 0
+        diagonal = math.hypot(*map(high_of, x.shape[2:])) if ratio <= 0 else 0
         room = [max(ratio, math.ceil(diagonal / size)) for size in self.bins]
         points = (self.boxes.shape[0], *room, *self.bins)
         spans = [self._span(axis, len(points)) for axis in (0, 1)]
@@ -111,7 +113,7 @@ class Regions:
             return build.broadcast(value, points)
 
         images = image_numbers(self.images, x, len(points))
-        values = sample(x, points, images, place, padding="border")
+        values = sample(x, points, images, place, padding="border", by_maximum=by_maximum)
         is_inside = between(place(0, whole), -1, x.shape[2]) * between(
             place(1, whole), -1, x.shape[3]
         )
@@ -120,8 +122,11 @@ class Regions:
             rows, columns = (
                 apply("less", build.positions(points, 1 + a), counts[a]) for a in (0, 1)
             )
-            values = apply("where", rows * columns, values, 0)
-        y = build.reduce(values, [2, 3], "sum") / apply("maximum", counts[0] * counts[1], 1)
+            is_empty = 1 - apply("less", 0, counts[0] * counts[1])
+            spare = apply("where", is_empty, 0, -math.inf) if by_maximum else 0
+            values = apply("where", rows * columns, values, spare)
+        y = build.reduce(values, [2, 3], "max" if by_maximum else "sum")
+        y = y if by_maximum else y / apply("maximum", counts[0] * counts[1], 1)
         return build.transpose(build.drop_axes(y, [2, 3]), (1, 0, 2, 3))
 
     def _by_products(self, x: Value) -> Value:
@@ -162,7 +167,7 @@ def affine_points(theta: Value, size: Sequence[int], align_corners: bool) -> Val
     """The grid with which `sample_grid` warps images of `size`: (batch, channels, *image)."""
     batch, _, *image = size
     rank = len(image)
-    if rank not in (2, 3) or theta.shape != (batch, rank, rank + 1):
+    if rank not in (2, 3) or not agree(theta.shape, (batch, rank, rank + 1)):
         raise ArgumentError(f"matrices of shape {theta.shape} do not fit images of {tuple(size)}")
     shape = (batch, *image, rank)
 
@@ -172,7 +177,7 @@ def affine_points(theta: Value, size: Sequence[int], align_corners: bool) -> Val
     def term(axis: int) -> Value:
         extent = image[axis]
         doubled = build.positions(shape, 1 + axis) * 2 + (0 if align_corners else 1)
-        unit = doubled / (max(extent - 1, 1) if align_corners else extent) - 1
+        unit = doubled / (greatest(extent - 1, 1) if align_corners else extent) - 1
         return build.broadcast(factor(rank - 1 - axis), shape) * unit
 
     return functools.reduce(Value.__add__, map(term, range(rank)), factor(rank))

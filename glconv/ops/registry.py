@@ -32,7 +32,7 @@ class Signature:
         self._positional = [p.name for p in parameters if p.kind is not p.KEYWORD_ONLY]
         annotations = {p.name: str(p.annotation) for p in parameters}
         self._tensors = {name for name, text in annotations.items() if text.startswith("Value")}
-        self._lists = {name for name, text in annotations.items() if text == "Sequence[Value]"}
+        self._lists = {name for name, text in annotations.items() if "Sequence[Value]" in text}
 
     def split(
         self, arguments: Sequence[Any], keywords: dict[str, Any]
@@ -44,13 +44,15 @@ class Signature:
         given.update(keywords)
         tensors, options = {}, {}
         for name, value in given.items():
-            if name in self._tensors and value is not None:
+            # Where both will do, a list of arrays is several tensors, and nested lists are one.
+            is_list = name in self._lists and (name not in self._tensors or _lists_arrays(value))
+            if name in self._tensors and value is not None and not is_list:
                 if isinstance(value, bool):
                     raise ArgumentTypeError(
                         f"{name} is a bool: `==` and `!=` give no mask, but glconv.equal does"
                     )
                 tensors[name] = value
-            elif name in self._lists:
+            elif is_list:
                 if not isinstance(value, list | tuple) or not value:
                     raise ArgumentTypeError(f"{name} must be a list of one or more tensors")
                 tensors.update({f"{name}[{i}]": item for i, item in enumerate(value)})
@@ -98,6 +100,10 @@ class Signature:
     def packed(self, results: Sequence[Any]) -> Any:
         """What a call returns: its one result, or the named tuple of several."""
         return get_type_hints(self.function)["return"](*results) if results[1:] else results[0]
+
+
+def _lists_arrays(value: Any) -> bool:
+    return isinstance(value, list | tuple) and any(getattr(x, "ndim", 0) for x in value)
 
 
 def operator_only(function: Callable[..., ResultT]) -> Callable[..., ResultT]:

@@ -23,6 +23,7 @@ PADDINGS = ("zeros", "border", "reflection")
 
 Spread = Callable[[Value], Value]
 """Repeats values for each point and each of its taps."""
+Place = Callable[[int, Spread], Value]
 
 _CUBIC_SHARPNESS = -0.75
 
@@ -59,17 +60,19 @@ def sample(
     x: Value,
     points: Shape,
     images: Value,
-    place: Callable[[int, Spread], Value],
+    place: Place,
     mode: str = "linear",
     padding: str = "zeros",
     align_corners: bool = True,
+    by_maximum: bool = False,
 ) -> Value:
     """Reads `x`, which is (batch, channels, *image), into a tensor of shape (channels, *points).
 
     `images` broadcasts to `points`, and says which image of the batch each point reads.
     `place(axis, spread)` gives the points' positions along an axis of the image, in pixels, whose
     centres are whole numbers. Whatever it computes from values that it has passed through `spread`
-    costs no pass of its own. `align_corners` tells only where a reflection turns.
+    costs no pass of its own. `align_corners` tells only where a reflection turns. `by_maximum`
+    takes the largest of a point's weighted pixels in place of their sum.
     """
     batch, channels, *image = x.shape
     rank = len(image)
@@ -97,7 +100,8 @@ def sample(
     shares = [along(axis, 1) for axis in range(rank)]
     weights = build.wide(functools.reduce(Value.__mul__, shares), *shares)
     terms = apply("where", weights, taps * weights, 0)  # padding hides a NaN too
-    return build.reshape(build.reduce(terms, [1], "sum"), (channels, *points))
+    combined = build.reduce(terms, [1], "max" if by_maximum else "sum")
+    return build.reshape(combined, (channels, *points))
 
 
 def _tap(

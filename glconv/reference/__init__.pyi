@@ -22,6 +22,18 @@ def adaptive_avg_pool2d(
 def add(a: _Any, b: _Any, *, device: DeviceLike = None) -> Array:
     """`a + b`, with NumPy's broadcasting."""
 
+def affine_grid(
+    theta: _Any,
+    size: Sequence[int],
+    align_corners: bool | None = None,
+    *,
+    device: DeviceLike = None,
+) -> Array:
+    """The grid with which `grid_sample` applies the matrices `theta`, (N, 2, 3) or (N, 3, 4).
+
+    `size` is that of the warped images: (N, C, H, W) or (N, C, D, H, W).
+    """
+
 def amax(
     x: _Any, dim: Ints | None = None, keepdim: bool = False, *, device: DeviceLike = None
 ) -> Array:
@@ -31,6 +43,14 @@ def amin(
     x: _Any, dim: Ints | None = None, keepdim: bool = False, *, device: DeviceLike = None
 ) -> Array:
     """The smallest value along the axes `dim`, or of everything."""
+
+def argmax(
+    x: _Any, dim: int | None = None, keepdim: bool = False, *, device: DeviceLike = None
+) -> Array:
+    """The first position of the largest value along `dim`, or among all values in a row."""
+
+def atan2(y: _Any, x: _Any, *, device: DeviceLike = None) -> Array:
+    """The angle of the point (x, y), from -pi to pi."""
 
 def avg_pool2d(
     x: _Any,
@@ -211,6 +231,9 @@ def conv_transpose2d(
     """Spread each pixel of `x` (N, C, H, W) through `weight` (C, O / groups, kh, kw).
 
     The result is `activation(convolution + bias + add_to)`."""
+
+def cos(x: _Any, *, device: DeviceLike = None) -> Array:
+    """The cosine of an angle in radians."""
 
 def depthwise_conv2d(
     x: _Any,
@@ -418,11 +441,32 @@ def relu6(x: _Any, *, device: DeviceLike = None) -> Array:
 def reshape(x: _Any, shape: Ints, *, device: DeviceLike = None) -> Array:
     """The same values in another shape, where one size may be -1."""
 
+def roi_align(
+    x: _Any,
+    boxes: _Any | Sequence[_Any],
+    output_size: Ints,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+    *,
+    angles: _Any | Sequence[_Any] | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """Cut each box out of `x` (N, C, H, W), and resize it to `output_size`.
+
+    `boxes` is a list with a (K, 4) tensor for each image, whose rows are (x1, y1, x2, y2), or one
+    (K, 5) tensor whose rows start with the image's number. `angles` turns each box about its
+    centre, clockwise as the image is shown, in radians.
+    """
+
 def sigmoid(x: _Any, *, device: DeviceLike = None) -> Array:
     """`1 / (1 + exp(-x))`."""
 
 def silu(x: _Any, *, device: DeviceLike = None) -> Array:
     """`x * sigmoid(x)`."""
+
+def sin(x: _Any, *, device: DeviceLike = None) -> Array:
+    """The sine of an angle in radians."""
 
 def softmax(x: _Any, dim: int = -1, *, device: DeviceLike = None) -> Array:
     """`exp(x)`, scaled to sum to 1 along `dim`."""

@@ -84,3 +84,10 @@ def test_a_quantised_table_stays_packed_on_the_device(name, gl_device):
     plan = assert_agrees(table(name), {"i": ROWS}, gl_device).plan
     held = sum(piece.data.nbytes for piece in plan.storage if piece.data is not None)
     assert held < TABLES[name][2] * 4 * BYTES.size
+
+
+def test_the_scales_of_blocks_ship_once(tmp_path):
+    text = """main (float[2,301] x) => (y) {
+        w = DequantizeLinear <axis = 0, block_size = 32> (q, s)  y = MatMul(x, w) }"""
+    model = glconv.compile(parse(text, 21, q=NIBBLES, s=normal(10, 259)))
+    assert weight_bytes(model.export(tmp_path)) < 0.7 * NIBBLES.size

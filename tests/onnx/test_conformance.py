@@ -31,7 +31,7 @@ SELECTED = """
     NonMaxSuppression QLinearConv QLinearMatMul ScatterElements ScatterND TopK
     AffineGrid DeformConv DFT RNN RoiAlign
     """.split()  # noqa: SIM905
-LEFT_OUT = "is of bfloat16|the reduction 'mean'|a mode other than avg"
+LEFT_OUT = "is of bfloat16|the reduction 'mean'"
 GROUPS = 4
 
 

@@ -27,6 +27,7 @@ def roi_align(options, count):
         ("sampling_ratio = 0", BOXES),
         ('coordinate_transformation_mode = "output_half_pixel"', BOXES),
         ("sampling_ratio = 3", BOXES),
+        ('mode = "max"', BOXES[[0, 2, 3]]),
     ],
 )
 def test_roi_align(options, boxes, target_device):
@@ -35,7 +36,9 @@ def test_roi_align(options, boxes, target_device):
 
 
 def test_roi_align_names_a_box_that_it_cannot_take(device):
-    model = glconv.compile(roi_align("sampling_ratio = 1", 1), device=device)
+    model = glconv.compile(roi_align('mode = "max"', 1), device=device)
+    with pytest.raises(glconv.LimitError, match="longer than its image's diagonal"):
+        model(normal(2, 5, 11, 14), BOXES[4:], np.int64([0]))
     with pytest.raises(glconv.ArgumentError, match="outside the batch"):
         model(normal(2, 5, 11, 14), BOXES[:1], np.int64([2]))
 

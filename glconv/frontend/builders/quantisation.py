@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glconv.boxes import on_axis
-from glconv.errors import UnsupportedError
+from glconv.errors import ArgumentError, UnsupportedError
 from glconv.graph import Value, build, nodes
 from glconv.graph.bounds import lies_within
 from glconv.graph.build import apply
@@ -111,7 +111,16 @@ class Quantisation:
             return build.reshape(parameter, ())
         size = x.shape[self.axis]
         if self.block:
-            return build.gather(parameter, self.axis, np.arange(size) // self.block)
+            # A page can redo a broadcast from the few scales, which it cannot with a gather.
+            axis = self.axis % x.ndim
+            before, (blocks, *after) = parameter.shape[:axis], parameter.shape[axis:]
+            run = min(self.block, size)
+            column = build.reshape(parameter, (*before, blocks, 1, *after))
+            repeated = build.broadcast(column, (*before, blocks, run, *after))
+            whole = build.reshape(repeated, (*before, blocks * run, *after))
+            if blocks * run < size:
+                raise ArgumentError(f"{blocks} blocks of {self.block} do not cover {size} values")
+            return build.gather(whole, axis, np.arange(size))
         return build.reshape(parameter, on_axis(x.ndim, self.axis, size))
 
 

@@ -80,7 +80,7 @@ def unroll(
     if not (length := sums.shape[time_axis]):
         raise ArgumentError("the sequence is empty")
     shape = (sums.shape[1 - time_axis], cell.weight.shape[0])
-    zeros = build.broadcast(build.constant(0.0), shape)
+    zeros = build.full(shape, np.float32(0))
     states: States = [zeros if state is None else state for state in initial]
     outputs: list[Value] = []
     way = -1 if is_backward else 1

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from glconv.errors import ArgumentError
 from glconv.graph import Value, build, remaps
-from glconv.graph.build import apply
-from glconv.graph.nodes import Combine
-from glconv.sizes import high_of, holds
+from glconv.sizes import high_of
 
 
 def moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
@@ -16,22 +13,6 @@ def moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
     mean = build.mean(x, axes)
     centred = x - mean
     return mean, build.mean(centred * centred, axes)
-
-
-def position_of(x: Value, axis: int, extreme: Combine, last: bool = False) -> Value:
-    """The first or the `last` position of the "max" or the "min". The axis stays, with size 1."""
-    if not holds((size := x.shape[axis]) > 0):
-        raise ArgumentError(f"axis {axis} of shape {x.shape} is empty")
-    if extreme == "max":
-        is_beaten = apply("less", x, build.reduce(x, [axis], "max"))
-    else:
-        is_beaten = apply("less", build.reduce(x, [axis], "min"), x)
-    positions = build.positions(x.shape, axis)
-    if last:
-        y = build.reduce(apply("where", is_beaten, 0, positions), [axis], "max")
-    else:
-        y = build.reduce(apply("where", is_beaten, size - 1, positions), [axis], "min")
-    return y
 
 
 def running_sum(x: Value, axis: int, reverse: bool, exclusive: bool) -> Value:

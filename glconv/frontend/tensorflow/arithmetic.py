@@ -10,7 +10,6 @@ import numpy as np
 
 from glconv.frontend.builders import integers
 from glconv.frontend.builders.functions import UNARY
-from glconv.frontend.builders.trigonometry import arctan2
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.activations import add_bias
 from glconv.frontend.tensorflow.registry import operator
@@ -19,6 +18,7 @@ from glconv.graph.bounds import lies_within
 from glconv.graph.build import apply
 from glconv.ops.activations import clip
 from glconv.ops.powers import power, raised
+from glconv.ops.trigonometry import atan2
 
 
 def _other_side(x: Value) -> Value:
@@ -37,11 +37,11 @@ _NAMED = {
 }
 _FORMULAS: dict[str, Callable[..., Value]] = {
     **{name: functools.partial(apply, function) for name, function in _NAMED.items()},
-    "Acos": lambda x: arctan2(_other_side(x), x),
+    "Acos": lambda x: atan2(_other_side(x), x),
     "AddN": lambda *terms: functools.reduce(Value.__add__, terms),
-    "Asin": lambda x: arctan2(x, _other_side(x)),
-    "Atan": lambda x: arctan2(x, build.constant(1.0)),
-    "Atan2": arctan2,
+    "Asin": lambda x: atan2(x, _other_side(x)),
+    "Atan": lambda x: atan2(x, build.constant(1.0)),
+    "Atan2": atan2,
     "ClipByValue": clip,
     "Cosh": lambda x: (apply("exp", x) + apply("exp", -x)) * 0.5,
     "Log1p": lambda x: apply("log", x + 1),

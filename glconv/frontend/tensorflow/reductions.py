@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from glconv.frontend.builders.integers import summed, whole_quotient
-from glconv.frontend.builders.reductions import position_of, running_sum
+from glconv.frontend.builders.reductions import running_sum
 from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.registry import axis, index_type, number, operator
 from glconv.graph import Value, build
@@ -14,6 +14,7 @@ from glconv.graph.build import apply
 from glconv.graph.checks import exactly
 from glconv.ops.activations import clip
 from glconv.ops.ranking import top_k
+from glconv.ops.reductions import position_of
 
 _REDUCTIONS: dict[str, Callable[[Value, Sequence[int]], Value]] = {
     # An empty set gives an infinity, which the clip makes a boolean.

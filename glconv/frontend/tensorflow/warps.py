@@ -15,6 +15,7 @@ from glconv.ops.arguments import choice
 from glconv.ops.movement import unsqueeze
 from glconv.ops.regions import between, column, image_numbers
 from glconv.ops.sampling import Spread, sample
+from glconv.sizes import agree, high_of
 
 _MODES = {"bilinear": "linear", "nearest": "nearest"}
 _FILLS = ("constant", "nearest", "reflect", "wrap")
@@ -22,6 +23,10 @@ _OUTSIDE = -2
 """A place that reads no pixel, for the points that a transform sends to infinity."""
 _ROUNDING = 2.0**-21
 """A place may miss an edge or a tie by this share of the image, from float32's rounding alone."""
+
+
+def _slack(size: int) -> float:
+    return _ROUNDING * int(high_of(size))
 
 
 def sample_channels_last(
@@ -33,7 +38,7 @@ def sample_channels_last(
     """
 
     def place(axis: int, spread: Spread) -> Value:
-        found, half = spread(places[axis]), 0.5 + _ROUNDING * x.shape[1 + axis]
+        found, half = spread(places[axis]), 0.5 + _slack(x.shape[1 + axis])
         return apply("floor", found + half) if mode == "nearest" else found
 
     points = build.broadcast_shape("places", images.shape, *(own.shape for own in places))
@@ -46,7 +51,7 @@ def sample_inside(
 ) -> Value:
     """Gives `fill` beyond the centres of the outermost pixels."""
     rows, columns = (
-        between(place, -_ROUNDING * size, size - 1 + _ROUNDING * size)
+        between(place, -_slack(size), build.number(size - 1) + _slack(size))
         for place, size in zip(places, x.shape[1:3], strict=True)
     )
     y = sample_channels_last(x, images, places, mode, "border")
@@ -70,7 +75,7 @@ def transformed(matrices: Value, rows: Value, columns: Value) -> list[Value]:
 def crop_and_resize(call: Call, x: Value, boxes: Value, images: Value) -> Value:
     """A box is its top, left, bottom and right, where 0 and 1 are the outermost pixels' centres."""
     call.dtype, size = np.dtype("float32"), call.ints("crop_size")
-    if x.ndim != 4 or len(size) != 2 or min(size) < 1 or boxes.shape != (*images.shape, 4):
+    if x.ndim != 4 or len(size) != 2 or min(size) < 1 or not agree(boxes.shape, (*images.shape, 4)):
         raise ArgumentError(
             f"cannot cut boxes of shape {boxes.shape} from {x.shape} at size {size}"
         )

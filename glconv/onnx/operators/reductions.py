@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glconv.frontend.builders.integers import summed, truncate, whole_quotient, wrap
-from glconv.frontend.builders.reductions import position_of, running_sum
+from glconv.frontend.builders.reductions import running_sum
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.graph.checks import exactly
@@ -16,6 +16,7 @@ from glconv.graph.nodes import Combine
 from glconv.onnx.registry import Call, operator
 from glconv.ops.activations import clip
 from glconv.ops.arguments import axis_of
+from glconv.ops.reductions import position_of
 
 Axes = Sequence[int]
 

@@ -10,22 +10,23 @@ from glconv.errors import ArgumentError
 from glconv.graph import Value, build
 from glconv.onnx.registry import Call, operator
 from glconv.ops import epilogue
+from glconv.ops.arguments import choice
 from glconv.ops.convolution import convolve
 from glconv.ops.geometry import slide
 from glconv.ops.regions import Regions, affine_points
 from glconv.ops.sampling import Spread, sample
+from glconv.sizes import agree
 
 
 @operator(
-    "RoiAlign",
-    refuses=lambda node: None if node.attributes["mode"] == "avg" else "in a mode other than avg",
-    note="in mode `avg`",
+    "RoiAlign", note="in mode `max` with no `sampling_ratio`, a box may be as long as the diagonal"
 )
 def roi_align(call: Call, x: Value, boxes: Value, images: Value) -> Value:
     bins = call["output_height"], call["output_width"]
     aligned = call.get("coordinate_transformation_mode") == "half_pixel"
+    by_maximum = choice("mode", call["mode"], ("avg", "max")) == "max"
     regions = Regions(boxes, images, bins, call["spatial_scale"], aligned)
-    return regions.pool(x, call["sampling_ratio"])
+    return regions.pool(x, call["sampling_ratio"], by_maximum)
 
 
 @operator("AffineGrid", static=["size"])
@@ -52,7 +53,7 @@ def deformable_conv(
     )
     window, output = geometry.window, geometry.output
     wanted = (batch, fields * taps * rank, *output)
-    if offsets.shape != wanted or channels != groups * weight.shape[1]:
+    if not agree(offsets.shape, wanted) or channels != groups * weight.shape[1]:
         raise ArgumentError(
             f"offsets of shape {offsets.shape} and a weight of shape {weight.shape} do not fit "
             f"an input of {x.shape}, which needs offsets of {wanted}"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from glconv.frontend.builders.reductions import position_of
 from glconv.frontend.model_file import Node
 from glconv.frontend.registry import Call
 from glconv.graph import Value, build
 from glconv.graph.build import apply
 from glconv.ops.lookups import take_valid
 from glconv.ops.ranking import top_k
+from glconv.ops.reductions import position_of
 from glconv.ops.suppression import corners_round_centres, pick_boxes
 from glconv.tflite.operators.registry import operator
 

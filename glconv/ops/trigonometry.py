@@ -1,4 +1,4 @@
-"""Inverse trigonometric functions, built from arithmetic."""
+"""Trigonometric functions. The inverse one is built from arithmetic."""
 
 from __future__ import annotations
 
@@ -6,15 +6,32 @@ import math
 
 from glconv.graph import Value, build
 from glconv.graph.build import apply
+from glconv.ops.registry import op
 
 _SERIES_TERMS = 5
 
 
-def arctan2(y: Value, x: Value) -> Value:
+@op
+def sin(x: Value) -> Value:
+    """The sine of an angle in radians."""
+    return apply("sin", x)
+
+
+@op
+def cos(x: Value) -> Value:
+    """The cosine of an angle in radians."""
+    return apply("cos", x)
+
+
+@op
+def atan2(y: Value, x: Value) -> Value:
     """The angle of the point (x, y), from -pi to pi."""
     height, width = apply("abs", y), apply("abs", x)
     longer = apply("maximum", height, width)
     tangent = apply("minimum", height, width) / apply("where", longer, longer, 1)
+    tangent = apply(
+        "where", apply("equal", height, math.inf) * apply("equal", width, math.inf), 1, tangent
+    )
     # A quarter of the angle has a tangent below 0.2, where a short series is exact in float32.
     for _ in range(2):
         tangent = tangent / (1 + apply("sqrt", 1 + tangent * tangent))
