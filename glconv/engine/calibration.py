@@ -82,11 +82,9 @@ def _rounded_weights(array: Array) -> Array:
     return _rounded(array) if fit_in_halves(array) else array
 
 
-def kept_wide(
-    samples: Sequence[Sample], profile: Profile, tuning: Tuning, known: Collection[str] = ()
-) -> frozenset[str]:
-    """The names of all that `samples` need in float32, together with those that are `known`."""
-    wide = frozenset(known).union(*map(out_of_range, samples))
+def kept_wide(samples: Sequence[Sample], profile: Profile, tuning: Tuning) -> frozenset[str]:
+    """The names of all that `samples` need in float32."""
+    wide = frozenset[str]().union(*map(out_of_range, samples))
     for sample in samples if profile.rounds_results else ():
         wide |= too_rough(sample, profile, tuning, wide)
     return wide

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Collection
 from functools import cached_property
 
 from glconv.arrays import Array
-from glconv.engine.calibration import kept_wide
+from glconv.engine.calibration import out_of_range, too_rough
 from glconv.engine.precision_search import Rounding, Sample, unbearable
 from glconv.engine.runner import Runner
 from glconv.graph import Graph, Value, build
@@ -15,7 +14,6 @@ from glconv.graph.fingerprints import digest
 from glconv.graph.origins import origin_of
 from glconv.graph.precision import is_product
 from glconv.lowering.fold_constants import fold_constants
-from glconv.reference import bands
 from glconv.target.profile import Profile
 from glconv.web.compression import WEIGHT_TYPES, with_rounded_weights
 from glconv.web.recipes import stored_bytes
@@ -31,25 +29,24 @@ class Roundings:
         """`weights` and `tolerance` are `export`'s `weights` and `weight_tolerance`."""
         self._tolerance = tolerance
         self._model = model
-        self._given = shipped
+        self._shipped = [shipped] if has_reference(shipped.graph) else []
         self.has_only_noise = is_noise and not model.samples
         self._kinds = WEIGHT_TYPES[WEIGHT_TYPES.index(weights) : 0 : -1]
         """The types to try for each weight, the smallest first."""
-
-    @cached_property
-    def _shipped(self) -> list[Sample]:
-        if not has_reference(self._given.graph):
-            return []
-        with naming_the_sample():
-            deque(bands.evaluate(*self._given), maxlen=0)
-        return [self._given]
 
     def wide_layers(self, profile: Profile) -> frozenset[str]:
         """The names of the values that stay in float32."""
         if not profile.rounds_results:
             return frozenset()
-        known = self._model.variants.kept_wide(profile)
-        return kept_wide(self._shipped, profile, self._model.tuning, known)
+        wide = self._model.variants.kept_wide(profile) | self._out_of_range
+        for sample in self._shipped:
+            wide |= too_rough(sample, profile, self._model.tuning, wide)
+        return wide
+
+    @cached_property
+    def _out_of_range(self) -> set[str]:
+        with naming_the_sample():
+            return {name for sample in self._shipped for name in out_of_range(sample)}
 
     def with_weights(self, graph: Graph) -> Graph:
         """A graph of the model, with each weight in the smallest type that the samples bear."""
@@ -70,17 +67,23 @@ class Roundings:
     def _refused(self) -> dict[str, set[bytes]]:
         """The weights that each type is too coarse for."""
         refused: dict[str, set[bytes]] = {kind: set() for kind in self._kinds}
-        for graph, feeds in (*self._model.variants.samples, *self._shipped):
-            plain, candidates = fold_constants(graph), None
-            # Noise may leave the outputs blank, whatever the weights. Then each layer must agree.
-            layers = [x for x in plain.values if is_product(x)] if self.has_only_noise else []
-            for kind in self._kinds:
-                roundings = _roundings(plain, kind, candidates, refused[kind])
-                refused[kind] |= unbearable(
-                    Sample(plain, feeds), roundings, self._tolerance, layers
-                )
-                candidates = refused[kind]
+        for sample in self._model.variants.samples:
+            self._refuse_more(sample, refused)
+        with naming_the_sample():
+            for sample in self._shipped:
+                self._refuse_more(sample, refused)
         return refused
+
+    def _refuse_more(self, sample: Sample, refused: dict[str, set[bytes]]) -> None:
+        plain, candidates = fold_constants(sample.graph), None
+        # Noise may leave the outputs blank, whatever the weights. Then each layer must agree.
+        layers = [x for x in plain.values if is_product(x)] if self.has_only_noise else []
+        for kind in self._kinds:
+            roundings = _roundings(plain, kind, candidates, refused[kind])
+            refused[kind] |= unbearable(
+                Sample(plain, sample.feeds), roundings, self._tolerance, layers
+            )
+            candidates = refused[kind]
 
 
 def _key(weight: Value) -> bytes:

@@ -78,6 +78,21 @@ def test_an_image_goes_in_and_a_picture_comes_out(tab, tmp_path):
     assert_close(twice, colours, 2e-3)
 
 
+@pytest.mark.parametrize("engine", ["firefox"])
+def test_an_overflow_at_a_large_size_does_not_fail_a_smaller_run(tab, tmp_path):
+    shapes = [(1, 3, range(2, 20), range(2, 30))]
+    model = glconv.compile(lambda x: x * 100, shapes=shapes, device="webgpu-f16")
+    script = """const filled = (value, h, w) =>
+            model.run({ x: { data: Array(3 * h * w).fill(value), shape: [1, 3, h, w] } });
+        const messages = [];
+        for (const feed of [[1e3, 19, 29], [1, 5, 7], [1e3, 5, 7]]) {
+            messages.push(await refusal(filled(...feed)));
+        }
+        return messages;"""
+    large, small, small_again = run(tab, model.export(tmp_path).folder, script)
+    assert "overflowed" in large and not small and "overflowed" in small_again
+
+
 def test_each_layer_agrees_in_a_browser():
     report = compare_in_browser(glconv.compile(network, device="webgpu-f16"), X, browser="firefox")
     assert report.ok and report.max_error < 2e-3, report

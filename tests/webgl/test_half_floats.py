@@ -65,3 +65,21 @@ def test_many_faint_shares_of_attention_keep_their_weight(phone):
     scores[0, 0] = 9.7
     model = glconv.compile(lambda x, v: glconv.softmax(x) @ v, device=phone)
     assert model(scores, np.ones((4000, 1))).item() == pytest.approx(1, abs=2e-3)
+
+
+def test_with_open_sizes_a_run_is_judged_by_its_own_values(phone):
+    def network(x):
+        return stored(x * 100) * 0.5
+
+    shapes = [(range(1, 3), 3, range(2, 40), range(2, 50))]
+    model, large = glconv.compile(network, shapes=shapes, device=phone), abs(normal(2, 3, 39, 49))
+    with pytest.raises(glconv.PrecisionError, match="overflows"):
+        model(large * 1e3)
+    np.testing.assert_allclose(model(X), X[..., ::2] * 50, rtol=2e-3)
+    model(large)
+    with pytest.raises(glconv.PrecisionError, match="underflows"):
+        model(X * 1e-7)
+    with pytest.raises(glconv.PrecisionError, match="overflows"):
+        model(X * 1e3)
+    sampled = glconv.compile(network, shapes=shapes, device=phone, samples=[X * 1e3])
+    assert_matches_reference(sampled, large * 1e3)
