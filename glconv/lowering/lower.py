@@ -141,8 +141,8 @@ class Lowering:
         fits = sum(source.bindings for source in sources) <= self._builder.profile.max_inputs
         is_whole = not any(map(is_split, sources))
         if kernel := fits and is_whole and cluster.kernel(self._builder, self._expression):
-            is_statistic = last.anchor is not None and self._needs_width(last)
-            self._add_layer(members, is_statistic, kernel)
+            whole = Group(last.output, members, last.anchor, operands=outside)
+            self._add_layer(members, self._needs_width(whole), kernel)
         else:
             for group in cluster.groups:
                 self._lower(group)

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 import glconv
+from glconv.schedule.tuning import Schedule
 from glconv.shader.statements import BARRIER
 from glconv.webgpu.compute import ComputeShader
 from tests.shader.races import Race
@@ -14,15 +15,19 @@ from tests.webgpu.test_blocks import SHAPE, always_fused, block  # noqa: F401 - 
 @pytest.mark.usefixtures("always_fused")
 @pytest.mark.parametrize("missing", [0, 1])
 @pytest.mark.parametrize(
-    ("stages", "shape"),
-    [(["expansion", "projection"], SHAPE), (["projection"], (8, 600, 30, 20))],
+    ("stages", "chunk"),
+    [(["expansion", "projection"], 6), (["projection"], 1)],
     ids=["with an expansion", "in several chunks"],
 )
-def test_a_fused_block_fails_without_a_barrier(monkeypatch, missing, stages, shape):
-    def plan():
-        return glconv.compile(block(stages, padding=1), device="webgpu").variant([shape]).plan
+def test_a_fused_block_fails_without_a_barrier(monkeypatch, missing, stages, chunk):
+    def plan(**options):
+        model = glconv.compile(block(stages, padding=1), device="webgpu", **options)
+        return model.variant([SHAPE]).plan
 
-    assert len(plan().passes) == 1
+    # Under some schedules each thread reads only what it wrote, and needs no barrier.
+    (job,), schedule = plan().schedules, Schedule((1, 3, 4, 3), (chunk,), workgroup=(64,))
+    tuning = glconv.Tuning({job: schedule})
+    assert [step.description for step in plan(tuning=tuning).passes] == [f"{job}, {schedule}"]
     numbers, do = itertools.count(), ComputeShader.do
 
     def do_all_but_one(shader, effect):
@@ -31,4 +36,4 @@ def test_a_fused_block_fails_without_a_barrier(monkeypatch, missing, stages, sha
 
     monkeypatch.setattr(ComputeShader, "do", do_all_but_one)
     with pytest.raises(Race):
-        plan()
+        plan(tuning=tuning)

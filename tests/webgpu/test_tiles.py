@@ -78,3 +78,16 @@ def test_a_cheap_input_takes_no_dispatch(device, source, passes, kernel):
     model = glconv.compile(network, shapes=[(2, 3, 11, 8)], device=device)
     assert len(descriptions(model)) == passes
     assert_right(model, normal(2, 3, 11, 8))
+
+
+@pytest.mark.parametrize("channels", [1, 6])
+@pytest.mark.parametrize(("size", "corners"), [((14, 10), False), ((4, 13), True)])
+def test_a_bilinear_resize_takes_one_dispatch(device, channels, size, corners):
+    def network(x, other):
+        return glconv.interpolate(x, size, mode="bilinear", align_corners=corners) * 2 + other
+
+    x, other = normal(2, channels, 7, 5), normal(2, channels, *size)
+    x[1, 0, 3, 4] = np.nan
+    model = glconv.compile(network, shapes=[x.shape, other.shape], device=device)
+    assert [text.split()[0] for text in descriptions(model)] == ["bilinear"]
+    assert_right(model, x, other)

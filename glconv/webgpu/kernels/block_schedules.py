@@ -28,7 +28,7 @@ from glconv.webgpu.kernels.sharing import Split
 from glconv.webgpu.layout import VECTOR_BYTES
 from glconv.webgpu.models import ComputeModel
 from glconv.webgpu.profiles import WebGpuProfile
-from glconv.webgpu.timing import WARP, Phase, Work, microseconds, score
+from glconv.webgpu.timing import WARP, Phase, Work, score
 
 LANES = (1, 4, 1, 1)
 _SIDES = (1, 2, 4, 8, 16, 32)
@@ -206,59 +206,59 @@ def _projection_phases(stage: Assignment, threads: int, capacity: int, chunks: i
     return [sums._replace(turns=sums.turns * chunks), *others]
 
 
-def _time_alone(phases: Sequence[Phase], barriers: int, model: ComputeModel) -> float:
-    """What these phases take a workgroup that has a core to itself."""
-    return microseconds(model.chips[0][0], Work(1, 1, phases, 0, 0, 0, barriers))
+class _Setting(NamedTuple):
+    """What a stage needs to know of its dispatch, to choose its own assignment."""
+
+    model: ComputeModel
+    workgroups: int
+    threads: int
+
+    def score(self, stage: Assignment, phases: Sequence[Phase], capacity: int) -> float:
+        barriers, registers = stage.split.barriers(capacity), _registers(stage)
+        work = Work(self.workgroups, self.threads, phases, registers, 0, 0, barriers)
+        return score(self.model, work)
+
+
+def _registers(stage: Assignment) -> int:
+    """Its sums, as many loads, and a few vectors of weights."""
+    return 2 * stage.size + 8
 
 
 @lru_cache(maxsize=4096)
 def _best_expansion(
-    kernel: Shape,
-    depth: int,
-    chunk: int,
-    pixels: int,
-    threads: int,
-    spare: int,
-    model: ComputeModel,
+    kernel: Shape, depth: int, chunk: int, pixels: int, spare: int, setting: _Setting
 ) -> Assignment:
     """`spare` is the workgroup memory that the tiles leave."""
-    options = _dense_assignments(chunk, pixels, kernel, depth, False, threads)
+    options = _dense_assignments(chunk, pixels, kernel, depth, False, setting.threads)
     return min(
         (stage for stage in options if stage.sharers == 1 or stage.blocks * stage.sharers <= spare),
-        key=lambda stage: _time_alone(
-            _phases(stage, threads, spare), stage.split.barriers(spare), model
-        ),
+        key=lambda stage: setting.score(stage, _phases(stage, setting.threads, spare), spare),
     )
 
 
 @lru_cache(maxsize=4096)
 def _best_depthwise(
-    window: Window, reads_tile: bool, chunk: int, tile: Shape, threads: int, model: ComputeModel
+    window: Window, reads_tile: bool, chunk: int, tile: Shape, setting: _Setting
 ) -> Assignment:
     options = _depthwise_assignments(chunk, tile, window, reads_tile)
-    return min(options, key=lambda stage: _time_alone(_phases(stage, threads, 0), 0, model))
+    return min(
+        options, key=lambda stage: setting.score(stage, _phases(stage, setting.threads, 0), 0)
+    )
 
 
 @lru_cache(maxsize=4096)
 def _best_projection(
-    slices: int,
-    pixels: int,
-    chunk: int,
-    chunks: int,
-    threads: int,
-    capacity: int,
-    model: ComputeModel,
+    slices: int, pixels: int, chunk: int, chunks: int, capacity: int, setting: _Setting
 ) -> Assignment | None:
     """Each thread keeps one block's sums from chunk to chunk, so there may be no more blocks."""
-    options = _dense_assignments(slices, pixels, (), 4 * chunk, True, threads)
+
+    def cost(stage: Assignment) -> float:
+        phases = _projection_phases(stage, setting.threads, capacity, chunks)
+        return setting.score(stage, phases, capacity)
+
+    options = _dense_assignments(slices, pixels, (), 4 * chunk, True, setting.threads)
     return min(
-        (stage for stage in options if stage.blocks <= threads),
-        key=lambda stage: _time_alone(
-            _projection_phases(stage, threads, capacity, chunks),
-            stage.split.barriers(capacity),
-            model,
-        ),
-        default=None,
+        (stage for stage in options if stage.blocks <= setting.threads), key=cost, default=None
     )
 
 
@@ -285,27 +285,27 @@ def tiling_of(problem: Problem, schedule: Schedule, model: ComputeModel) -> Tili
     """None if the schedule does not fit in a workgroup."""
     _, slices, *sides = schedule.block
     tile, (chunk,), (threads,) = tuple(sides), schedule.unroll, schedule.workgroup
-    input_tile, pixels, expands = (
-        _input_tile(problem, tile),
-        math.prod(tile),
-        problem.expansion is not None,
-    )
+    input_tile, pixels = _input_tile(problem, tile), math.prod(tile)
+    expands = problem.expansion is not None
     capacity, reach = problem.capacity, math.prod(input_tile)
     memory = chunk * (reach * expands + pixels * problem.has_projection)
     if memory > capacity:
         return None
+    # A round number lets more layers share the choices below, which are cached.
+    workgroups = problem.grid(schedule).workgroups(cover(problem.result, LANES))
+    setting = _Setting(model, 1 << workgroups.bit_length() - 1, threads)
     chunks, expansion, projection = 1, None, None
     if problem.expansion is not None:
         kernel, spare = problem.expansion.kernel, capacity - memory
-        expansion = _best_expansion(kernel, problem.source[1], chunk, reach, threads, spare, model)
+        expansion = _best_expansion(kernel, problem.source[1], chunk, reach, spare, setting)
         memory += expansion.split.memory(spare)
     if problem.has_projection:
         chunks = ceil_div(problem.hidden[1], 4) // chunk
-        projection = _best_projection(slices, pixels, chunk, chunks, threads, capacity, model)
+        projection = _best_projection(slices, pixels, chunk, chunks, capacity, setting)
         if projection is None:
             return None
         memory = max(memory, projection.split.memory(capacity))
-    depthwise = _best_depthwise(problem.window, expands, chunk, tile, threads, model)
+    depthwise = _best_depthwise(problem.window, expands, chunk, tile, setting)
     return Tiling(tile, input_tile, chunk, chunks, expansion, depthwise, projection, memory)
 
 
@@ -355,7 +355,7 @@ def work_of(problem: Problem, schedule: Schedule, tiling: Tiling) -> Work:
         sums = stage.size
     workgroups = problem.grid(schedule).workgroups(cover(problem.result, LANES))
     registers = sums + max(
-        2 * stage.size + 8 for stage in (tiling.expansion, tiling.depthwise) if stage
+        _registers(stage) for stage in (tiling.expansion, tiling.depthwise) if stage
     )
     footprint = sum(math.prod(cover(shape, LANES)) for shape in (problem.source, problem.result))
     return Work(

@@ -34,7 +34,7 @@ THREADS = 256
 MOST_LOADS = 2**14
 """The vectors that one stage may read. One core takes about as long for these as for a dispatch."""
 _LANES = on_axis(4, 1, 4)
-_LOADS_A_TURN = 8
+_LOADS_A_TURN = 16
 
 Read = Callable[[Index], Expr]
 """Gives the result of the stage before, by slice."""

@@ -1,4 +1,4 @@
-"""Finds the attention, the gates, the norms and the softmaxes among a graph's layers."""
+"""Finds attention, gates, norms, softmaxes and resizes among a graph's layers."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from glconv.graph import Graph, Value, nodes
 from glconv.graph.fuse import Group
 from glconv.graph.precision import function_of
 from glconv.lowering.builder import Builder
+from glconv.lowering.kernels.bilinear import as_blend, bilinear_kernel
 from glconv.lowering.kernels.matmul import keeps_pixels
 from glconv.lowering.target import Cluster
 from glconv.webgpu.builder import WebGpuBuilder
@@ -115,6 +116,22 @@ class _Finder:
         layers = [(_main_node(group), group.output) for group in groups]
         return Cluster(groups, partial(gate_kernel, layers)) if groups[1:] else None
 
+    def _bilinear(self, last: Group) -> Cluster | None:
+        second = (
+            None
+            if last.anchor is not None
+            else next(filter(None, map(as_blend, last.members)), None)
+        )
+        if second is None or not (first := as_blend(second.source)):
+            return None
+        # Each of these may have no reader but the node that follows it in its blend.
+        inner = [*first.taps, *first.result.inputs, *second.taps, *second.result.inputs]
+        readers = [len(self._users[x]) for x in (first.result, *inner)]
+        if readers != [2] + [1] * len(inner) or not all(x in self._free for x in inner):
+            return None
+        groups = self._in_order({last, *(self._free[x] for x in inner)})
+        return Cluster(groups, partial(bilinear_kernel, first, second, last.output))
+
     def _reductions(self, last: Group) -> Cluster | None:
         """`last`, with the reductions that only it needs and the layers between those and it."""
         main = _main_node(last)
@@ -147,9 +164,9 @@ class _Finder:
 
     def clusters(self) -> Iterator[Cluster]:
         for group in reversed(self._places):
-            if group.output in self._free and (
-                cluster := self._attention(group) or self._gate(group) or self._reductions(group)
-            ):
+            finders = self._attention, self._gate, self._bilinear, self._reductions
+            found = (find(group) for find in finders if group.output in self._free)
+            if cluster := next(filter(None, found), None):
                 yield cluster
                 for member in (x for own in cluster.groups for x in own.members):
                     del self._free[member]
