@@ -13,6 +13,7 @@ from glconv.arrays import Array
 from glconv.errors import ArgumentError
 from glconv.graph import Graph, Value, counts, nodes
 from glconv.reference import suppression, windows
+from glconv.reference.erf import erf
 
 
 def _round_to_bfloat16(x: Array) -> Array:
@@ -30,7 +31,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "if_negative": lambda x, negative: np.where(x < 0, negative, x),
     "sigmoid": lambda x: np.exp(-np.logaddexp(0, -x)),
     "softplus": lambda x: np.logaddexp(0, x),
-    "erf": np.frompyfunc(math.erf, 1, 1),
+    "erf": erf,
     "where": lambda condition, a, b: np.where(condition != 0, a, b),
 }
 """The elementwise functions that NumPy does not have under the same name."""
@@ -108,6 +109,10 @@ def _arithmetic(value: Value, inputs: Sequence[Array]) -> Any:
             return windows.filter_gradient(x, inputs[1], window, value.shape)
         case nodes.Pool(window, combine):
             return windows.pool(x, window, value.shape, _COMBINE[combine], nodes.IDENTITY[combine])
+        case nodes.MatMul() if math.prod(inputs[1].shape[:-2]) == 1:
+            # One large product is much quicker than a stack of small ones.
+            rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+            return (rows @ inputs[1].reshape(inputs[1].shape[-2:])).reshape(value.shape)
         case nodes.MatMul():
             return x @ inputs[1]
         case nodes.Reduce(combine):
