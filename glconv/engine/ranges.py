@@ -12,7 +12,7 @@ from glconv.arrays import Array, Shape
 from glconv.errors import ArgumentError, UnsupportedError
 from glconv.frontend.networks import Network
 from glconv.graph import Graph
-from glconv.sizes.cases import Case, explore, format_values
+from glconv.sizes.cases import Case, explore, format_values, period_of
 from glconv.sizes.formulas import Given, substitution
 
 Declared = Mapping[str, tuple[int | range, ...]]
@@ -90,10 +90,13 @@ def describe(cases: Sequence[Case[Graph]]) -> str:
     """The sizes that the cases have between them, and what leaves others out."""
     parts, regions = [], [case.region for case in cases]
     for name in dict.fromkeys(name for region in regions for name in region.values):
-        text = f"{name} = {format_values(values_of(cases, name))}"
-        cause = regions[0].causes.get(name) if len(cases) == 1 else None
+        if (values := values_of(cases, name)).size < 2:
+            continue
+        text = f"{name} = {format_values(values)}"
+        cause = regions[0].causes.get(name) if len(cases) == 1 and period_of(values) > 1 else None
         parts.append(f"{text}, for {cause}" if cause else text)
-    parts += dict.fromkeys(f"{name} = {x}" for region in regions for name, x in region.ties.items())
+    if tied := [*dict.fromkeys(name for region in regions for name in region.ties)]:
+        parts.append(f"{', '.join(tied)} must follow from those")
     if len(cases) == 1:
         parts += [f"{condition} must not be 0" for condition in regions[0].conditions]
     return "; ".join(parts)

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from glconv.arrays import Array, Shape
-from glconv.engine.ranges import by_size_name, check_open, graphs_for, size_name
+from glconv.engine.ranges import (
+    by_size_name,
+    check_open,
+    graphs_for,
+    is_single,
+    size_name,
+    values_of,
+)
 from glconv.engine.runner import Runner
 from glconv.errors import ArgumentError, LimitError, UnsupportedError
 from glconv.frontend.networks import TensorInfo
@@ -25,7 +32,8 @@ from glconv.web.images import image_axes
 
 LONGEST_SIDE = 2**14
 """Of an image that runs in tiles."""
-_ANY_CHANNELS = range(1, 2**12 + 1)
+_MOST_CHANNELS = 2**12
+_USUAL_SIDE = 64
 
 
 def forms_up_to(
@@ -46,19 +54,24 @@ def forms_up_to(
         if not info.is_static
     ]
     # The image comes first, so that the sizes of the others, such as a state, are tied to its own.
-    inputs.sort(key=lambda x: (not x.sides, None in x.shape))
+    inputs.sort(key=lambda x: (not x.sides, not x.is_image))
     if not inputs or not (image := inputs[0]).sides:
         shapes = {x.name: x.shape for x in model.get_inputs()}
         raise ArgumentError(f"max_size needs an input whose height or width is open, not {shapes}")
+    for x in inputs[1:]:
+        x.sides = x.sides if x.is_image else {}
     rooms = {size_name(image.name, axis): sides[side] for axis, side in image.sides.items()}
+    if image.example:
+        image.settle(axis for axis in range(len(image.shape)) if axis not in image.sides)
 
     def cases_up_to(most: Sequence[int]) -> list[Case[Graph]]:
         declared = {x.name: x.up_to(most) for x in inputs}
         cases = graphs_for(model.network, declared, statics)
         check_open(cases, {name: x for name, x in by_size_name(declared).items() if name in rooms})
-        for x in inputs:
-            x.check_settled(cases)
-        return cases
+        unsettled = {x: axes for x in inputs if (axes := x.left_open(cases))}
+        for x, axes in unsettled.items():
+            x.settle(axes)
+        return cases_up_to(most) if unsettled else cases
 
     cases = cases_up_to(sides)
     try:
@@ -72,7 +85,7 @@ def forms_up_to(
 
 
 class _Input:
-    """An input, with the axes that follow the height and the width."""
+    """An input, whose sizes that are None are left to the network, or else to the sample."""
 
     def __init__(self, info: TensorInfo, example: Shape | None, data_format: str | None) -> None:
         self.name, self._declared = info.name, info.shape
@@ -80,42 +93,37 @@ class _Input:
             raise self._unsettled()
         declared = [None] * len(example or ()) if info.shape is None else info.shape
         self.shape = [size if isinstance(size, int | range) else None for size in declared]
+        self.example = example if example and not is_single(example) else None
         if len(self.shape) == 4 and self.shape[0] is None:
-            self.shape[0] = example[0] if example else 1
-        if example and set(example) == {1}:  # a single number, which fills the input
-            example = None
-        self.sides = self._find_sides(example, data_format)
-        """For each open axis that is a side: 0 for the height, and 1 for the width."""
-        for axis, size in enumerate(self.shape):
-            if axis in self.sides:
-                self.shape[axis] = 0
-            elif size is None and example:
-                self.shape[axis] = example[axis]
-
-    def _find_sides(self, example: Shape | None, data_format: str | None) -> dict[int, int]:
+            self.shape[0] = self.example[0] if self.example else 1
         opened = [axis for axis, size in enumerate(self.shape) if size is None]
-        likely = example or tuple(x if isinstance(x, int) else 64 for x in self.shape)
-        if axes := image_axes(likely[-3:], data_format):
-            first = len(likely) - 3 + axes.row
-        elif len(opened) == 2 and opened[0] + 1 == opened[1]:
-            first = opened[0]
-        elif len(likely) >= 3:
-            first = len(likely) - 2
-        else:
-            return {}
-        return {axis: axis - first for axis in (first, first + 1) if axis in opened}
+        likely = self.example or tuple(x if isinstance(x, int) else _USUAL_SIDE for x in self.shape)
+        axes = image_axes(likely[-3:], data_format)
+        has_two_sides = len(opened) == 2 and opened[0] + 1 == opened[1]
+        self.is_image = bool(axes) or has_two_sides
+        row = (
+            len(likely) - 3 + axes.row if axes else opened[0] if has_two_sides else len(likely) - 2
+        )
+        self.sides = {axis: axis - row for axis in (row, row + 1) if axis in opened and row >= 0}
+        """For each open axis that is a side: 0 for the height, and 1 for the width."""
 
     def up_to(self, most: Sequence[int]) -> tuple[int | range, ...]:
+        rooms = {axis: most[side] for axis, side in self.sides.items()}
         return tuple(
-            range(1, most[self.sides[axis]] + 1) if axis in self.sides else size or _ANY_CHANNELS
+            range(1, rooms.get(axis, max(*most, _MOST_CHANNELS)) + 1) if size is None else size
             for axis, size in enumerate(self.shape)
         )
 
-    def check_settled(self, cases: Sequence[Case[Graph]]) -> None:
-        """The network must settle each other open size."""
-        for name in (size_name(self.name, a) for a, size in enumerate(self.shape) if size is None):
-            if any(len(case.region.values.get(name, ())) > 1 for case in cases):
-                raise self._unsettled()
+    def left_open(self, cases: Sequence[Case[Graph]]) -> list[int]:
+        """The axes that are no sides, and that the network neither fixes nor ties to another."""
+        others = (a for a, size in enumerate(self.shape) if size is None and a not in self.sides)
+        return [axis for axis in others if values_of(cases, size_name(self.name, axis)).size > 1]
+
+    def settle(self, axes: Iterable[int]) -> None:
+        if self.example is None:
+            raise self._unsettled()
+        for axis in axes:
+            self.shape[axis] = self.shape[axis] or self.example[axis]
 
     def _unsettled(self) -> ArgumentError:
         return ArgumentError(
