@@ -54,39 +54,10 @@ def _simplified(expr: Expr) -> Expr:
     return expr
 
 
-def _flattened(statements: list[Statement]) -> Iterator[Statement]:
-    for statement in statements:
-        yield statement
-        yield from _flattened(statement.body)
-
-
-def _half_variables(main: list[Statement]) -> set[Name]:
-    """The variables that only ever hold widened half floats, and so can hold the halves instead.
-
-    A kernel keeps a load in a variable so that it arrives during other work. Widening it at once
-    would wait for it.
-    """
-    widened, candidates, others = set[Expr](), set[Name](), set[Name]()
-    for statement in _flattened(main):
-        name, value = statement.name, statement.value
-        if name and statement.kind == "let" and _is_widening(value):
-            widened.add(name)
-        elif name and name.is_mutable:
-            (candidates if value in widened else others).add(name)
-    return candidates - others
-
-
-def _is_widening(expr: Expr) -> bool:
-    return expr.op == "cast" and expr.args[0].type is Type.HALF4
-
-
 class _Replay:
     """Writes statements again into new code, which shares and hoists them afresh."""
 
-    def __init__(self, numbers: Iterator[Expr], half_variables: set[Name]) -> None:
-        self._half_variables = half_variables
-        self._halves: dict[Expr, Expr] = {}
-        """For a name whose value is widened, the name of its half floats."""
+    def __init__(self, numbers: Iterator[Expr]) -> None:
         self.code = Code()
         self._numbers = numbers
         self._renamed: dict[Expr, Expr] = {}
@@ -114,12 +85,7 @@ class _Replay:
 
     def _naming(self, statement: Statement, name: Name, value: Expr) -> None:
         code, renamed = self.code, self._renamed
-        if name in self._half_variables:
-            self._keep_in_halves(statement.kind, name, self._halves[statement.value])
-        elif statement.kind == "let" and self._half_variables and _is_widening(value):
-            self._halves[name] = code.let("halves", value.args[0])
-            renamed[name] = code.let(name.stem, cast(Type.VEC4, self._halves[name]))
-        elif statement.kind == "let":
+        if statement.kind == "let":
             is_word = value.op in ("literal", "parameter") and value.type in _INLINED
             renamed[name] = value if is_word else code.let(name.stem, value)
         elif statement.kind == "declare":
@@ -135,18 +101,10 @@ class _Replay:
             with code.loop(name.stem, value, statement.trips) as renamed[name]:
                 self.statements(statement.body)
 
-    def _keep_in_halves(self, kind: str, name: Name, halves: Expr) -> None:
-        if kind == "declare":
-            self._renamed[name] = cast(Type.VEC4, self.code.declare(name.stem, halves))
-        else:
-            (variable,) = self._renamed[name].args
-            assert isinstance(variable, Name)
-            self.code.assign(variable, halves)
-
 
 def specialise(template: Template, numbers: Iterator[Expr]) -> Code:
     """The code of `template`, with `numbers` in the places of its open ones."""
-    replay = _Replay(numbers, _half_variables(template.main))
+    replay = _Replay(numbers)
     for function in template.functions:
         with replay.code.function(function.name, function.returns, function.parameters) as new:
             replay.statements(function.body)
