@@ -232,6 +232,8 @@ class Layout(Displayable, ABC):
         lanes, block, runs = [1] * len(shape), [1] * len(shape), {}
         if not self.parts:
             return self.retiled(shape, lanes)
+        if any(size_of(extent) == 1 != extent for extent in (*self.shape, *shape)):
+            return self if shape == self.shape else None  # such an axis matches no other
         for old, new in matching_axes(self.shape, shape):
             if math.prod(self.shape[a] for a in old) != math.prod(shape[a] for a in new):
                 return None  # open sizes with different rooms

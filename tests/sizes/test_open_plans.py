@@ -69,8 +69,9 @@ def test_a_small_size_does_less_work(target_device):
     assert work(256) < 0.3 * work(512)
 
 
-def test_tensors_go_in_and_come_out(target_device):
-    model, x = glconv.compile(conv, shapes=[RANGES], device=target_device), normal(*SHAPES[2])
+@pytest.mark.parametrize("shape", [SHAPES[2], (1, 2, 1, 7)])
+def test_tensors_go_in_and_come_out(target_device, shape):
+    model, x = glconv.compile(conv, shapes=[RANGES], device=target_device), normal(*shape)
     y = model(model(glconv.tensor(x, device=target_device)))
     assert_close((y + 1).numpy(), glconv.compile(lambda x: conv(conv(x)) + 1)(x))
 
