@@ -7,6 +7,9 @@ form that ships, their inputs are on the device already, and their runs take tur
 import argparse
 import math
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from statistics import median
 from time import perf_counter
 
@@ -88,7 +91,7 @@ def _run_ratio(models, shape, seconds):
     return opened / fixed, fixed
 
 
-def _export(source, shape, profile):
+def _export(source, profile, shape):
     """The seconds that it takes, and the programs of its plans."""
     with tempfile.TemporaryDirectory() as folder:
         start = perf_counter()
@@ -107,7 +110,10 @@ def measure(source, ranges, device, settings):
         row[f"run_at_{share:.0%}"] = ratio
     row["largest_ms"] = seconds * 1e3
     if settings.export:
-        fixed, own = (_export(source, x, device.profile) for x in (_shape_at(ranges, 1), ranges))
+        # Each has a new process, so that it finds no schedule in a cache.
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+            export = partial(_export, source, device.profile.name)
+            fixed, own = pool.map(export, [_shape_at(ranges, 1), ranges])
         row |= {"export": own[0] / fixed[0], "programs": own[1] / fixed[1]}
     return row
 
