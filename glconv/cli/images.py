@@ -66,7 +66,9 @@ def read_image(path: Path, info: TensorInfo, normalisation: Normalisation) -> Ar
     planes = read_pixels(path)
     chosen = normalisation.without_scale(colour_type(info))
     settings, size = preprocessing_of(info, chosen), (planes.shape[1], planes.shape[2])
-    size = settings.size.size_for(*size) if settings.size else size
+    # Ranges override the model's own size, unless that follows the photo as a page's can.
+    if rule := settings.edges if info.has_ranges else settings.size:
+        size = rule.size_for(*size)
     if info.has_ranges and info.shape:
         size = nearest_size(size, (info.shape[axes.row], info.shape[axes.column]))
     channels, height, width = channels or 3, height or size[0], width or size[1]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 Numbers = tuple[float, ...]
 Size = tuple[int, int]
@@ -18,6 +19,40 @@ ALIGNMENTS = ("center", "center-even", "top-left")
 
 _USUAL_PHOTOS = ((3, 4), (4, 3), (2, 3), (3, 2), (9, 16), (16, 9), (1, 1))
 _PIXELS_A_UNIT = 300
+_LONGEST_ASPECT = 8
+
+
+class Edges(NamedTuple):
+    """Limits within which a photo keeps its proportions. js/src/ranges.ts has the same rule."""
+
+    shortest: int
+    """The length of its shorter side, unless that breaks another limit. 0 is no limit."""
+    height: int
+    width: int
+    multiple: int = 1
+
+    def size_for(self, height: int, width: int) -> Size:
+        limits = zip(self[:3], (min(height, width), height, width), strict=True)
+        zoom = min(limit / side for limit, side in limits if limit)
+        # As in transformers, the shorter side is rounded, and the longer is cut.
+        sides = (
+            math.floor(side * zoom + (0.5 if side == min(height, width) else 1e-9))
+            for side in (height, width)
+        )
+        height, width = (max(math.ceil(x / self.multiple), 1) * self.multiple for x in sides)
+        return height, width
+
+    @property
+    def ranges(self) -> list[tuple[range, range]]:
+        """The heights and widths of wide photos, and of upright ones, if both have a limit."""
+        if not (self.height and self.width):
+            return []
+        square = self.size_for(1, 1)
+        wide, upright = self.size_for(1, _LONGEST_ASPECT), self.size_for(_LONGEST_ASPECT, 1)
+        return [(self._span(square[0], h), self._span(square[1], w)) for h, w in (wide, upright)]
+
+    def _span(self, *ends: int) -> range:
+        return range(min(ends), max(ends) + 1, self.multiple)
 
 
 @dataclass(frozen=True)
@@ -27,6 +62,8 @@ class SizeRule:
     text: str
     size_for: Callable[[int, int], Size] = field(repr=False, compare=False)
     """It takes the photo's height and width."""
+    edges: Edges | None = None
+    """If the rule is of this kind, a page can follow it too."""
 
     @classmethod
     def fixed(cls, height: int, width: int) -> SizeRule:
@@ -71,6 +108,10 @@ class Preprocessing:
         """Those that are not left to their defaults."""
         notes = ("in_bytes", "source", "not_applied", "overridden")
         return {k: v for k, v in vars(self).items() if v is not None and k not in notes}
+
+    @property
+    def edges(self) -> Edges | None:
+        return self.size.edges if self.size else None
 
     def without(self, *names: str) -> Preprocessing:
         unset: dict[str, Any] = dict.fromkeys(names)

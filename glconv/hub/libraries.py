@@ -69,9 +69,11 @@ def load(
     types = {name: np.zeros(0, np.int64) for name in shapes if name.endswith(("_ids", "_mask"))}
     # A model with a head also returns what the head was given, which a page would have to read.
     has_head = "For" in type(module).__name__
-    return pytorch.load(
-        module, shapes, types, outputs, lambda name: not (has_head and "hidden_state" in name)
-    )
+
+    def is_wanted(name: str) -> bool:
+        return not (has_head and "hidden_state" in name)
+
+    return pytorch.load(module, shapes, types, outputs, is_wanted, is_private=True)
 
 
 def _from_transformers(repository: Repository, config: Mapping[str, Any]) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from glconv.frontend.preprocessing import FILTERS, Numbers, Preprocessing, Size, SizeRule
+from glconv.frontend.preprocessing import FILTERS, Edges, Numbers, Preprocessing, Size, SizeRule
 
 Config = Mapping[str, Any]
 
@@ -169,17 +169,6 @@ def _size_rule(config: Config, size: Config) -> SizeRule | None:
     most = (size.get("max_height") or longest, size.get("max_width") or longest)
     if not (shortest or most[0]):
         return None
-
-    def in_proportion(height: int, width: int) -> Size:
-        zooms = [shortest / min(height, width)] if shortest else []
-        zoom = min(zooms + ([most[0] / height, most[1] / width] if most[0] else []))
-        # The shorter side is rounded, and the longer is cut.
-        sides = (
-            round(side * zoom) if side == min(height, width) else int(side * zoom + 1e-9)
-            for side in (height, width)
-        )
-        height, width = (max(math.ceil(side / divisor), 1) * divisor for side in sides)
-        return height, width
-
+    edges = Edges(shortest or 0, *most, divisor)
     texts = [f"{key.replace('_', ' ')} {value}" for key, value in size.items() if value]
-    return SizeRule(" and ".join(sorted(texts, reverse=True)), in_proportion)
+    return SizeRule(" and ".join(sorted(texts, reverse=True)), edges.size_for, edges)

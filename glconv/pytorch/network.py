@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import re
 import warnings
@@ -18,7 +19,7 @@ from glconv.errors import ArgumentError, Error, UnsupportedError
 from glconv.frontend.networks import Network, TensorInfo
 from glconv.graph import Graph
 from glconv.pytorch.inputs import Input, inputs_of
-from glconv.sizes.dims import agree, users_code
+from glconv.sizes.dims import agree, is_open, users_code
 
 
 def load(
@@ -27,8 +28,12 @@ def load(
     sample: Any = None,
     outputs: Sequence[str] | None = None,
     is_wanted: Callable[[str], bool] = lambda name: True,
+    is_private: bool = False,
 ) -> Network:
-    """The module as it runs in `eval` mode. Outputs whose names are not wanted are left out."""
+    """The module as it runs in `eval` mode. Outputs whose names are not wanted are left out.
+
+    Nobody can change a module that `is_private`, so it is traced again for a size that needs it.
+    """
     inputs = inputs_of(module, shapes, sample)
     names: list[str] = []
 
@@ -58,7 +63,8 @@ def load(
         _name_ports(exported.model.graph, [x.name for x in inputs], names)
         proto = exported.model_proto
     network = onnx.load(proto, outputs)
-    return _Guarded(network, guard)
+    again = functools.partial(load, module, sample=sample, outputs=outputs, is_wanted=is_wanted)
+    return _Guarded(network, guard, again if is_private else None)
 
 
 def _named(result: Any, name: str, is_whole: bool = False) -> Iterator[tuple[str, torch.Tensor]]:
@@ -168,11 +174,19 @@ def _guard_of(program: torch.export.ExportedProgram, inputs: Sequence[Input]) ->
 
 
 class _Guarded:
-    def __init__(self, network: Network, guard: Guard) -> None:
-        self._network, self._guard = network, guard
+    def __init__(
+        self, network: Network, guard: Guard, trace_at: Callable[[Any], Network] | None
+    ) -> None:
+        self._network, self._guard, self._trace_at = network, guard, trace_at
         self.inputs: Sequence[TensorInfo] = network.inputs
         self.outputs: Sequence[TensorInfo] = network.outputs
 
     def graph(self, shapes: Mapping[str, Shape], static: Mapping[str, Array]) -> Graph:
-        self._guard({**shapes, **{name: x.shape for name, x in static.items()}})
+        sizes = {**shapes, **{name: x.shape for name, x in static.items()}}
+        try:
+            self._guard(sizes)
+        except ArgumentError:
+            if not self._trace_at or any(is_open(*shape) for shape in sizes.values()):
+                raise
+            return self._trace_at(sizes).graph(shapes, static)
         return self._network.graph(shapes, static)

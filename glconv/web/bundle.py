@@ -334,7 +334,7 @@ def _statics(model: Runner, sample: Mapping[str, Array] | None) -> dict[str, Arr
 def _forms(
     model: Runner, shapes: Any, sample: Mapping[str, Array] | None, statics: Mapping[str, Array]
 ) -> list[Form]:
-    if shapes is None and not (shapes := own_shapes(model.get_inputs(), sample)):
+    if shapes is None and not (shapes := own_shapes(model, sample)):
         feeds = {name: x.shape for name, x in sample.items()} if sample else None
         shapes = [model.variants.ranged(Sizes(feeds, {}) if feeds else model.sizes)]
     entries = (model.declared(_as_shapes(entry), statics) for entry in _listed(shapes, "shapes"))

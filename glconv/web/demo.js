@@ -153,7 +153,12 @@ function fitOf(open, inputs, feeds) {
     if (feed.shape) {
       for (const { name, of } of own) given[name] = feed.shape[of[1]];
     } else if (feed.kind === "image" && port.image) {
-      distance += fitImage(port.image, own, ownSize(port.name, feed.settings), given);
+      distance += fitImage(
+        port.image,
+        own,
+        withinEdges(port.image, ownSize(port.name, feed.settings)),
+        given
+      );
     } else if (feed.kind === "array" && own.length === 1) {
       const { name, least } = own[0];
       given[name] = least * feed.values.length / evaluator(formulas, given)(port.size);
@@ -172,6 +177,16 @@ function nearest(size, wanted) {
   for (let gap = 0; ; gap++) {
     for (const value of [start + gap, start - gap]) if (takes(size, value)) return value;
   }
+}
+function withinEdges({ edges }, own) {
+  if (!edges) return own;
+  const { shortest, width, height, multiple } = edges;
+  const shorter = Math.min(...own);
+  const zoom = Math.min(...[shortest / shorter, width / own[0], height / own[1]].filter(Boolean));
+  return own.map((side) => {
+    const scaled = Math.floor(side * zoom + (side === shorter ? 0.5 : 1e-9));
+    return Math.max(Math.ceil(scaled / multiple), 1) * multiple;
+  });
 }
 function fitImage({ size = [], axes = [] }, sizes, own, given) {
   const sides = axes.map((axis) => sizes.find(({ of }) => of[1] === axis));

@@ -63,6 +63,7 @@ class ImageOptions:
             "align": settings.align,
             "centerCrop": settings.center_crop and settings.center_crop[::-1],
             "keepsProportions": bool(settings.size and len(settings.size.usual_sizes) > 1),
+            "edges": settings.edges and settings.edges._asdict(),
             "isWhole": info.limits is not None,
             "valueLimits": value_limits(info),
             "steps": colour_steps(info),

@@ -144,6 +144,8 @@ export interface Input extends Port {
     inBytes?: boolean;
     /** Whether an image takes the size that is nearest to its own proportions, and not the first. */
     keepsProportions?: boolean;
+    /** With open sizes, the model's own limits on an image's sides. 0 is no limit. */
+    edges?: { shortest: number; height: number; width: number; multiple: number } | null;
     /** Whether the model takes whole numbers, to which colours are then rounded. */
     isWhole?: boolean;
     /** The least and the greatest `(colour - mean) / std` that it can then take. */

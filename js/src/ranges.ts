@@ -23,7 +23,12 @@ export function fitOf(open: Open, inputs: Input[], feeds: KnownFeed[]): Fit | un
     if (feed.shape) {
       for (const { name, of } of own) given[name] = feed.shape[of[1]];
     } else if (feed.kind === "image" && port.image) {
-      distance += fitImage(port.image, own, ownSize(port.name, feed.settings), given);
+      distance += fitImage(
+        port.image,
+        own,
+        withinEdges(port.image, ownSize(port.name, feed.settings)),
+        given,
+      );
     } else if (feed.kind === "array" && own.length === 1) {
       const { name, least } = own[0];
       given[name] = (least * feed.values.length) / evaluator(formulas, given)(port.size);
@@ -47,6 +52,18 @@ function nearest(size: OpenSize, wanted: number): number {
   for (let gap = 0; ; gap++) {
     for (const value of [start + gap, start - gap]) if (takes(size, value)) return value;
   }
+}
+
+/** The size that the model's own rule gives to an image, as `Edges.size_for` does in Python. */
+function withinEdges({ edges }: NonNullable<Input["image"]>, own: readonly number[]) {
+  if (!edges) return own;
+  const { shortest, width, height, multiple } = edges;
+  const shorter = Math.min(...own);
+  const zoom = Math.min(...[shortest / shorter, width / own[0], height / own[1]].filter(Boolean));
+  return own.map((side) => {
+    const scaled = Math.floor(side * zoom + (side === shorter ? 0.5 : 1e-9));
+    return Math.max(Math.ceil(scaled / multiple), 1) * multiple;
+  });
 }
 
 /** Puts the size that is nearest to an image's own in `given`, and returns how far off that is. */

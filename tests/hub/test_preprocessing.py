@@ -111,16 +111,28 @@ def test_a_page_feeds_a_photo_as_the_config_says(tab, profile_name, repository, 
 
 
 @pytest.mark.parametrize(("engine", "profile_name"), [("chromium", "webgl2")])
-def test_a_size_that_follows_the_photo(tab, profile_name, cli, repository, tmp_path):
+@pytest.mark.parametrize(
+    ("longest", "sizes"),
+    [
+        (20, [(16, 12), (12, 18), (20, 11), (14, 12), (4, 20)]),
+        (None, [(16, 12), (12, 18), (21, 12), (16, 12), (12, 21)]),  # the nearest usual ones
+    ],
+)
+def test_a_size_that_follows_the_photo(
+    tab, profile_name, cli, repository, tmp_path, longest, sizes
+):
     config = {**PROCESSOR, "do_center_crop": False}
-    config["size"] = {"shortest_edge": 12, "longest_edge": 20}
+    config["size"] = {"shortest_edge": 12, "longest_edge": longest}
     (repository / "preprocessor_config.json").write_text(json.dumps(config))
-    photos = [(noise(80, 60), (16, 12)), (noise(40, 60), (12, 18)), (noise(160, 90), (20, 11))]
-    cli("export", repository, "site", "--profile", profile_name)
+    shapes = [(80, 60), (40, 60), (160, 90), (70, 60), (9, 50)]
+    photos = [(noise(*own), size) for own, size in zip(shapes, sizes, strict=True)]
+    said = cli("export", repository, "site", "--profile", profile_name).stdout
+    assert "size shortest edge 12" in said
     found = seen_in_page(tab, profile_name, tmp_path / "site", [(x, {}) for x, _ in photos])
     for (seen, _), (photo, size) in zip(found, photos, strict=True):
         assert seen["shape"] == [1, 3, *size[::-1]]
-        assert_sees(seen["data"], photo.resize(size, BICUBIC))
+        narrow = photo.resize((size[0], photo.height), BICUBIC)  # or Pillow may start with columns
+        assert_sees(seen["data"], narrow.resize(size, BICUBIC))
     noise(70, 60).save("photo.png")
     cli("run", repository, "photo.png", "-o", "seen=seen.npy")
     assert_sees(np.load("seen.npy"), noise(70, 60).resize((14, 12), BICUBIC))
@@ -151,6 +163,13 @@ def test_info_and_export_say_what_is_used_and_where_it_comes_from(cli, repositor
     assert "3 labels (from config.json)" in said
     Image.new("RGB", (5, 5), "lime").save("photo.png")
     assert cli.json("run", repository, "photo.png")["outputs"][0]["top"][0]["label"] == "green"
+
+
+def test_ranges_override_a_fixed_size(cli, repository):
+    options = ["--shape", "1x3x4..64x4..64", "--profile", "webgl2"]
+    assert "pixel_values: fit cover" in cli("info", repository, *options).stdout
+    TALL.crop((0, 0, 40, 50)).save("photo.png")
+    assert cli.json("run", repository, "photo.png", *options)["outputs"][1]["shape"][2:] == [50, 40]
 
 
 def test_an_option_overrides_only_its_own_setting(repository, tmp_path):

@@ -2,7 +2,9 @@
 
 import functools
 import json
+import shutil
 
+import huggingface_hub
 import numpy as np
 import pytest
 import timm
@@ -14,7 +16,7 @@ from PIL import Image
 import glconv
 from glconv.cli import main
 from tests.browsers import add_folder
-from tests.support import assert_close
+from tests.support import assert_close, normal
 
 in_chromium = pytest.mark.parametrize(("engine", "profile_name"), [("chromium", "webgl2")])
 
@@ -47,8 +49,8 @@ def cli(*arguments):
     return result.stdout
 
 
-def serve(tab, name, folder, photos):
-    said = cli("export", f"hf://{name}", folder, "--profile", "webgl2")
+def serve(tab, source, folder, photos):
+    said = cli("export", source, folder, "--profile", "webgl2")
     add_folder(tab, folder, "site")
     tab.files.update({path.name: path.read_bytes() for path in photos.values()})
     return said
@@ -61,7 +63,7 @@ def cosine(a, b):
 
 @in_chromium
 def test_resnets_page_gives_the_top_five_of_transformers(tab, tmp_path, photos):
-    said = serve(tab, "microsoft/resnet-50", tmp_path, photos)
+    said = serve(tab, "hf://microsoft/resnet-50", tmp_path, photos)
     assert "center_crop 0.875, filter bicubic" in said and "1,000 labels (from config.json)" in said
     classify = transformers.pipeline("image-classification", "microsoft/resnet-50")
     tab.open("site/index.html")
@@ -77,7 +79,7 @@ def test_resnets_page_gives_the_top_five_of_transformers(tab, tmp_path, photos):
 @in_chromium
 def test_dinov2_embeds_a_photo_as_its_own_pipeline_does(tab, tmp_path, photos):
     name = "facebook/dinov2-small"
-    serve(tab, name, tmp_path / "site", photos)
+    serve(tab, f"hf://{name}", tmp_path / "site", photos)
     embed = functools.partial(transformers.pipeline("image-feature-extraction", name), pool=True)
     in_page = tab.evaluate(RUN, [path.name for path in photos.values()])
     for path, found in zip(photos.values(), in_page, strict=True):
@@ -88,18 +90,20 @@ def test_dinov2_embeds_a_photo_as_its_own_pipeline_does(tab, tmp_path, photos):
 
 @in_chromium
 def test_detrs_page_finds_the_objects_that_its_own_pipeline_finds(tab, tmp_path, photos, long):
-    """Its own size is 800 by 1,200, which takes long in software: so that is for `--long`."""
-    name, photo = "facebook/detr-resnet-50", Image.open(photos["coffee"])
-    detect = transformers.pipeline("object-detection", name)
-    shapes = [] if long else ["--shape", "1x3x200x300"]
+    """Its own size takes long in software, so without `--long` a copy has a third of it."""
+    name, photo = "facebook/detr-resnet-50", Image.open(photos["coffee"]).crop((50, 0, 540, 400))
+    photo.save(tmp_path / "photo.png")  # its proportions are no usual ones
     if not long:
-        detect.image_processor.size = type(detect.image_processor.size)(height=200, width=300)
-    cli("export", f"hf://{name}", tmp_path, "--profile", "webgl2", *shapes)
-    add_folder(tab, tmp_path, "site")
-    tab.files["photo.png"] = photos["coffee"].read_bytes()
+        files = huggingface_hub.snapshot_download(name, allow_patterns=["*.json", "*.safetensors"])
+        name = str(shutil.copytree(files, tmp_path / "copy"))
+        size = {"shortest_edge": 267, "longest_edge": 444}
+        transformers.AutoImageProcessor.from_pretrained(name, size=size).save_pretrained(name)
+    source = f"hf://{name}" if long else name
+    serve(tab, source, tmp_path / "site", {"photo": tmp_path / "photo.png"})
+    detect = transformers.pipeline("object-detection", name)
     (found,) = tab.evaluate(RUN, ["photo.png"])
     scores = torch.tensor(found["logits"]["data"]).reshape(100, 92).softmax(1)[:, :-1].numpy()
-    labels = json.loads((tmp_path / "model.json").read_text())["labels"]
+    labels = json.loads((tmp_path / "site/model.json").read_text())["labels"]
     kept, wanted = scores.max(1) > 0.7, detect(photo, threshold=0.7)
     assert wanted and [labels[n] for n in scores[kept].argmax(1)] == [x["label"] for x in wanted]
     np.testing.assert_allclose(scores[kept].max(1), [x["score"] for x in wanted], atol=0.02)
@@ -134,6 +138,17 @@ def test_a_folder_of_a_text_model_takes_sentences_of_any_length(tiny_bert, tmp_p
     feeds["token_type_ids"] = [[0, 0, 1, 1]]
     wanted = tiny_bert(**{name: torch.tensor(x) for name, x in feeds.items()})
     assert_close(model(**feeds)[0], wanted.last_hidden_state.detach().numpy())
+
+
+def test_a_size_on_the_other_side_of_a_branch_is_traced_again(tmp_path, device):
+    """DINOv2 resizes its table of positions, except at the size that it was trained for."""
+    sizes = {"hidden_size": 6, "image_size": 42, "patch_size": 14}
+    config = transformers.Dinov2Config(**sizes, num_hidden_layers=1, num_attention_heads=2)
+    module = transformers.Dinov2Model(config).eval()
+    module.save_pretrained(tmp_path)
+    model = glconv.compile(tmp_path, device=device)
+    for x in (normal(1, 3, 28, 56), normal(1, 3, 42, 42)):
+        assert_close(model(x)[0], module(torch.tensor(x)).last_hidden_state.detach().numpy())
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,9 @@ def test_a_module_runs_as_in_eval_mode_and_is_left_as_it_was(target_device):
     assert [x.name for x in (*model.get_inputs(), *model.get_outputs())] == ["input", "output"]
 
 
-@pytest.mark.parametrize("shape", [(None, 3, None, None)])
+@pytest.mark.parametrize(
+    "shape", [(None, 3, None, None), (range(1, 5), 3, range(8, 65), range(8, 33, 4))]
+)
 def test_open_sizes_are_dynamic_shapes(device, shape):
     module = convnet()
     model = glconv.compile(module, shapes=[shape], device=device)
@@ -49,6 +51,15 @@ def test_a_size_on_the_other_side_of_a_branch_is_refused(device):
     model = glconv.compile(Branching(), shapes=[(1, None)], device=device)
     assert_close(model(np.ones((1, 150))), np.full((1, 150), 2))
     with pytest.raises(glconv.ArgumentError, match=r"only where 101 <= x.shape\[1\]"):
+        model(np.ones((1, 50)))
+
+
+def test_a_range_keeps_to_its_side_of_a_branch(device, tmp_path):
+    model = glconv.compile(Branching(), shapes=[(1, range(2, 200))], device=device)
+    assert_close(model(np.ones((1, 150))), np.full((1, 150), 2))
+    assert_close(model(np.ones((1, 101))), np.full((1, 101), 2))
+    assert "101..199" in str(model.export(tmp_path))
+    with pytest.raises(glconv.ArgumentError, match="101"):
         model(np.ones((1, 50)))
 
 
