@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from glconv.arrays import Array, as_array
+from glconv.arrays import Array, Shape, as_array
 from glconv.engine.ranges import is_single
 from glconv.engine.tensors import Argument, Tensor, as_argument
 from glconv.errors import ArgumentError, ArgumentTypeError, LimitError
@@ -33,17 +33,27 @@ def checked_feeds(infos: Sequence[TensorInfo], inputs: Sequence[Any]) -> Feeds:
     else:
         raise ArgumentTypeError(f"the model takes the inputs {names}, but got {len(inputs)}")
     feeds: Feeds = {}
+    is_traced = Value in map(type, given.values())
     for info in infos:
         feed = given[info.name]
         if info.is_static or not isinstance(feed, Value):  # a Value means a call inside a trace
             feed = (as_array if info.is_static else as_argument)(feed, repr(info.name))
         if not (info.has_ranges and is_single(feed.shape)):
-            info.check(feed.shape)
+            info.check(for_one_image(info, feed.shape) if is_traced else feed.shape)
         # A Tensor holds floats, whatever it was made from.
         if np.dtype(info.dtype).kind != "f" and not isinstance(feed, Tensor | Value):
             info.check_values(feed)
         feeds[info.name] = feed
     return feeds
+
+
+def for_one_image(info: TensorInfo, shape: Shape) -> Shape:
+    """A fed shape without its batch, if the input was saved for one image. Otherwise all of it."""
+    if info.is_static or not info.shape or not isinstance(first := info.shape[0], int):
+        return shape
+    if first == 1:
+        return (1, *shape[1:]) if len(shape) == len(info.shape) else shape
+    return shape[1:] if len(shape) == len(info.shape) + 1 else shape
 
 
 def check_indices(graph: Graph, feeds: Mapping[str, Argument]) -> None:

@@ -19,7 +19,7 @@ from glconv.engine.feeds import (
     in_own_type,
     with_shape,
 )
-from glconv.engine.inlining import inline
+from glconv.engine.inlining import graph_for, inline
 from glconv.engine.memory_bound import tiling_for
 from glconv.engine.ranges import Declared, by_size_name, largest
 from glconv.engine.targets import as_profile
@@ -262,11 +262,7 @@ class Runner:
         return self.in_tiles(tiling, feeds, lambda tile: self._run_whole(tile, tiling))
 
     def _inlined(self, feeds: Feeds) -> dict[str, Value]:
-        sizes = self.variants.sizes_of(feeds)
-        if any(is_open(*shape) for shape in sizes.shapes.values()):
-            graph = self.network.graph(sizes.shapes, sizes.static)
-        else:
-            graph = self.variants.graph(sizes)
+        graph = graph_for(self.network, self._inputs, self.variants, feeds)
         return inline(self.network, graph, feeds, self.variants.kept_wide(self.profile))
 
     def in_tiles(

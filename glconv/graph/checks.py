@@ -15,6 +15,13 @@ from glconv.limits import MAX_INTEGER
 from glconv.sizes import high_of, low_of
 
 
+def any_of(flags: Value) -> Value:
+    """A scalar that is 1 if any of the flags is, and 0 otherwise."""
+    most = build.reshape(build.reduce(flags, range(flags.ndim), "max"), ())
+    may_be_empty = 0 in map(low_of, flags.shape)  # the maximum of nothing is minus infinity
+    return apply("relu", most) if may_be_empty else most
+
+
 def checked(
     x: Value,
     low: float,
@@ -28,8 +35,7 @@ def checked(
     if lies_within(tested, low, high):
         return x
     is_outside = 1 - apply("less_equal", low, tested) * apply("less_equal", tested, high)
-    failed = build.reduce(is_outside, range(tested.ndim), "max")
-    result = Value(nodes.Checked(error, message), [x, build.reshape(failed, ())], x.shape)
+    result = Value(nodes.Checked(error, message), [x, any_of(is_outside)], x.shape)
     if subject is not None:
         return result
     least, greatest = bounds_of(x)

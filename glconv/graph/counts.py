@@ -49,8 +49,17 @@ def real_part(output: Value) -> tuple[int, Value] | None:
 
 
 def at_capacity(graph: Graph) -> Graph:
-    """The same graph with no count in its shapes. An output that had one is a `Counted` node."""
+    """The same graph with no count in its shapes. An output that had one is a `Counted` node.
+
+    A graph whose inputs have counts is about to join the trace that made them, and stays as it is.
+    """
     if not any(map(counts_in, graph.values)):
+        return graph
+    if given := {count for x in graph.inputs for count in counts_in(x)}:
+        if any(count not in given for x in graph.values for count in counts_in(x)):
+            raise UnsupportedError(
+                "a model whose own sizes depend on the data cannot take an input whose size does"
+            )
         return graph
     masked = _AtCapacity(graph.inputs)
     return Graph(graph.inputs, {name: masked.output(name, y) for name, y in graph.outputs.items()})

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from glconv.errors import ArgumentError
 from glconv.graph import Value, build
-from glconv.ops.arguments import Ints, flag, integer, integers, real
+from glconv.ops.arguments import Ints, flag, integer, real, sizes
 from glconv.ops.regions import Regions, affine_points
 from glconv.ops.registry import op
 from glconv.sizes import agree
@@ -46,7 +46,7 @@ def roi_align(
     regions = Regions(
         corners,
         images,
-        integers("output_size", output_size, 2, least=1),
+        sizes("output_size", output_size, 2, least=1),
         real("spatial_scale", spatial_scale),
         flag("aligned", aligned),
         angles,
@@ -60,7 +60,8 @@ def affine_grid(theta: Value, size: Sequence[int], align_corners: bool | None = 
 
     `size` is that of the warped images: (N, C, H, W) or (N, C, D, H, W).
     """
-    sizes = integers("size", size, least=1)
-    if len(sizes) not in (4, 5):
+    shape = sizes("size", size, least=0)
+    if len(shape) not in (4, 5):
         raise ArgumentError(f"size must be (N, C, H, W) or (N, C, D, H, W), not {size!r}")
-    return affine_points(theta, sizes, flag("align_corners", align_corners or False))
+    sizes("size", shape[1:], least=1)  # only the batch may be empty, as a count may
+    return affine_points(theta, shape, flag("align_corners", align_corners or False))

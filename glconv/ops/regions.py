@@ -14,7 +14,7 @@ from glconv.graph.build import apply
 from glconv.graph.checks import checked
 from glconv.ops.activations import clip
 from glconv.ops.sampling import Spread, sample
-from glconv.sizes import agree, greatest, high_of
+from glconv.sizes import agree, greatest, high_of, low_of
 
 _SAMPLES_NEAR_A_PIXEL = 6
 """Adaptive samples lie over half a pixel apart, so this many cover all that can read one pixel."""
@@ -66,7 +66,7 @@ class Regions:
                 f"boxes of shape {self.boxes.shape}, with images of shape {count}, "
                 f"do not fit an input of {x.shape}"
             )
-        if min(self.bins) < 1:
+        if min(map(low_of, self.bins)) < 1:
             raise ArgumentError(f"the output's size must be at least 1, not {self.bins}")
         if ratio <= 0 and self.angles is None and not by_maximum:
             return self._by_products(x)
@@ -85,7 +85,7 @@ class Regions:
     def _by_samples(self, x: Value, ratio: int, by_maximum: bool) -> Value:
         # Adaptive samples get room for a box as long as the image's diagonal.
         diagonal = math.hypot(*map(high_of, x.shape[2:])) if ratio <= 0 else 0
-        room = [max(ratio, math.ceil(diagonal / size)) for size in self.bins]
+        room = [max(ratio, math.ceil(diagonal / low_of(size))) for size in self.bins]
         points = (self.boxes.shape[0], *room, *self.bins)
         spans = [self._span(axis, len(points)) for axis in (0, 1)]
         counts = [
