@@ -1,8 +1,8 @@
 """Tells a page how to make each constant from the weights as the model's file had them.
 
-A recipe is a stored array, or a sum of terms that loop over earlier recipes. That one form covers
-scaling, rearranging, padding and matrix products. js/src/recipes.ts follows it, and docs/bundle.md
-describes it.
+A recipe is a stored array, a look-up of codes in a table, or a sum of terms that loop over earlier
+recipes. The last covers scaling, rearranging, padding and matrix products.
+js/src/recipes.ts follows them, and docs/bundle.md describes them.
 """
 
 from __future__ import annotations
@@ -111,6 +111,11 @@ class Recipes:
                 return view._replace(strides=tuple(view.strides[axis] for axis in permutation))
             case nodes.Map("copy"):
                 return self._broadcast(value.inputs[0], value.shape)
+            case nodes.Take() if value.ndim == 1 and _has_narrow_source(value):
+                if _evaluated(value.inputs[1]).min(initial=0) >= 0:
+                    table, codes = (self._flat(self._view(x), x.shape) for x in value.inputs)
+                    entry = {"size": value.shape[0], "table": table, "codes": codes}
+                    return _View(self._number(entry, (table, codes)), own)
         if terms := self._terms(value, own):
             return _View(self._sum(math.prod(value.shape), terms), own)
         return _View(self._stored(_evaluated(value)), own)

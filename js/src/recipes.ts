@@ -4,6 +4,7 @@
 export type Recipe = { size: number } & (
   | { type: keyof typeof VIEWS | "int4" | "uint4"; file: number; offset: number }
   | { mask: number; values: number }
+  | { table: number; codes: number }
   | { terms: Term[] }
 );
 
@@ -40,6 +41,10 @@ export function valuesOf(recipes: Recipe[], id: number, files: ArrayBuffer[]): F
     }
     const [pairs, least] = [new Uint8Array(files[file], offset), type === "int4" ? -8 : 0];
     return new Float32Array(size).map((_, i) => least + ((pairs[i >> 1] >> (4 * (i & 1))) & 15));
+  }
+  if ("table" in recipe) {
+    const table = source(recipe.table);
+    return source(recipe.codes).map((code) => table[code]);
   }
   const result = new Float32Array(recipe.size);
   if ("mask" in recipe) {

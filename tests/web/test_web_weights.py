@@ -10,7 +10,7 @@ import glconv
 from glconv.webgl.formats import FLOAT32
 from glconv.webgl.layout import TextureLayout
 from tests.onnx.models import parse
-from tests.onnx.test_blockwise import ROWS, table
+from tests.onnx.test_blockwise import ROWS, in_codes, table
 from tests.support import assert_close, normal
 from tests.web.site import manifest_of
 from tests.web.test_web_export import weight_bytes
@@ -134,6 +134,12 @@ def test_a_page_packs_a_quantised_table(site, tmp_path, other):
     script = """const model = await load("net", { profile });
         return [...(await model.run({ i: Int32Array.from(rows) })).y.data];"""
     assert_close(site.run(script, rows=ROWS, profile=other), model(ROWS).ravel())
+
+
+def test_four_bit_codes_ship_as_they_came(site, tmp_path):
+    model, x = glconv.compile(in_codes(96, 70, 1)), normal(2, 3, 96)
+    assert weight_bytes(site.export(model, tmp_path)) < 0.8 * 96 * 70
+    assert_close(in_page(site, x), model(x).ravel())
 
 
 def test_every_half_float_is_decoded(site, tmp_path):
