@@ -13,6 +13,8 @@ MAX_OPEN_VALUES = 2**16
 """How many sizes a range may have."""
 MAX_TILED_ELEMENTS = 2**31
 """Values in an output that is joined from tiles, on the host."""
+MAX_TILED_SIDE = 2**24
+"""The length of an axis that is cut into tiles. Finding the cuts studies every shorter length."""
 MAX_RANK = 12
 MAX_INTEGER = 2**24 - 1
 """Shaders hold whole numbers in floats, which cannot tell larger ones apart."""

@@ -22,7 +22,7 @@ from glconv.frontend.networks import Network
 from glconv.graph.locality import NotLocal
 from glconv.graph.sizing import at_sizes
 from glconv.graph.tiles import TileRule, tile_rule
-from glconv.limits import MAX_TILED_ELEMENTS
+from glconv.limits import MAX_TILED_ELEMENTS, MAX_TILED_SIDE
 from glconv.sizes.cases import period_of
 from glconv.sizes.formulas import substitution
 
@@ -102,6 +102,8 @@ class Tiler:
         self.image = [shape[axis] for axis in axes]
         if len(shape) < 2 or max(self.image) <= SMALL_SIDE:
             raise NotLocal("no input is a large image")
+        if max(self.image) > MAX_TILED_SIDE:
+            raise NotLocal(f"a side of {max(self.image):,} is past the limit of {MAX_TILED_SIDE:,}")
         self._names = [size_name(name, len(shape) + axis) for axis in axes]
         self._static, self._whole = sizes.static, by_size_name(sizes.shapes)
         # The image comes first, so that the sizes of the others are tied to its own.

@@ -167,6 +167,22 @@ def test_a_small_file_cannot_ask_for_gigabytes(tmp_path):
         assert peak_bytes_of_refusal(path, "damaged") < 2**26
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "message"),
+    [
+        ("NEG", [1, 5, 10**9], "limit"),
+        ("UNPACK", [10**8], "nodes"),
+        ("WHERE", [10**8], "limit"),
+        ("ADD", [3], "not valid"),
+    ],
+)
+def test_a_damaged_node_or_size_is_refused_quickly(name, shape, message):
+    m = tflite.Builder()
+    x = m.input(normal(3))
+    m[x].shape = shape
+    assert peak_bytes_of_refusal(m.finish(m.op(name, [x])), message) < 2**26
+
+
 def test_shards_are_read_only_beside_the_model(tmp_path):
     (folder := tmp_path / "model").mkdir()
     path = tfjs_model(folder)

@@ -6,10 +6,12 @@ import math
 
 import numpy as np
 
+from glconv.errors import LimitError
 from glconv.frontend.builders.reductions import running_sum
 from glconv.graph import Value, build, counts, remaps
 from glconv.graph.bounds import assume
 from glconv.graph.build import apply
+from glconv.limits import MAX_INTEGER
 
 
 def coordinates_of_true(mask: Value) -> Value:
@@ -20,6 +22,8 @@ def coordinates_of_true(mask: Value) -> Value:
         mask = build.filled_up(mask, axis, 0)
     if not (size := math.prod(mask.shape)):
         return build.constant(np.zeros((0, mask.ndim)))
+    if size > MAX_INTEGER:
+        raise LimitError(f"it searches {size:,} positions, and the limit is {MAX_INTEGER:,}")
     flags = build.reshape(1 - apply("equal", mask, 0), [size])
     totals = build.wide(running_sum(flags, 0, reverse=False, exclusive=False), mask)
     # Entry `n` lies after all the positions whose total is at most `n`. A search counts those.

@@ -26,8 +26,15 @@ def _other_side(x: Value) -> Value:
     return apply("sqrt", (1 - x) * (1 + x))
 
 
-_NAMED = {
-    **UNARY,
+def _unary(function: str) -> Callable[[Value], Value]:
+    return lambda x: apply(function, x)
+
+
+def _binary(function: str) -> Callable[[Value, Value], Value]:
+    return lambda a, b: apply(function, a, b)
+
+
+_BINARY = {
     "Add": "add",
     "AddV2": "add",
     "Maximum": "maximum",
@@ -36,7 +43,8 @@ _NAMED = {
     "Sub": "subtract",
 }
 _FORMULAS: dict[str, Callable[..., Value]] = {
-    **{name: functools.partial(apply, function) for name, function in _NAMED.items()},
+    **{name: _unary(function) for name, function in UNARY.items()},
+    **{name: _binary(function) for name, function in _BINARY.items()},
     "Acos": lambda x: atan2(_other_side(x), x),
     "AddN": lambda *terms: functools.reduce(Value.__add__, terms),
     "Asin": lambda x: atan2(x, _other_side(x)),

@@ -8,6 +8,7 @@ from glconv.frontend.registry import Call
 from glconv.frontend.tensorflow.arithmetic import promote
 from glconv.frontend.tensorflow.registry import axis, number, operator
 from glconv.graph import Value, build, remaps
+from glconv.graph.graph import check_nodes
 from glconv.ops import movement
 from glconv.ops.arguments import axis_of
 from glconv.sizes import agree, holds
@@ -79,12 +80,15 @@ def pack(call: Call, *parts: Value) -> Value:
 @operator("Unpack")
 def unpack(call: Call, x: Value) -> list[Value]:
     along = axis(call, x.shape, 0)
-    return [build.gather(x, along, position) for position in range(x.shape[along])]
+    positions = range(x.shape[along])
+    check_nodes(len(positions))
+    return [build.gather(x, along, position) for position in positions]
 
 
 @operator("Split", inputs=["axis"], static=["axis"])
 def split(call: Call, x: Value) -> list[Value]:
     along, count = axis(call, x.shape), number(call, "num_split", 1)
+    check_nodes(count)
     return rearranging.split(x, along, [x.shape[along] // count] * count)
 
 
