@@ -4,13 +4,13 @@ PORT ?= 8000
 BIN := $(VENV)/bin
 TORCH_VENV ?= .venv-torch
 
-.PHONY: demo blur faces upscale test test-torch lint runtime bench bench-webgl gl tools browser other-browsers
+.PHONY: demo blur faces ocr upscale test test-torch lint runtime bench bench-webgl gl tools browser other-browsers
 
 demo: gl
 	$(BIN)/python -m examples.classify
 
 # Each fetches a pretrained model, exports it and serves its page.
-blur faces upscale: gl
+blur faces ocr upscale: gl
 	command -v npm >/dev/null || scripts/apt-install npm
 	$(BIN)/python -m examples.apps $@ --port $(PORT)
 

@@ -1,6 +1,6 @@
 """Fetch a pretrained model, export it, and serve an application that runs it.
 
-python -m examples.apps blur|faces|upscale
+python -m examples.apps blur|faces|ocr|upscale
 """
 
 from __future__ import annotations
@@ -12,18 +12,17 @@ from pathlib import Path
 
 import click
 
-from examples import zoo
-from examples.apps import blur, faces, upscale
+from examples.apps import blur, faces, ocr, upscale
 
 PAGES = Path(__file__).with_name("pages")
-APPS = {"blur": blur, "faces": faces, "upscale": upscale}
+APPS = {"blur": blur, "faces": faces, "ocr": ocr, "upscale": upscale}
 
 
 def build(name: str, folder: Path) -> None:
     """Write the whole site: the page, its sample, the shared scripts and the bundle."""
     folder.mkdir(parents=True, exist_ok=True)
     print(APPS[name].export(folder))
-    zoo.picture(*APPS[name].SAMPLE).save(folder / "sample.png")
+    APPS[name].sample().save(folder / "sample.png")
     shutil.copy(PAGES / f"{name}.html", folder / "index.html")
     for shared in (*PAGES.glob("*.css"), *PAGES.glob("*.js")):
         shutil.copy(shared, folder)

@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 import glconv
-from examples import web_zoo
+from examples import web_zoo, zoo
 
 SHAPES = [(1, 3, 480, 640), (1, 3, 640, 480)]
 """A frame on its side, and an upright one."""
 
-SAMPLE = ("astronaut", 512, 512)
-
 _SHRINK = 8
 _BELL = np.exp(-0.5 * (np.arange(-4, 5) / 2) ** 2).astype(np.float32)
 _GAUSSIAN = np.tile(np.outer(_BELL, _BELL) / _BELL.sum() ** 2, (4, 1, 1, 1))
+
+
+def sample() -> Image.Image:
+    return zoo.picture("astronaut", 512, 512)
 
 
 def pipeline() -> glconv.Model:

@@ -5,10 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import glconv
-from examples import web_zoo
+from PIL import Image
 
-SAMPLE = ("chelsea", 240, 160)
+import glconv
+from examples import web_zoo, zoo
+
+
+def sample() -> Image.Image:
+    return zoo.picture("chelsea", 240, 160)
 
 
 def export(site: Path) -> Any:

@@ -5,6 +5,7 @@ import io
 import struct
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from examples import zoo
 
@@ -13,6 +14,16 @@ from examples import zoo
 def portrait():
     """The head and the shoulders of an astronaut."""
     return zoo.picture("astronaut", 640, 360, box=(0, 0, 512, 288))
+
+
+def signs(tilts):
+    """Each text below the one before, turned by so many degrees, on a transparent ground."""
+    picture = Image.new("RGBA", (200, 80 * len(tilts)))
+    for number, (text, degrees) in enumerate(tilts.items()):
+        sign = Image.new("RGBA", (200, 80))
+        ImageDraw.Draw(sign).text((100, 40), text, "black", anchor="mm", font_size=28)
+        picture.paste(sign.rotate(degrees, Image.Resampling.BICUBIC), (0, 80 * number))
+    return picture
 
 
 def encoded(image, format="PNG", **options):

@@ -11,8 +11,8 @@ import pytest
 from PIL import Image, ImageOps
 
 from examples import web_zoo, zoo
-from examples.apps import blur
-from tests.apps.media import as_webm, encoded, portrait
+from examples.apps import blur, faces
+from tests.apps.media import as_webm, encoded, portrait, signs
 from tests.browsers import ENGINES_AND_PROFILES, add_folder
 from tests.frontend.engines import in_float64
 
@@ -28,12 +28,14 @@ STATE = """() => {
         document.getElementById(id));
     return [status.textContent, error.hidden ? "" : error.textContent, picture.toDataURL()];
 }"""
-BOX_COLOUR = (0, 230, 118)
+TEXT = "() => document.getElementById('text').value"
 
 
 def pytest_generate_tests(metafunc):
     """One profile in each engine, or with `--long` all. Chromium's software WebGPU is slow."""
     quick = [("chromium", "webgl2"), ("firefox", "webgpu"), ("webkit", "webgl2")]
+    if "ocr" in metafunc.function.__name__:  # it has many programs, and test_ocr_app has Chromium
+        quick = quick[-1:]
     wanted = ENGINES_AND_PROFILES if metafunc.config.getoption("long") else quick
     metafunc.parametrize(("engine", "profile_name"), wanted)
 
@@ -119,29 +121,45 @@ def test_blur_shows_the_whole_of_a_photo_and_of_a_clip(tab, folder_of, profile_n
     plays_past_its_end(app, [first, last], checks[2:])
 
 
-def has_a_box(source, face):
-    """Whether a picture is `source` with a box whose left, right and bottom are near `face`."""
+def has_meshes(source, *faces):
+    """Whether a picture is `source` with a mesh about each of these points, and none elsewhere."""
 
     def check(picture):
-        is_drawn = np.abs(np.asarray(picture, int)[..., :3] - BOX_COLOUR).max(axis=2) < 40
-        rows, columns = np.nonzero(is_drawn)
-        if not rows.size or gap(picture, source) > 9:
+        if gap(picture, source) > 9:
             return False
-        return np.allclose((columns.min(), columns.max(), rows.max()), face, atol=20)
+        greenness = (np.asarray(picture, int)[..., :3] - np.asarray(source, int)) @ (-1, 1, 0)
+        drawn = np.argwhere(greenness > 80)[:, ::-1]
+        distances = np.linalg.norm(drawn[:, None] - np.array(faces), axis=2)
+        own = [drawn[distances.argmin(1) == number] for number in range(len(faces))]
+        if min(map(len, own)) < 1000 or distances.min(1).max() > 90:
+            return False
+        return np.allclose([(x.min(0) + x.max(0)) / 2 for x in own], faces, atol=12)
 
     return check
 
 
-def test_faces_are_boxed_in_a_photo_and_in_a_clip(tab, folder_of, profile_name):
+def test_faces_get_meshes_in_a_photo_and_in_a_clip(tab, folder_of, profile_name):
     first, last = portrait(), ImageOps.mirror(portrait())
-    checks = [has_a_box(first, (220, 340, 210)), has_a_box(last, (300, 420, 210))]
+    checks = [has_meshes(first, (280, 152)), has_meshes(last, (360, 152))]
     app = App(tab, folder_of("faces"), profile_name)
-    app.shows(has_a_box(first.resize((512, 288)), (176, 272, 168)))
+    app.shows(has_meshes(faces.sample(), (126, 164), (360, 167), (596, 154)))
     app.choose("photo.jpg", encoded(first, "JPEG", quality=95))
     app.shows(checks[0])
     app.choose("still.webm", as_webm([last], 33))
     app.shows(checks[1])
     plays_past_its_end(app, [first, last], checks)
+
+
+def test_ocr_reads_a_page_and_tilted_signs(tab, folder_of, profile_name):
+    app = App(tab, folder_of("ocr"), profile_name)
+    app.shows(lambda picture: picture.size == (384, 191))
+    assert tab.evaluate(TEXT).splitlines()[:2] == [
+        "Region-based segmentation",
+        "Let us first determine markers of the coins and the",
+    ]
+    app.choose("signs.png", encoded(signs({"Platform": 20, "Exit 42": -10, "Tickets": 175})))
+    app.shows(lambda picture: picture.size == (200, 240))
+    assert tab.evaluate(TEXT).splitlines() == ["Platform", "Exit 42", "Tickets"]
 
 
 def test_upscale_doubles_a_photo_and_keeps_its_transparency(tab, folder_of, profile_name):

@@ -6,11 +6,11 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
+import glconv
 from examples import web_zoo
 from examples.apps import faces
 from tests.apps.conftest import choose
-from tests.apps.media import as_webm, portrait
-from tests.tflite import engine
+from tests.apps.media import as_webm, encoded, portrait
 
 RUNNING = re.compile(r"^web\S+: [\d.]+ frames a second")
 
@@ -20,18 +20,33 @@ COUNT_CAMERAS = """() => {
         streams[streams.push(await open(wish)) - 1];
     window.camerasOn = () => streams.filter((stream) => stream.active).length;
 }"""
+LOG_CALLS = """() => {
+    const calls = (window.calls = []), context = WebGL2RenderingContext.prototype;
+    for (const name of ["drawArrays", "getBufferSubData"]) {
+        const own = context[name];
+        context[name] = function (...given) {
+            if (calls.at(-1) !== name) calls.push(name);
+            return own.apply(this, given);
+        };
+    }
+}"""
 
 
-def test_the_face_pipeline_gives_the_best_box_of_litert(device):
-    image = (
-        np.asarray(portrait().crop((100, 0, 460, 360)).resize((128, 128)), "f4")[None] / 127.5 - 1
-    )
-    offsets, logits = engine.run(web_zoo.get_model("blazeface"), {"input": image}).arrays
-    best = logits.argmax()
-    (box,), _, (score,) = faces.pipeline().to(device)(image)
-    centre, size = offsets[0, best, :2] + faces.anchors()[best], offsets[0, best, 2:4]
-    np.testing.assert_allclose(box, [*(centre - size / 2), *(centre + size / 2)], atol=0.01)
-    assert score > 0.8
+def test_a_mesh_is_the_networks_own_for_an_upright_face_and_turns_with_it(device):
+    frame, model = Image.new("RGB", (640, 640)), faces.pipeline().to(device)
+    frame.paste(portrait(), (40, 168))
+
+    def as_input(image):
+        return np.asarray(image, "f4")[None] / 255
+
+    face = as_input(frame.crop((224, 224, 416, 416)))
+    points = glconv.compile(web_zoo.get_model("facemesh"), device=device)(face)[0]
+    upright = points.reshape(468, 3)[:, :2] @ (1, 1j) - (96 + 96j)
+    for degrees in (0, 45, 110, 180, 290):
+        tilted = frame.rotate(-degrees, Image.Resampling.BICUBIC)
+        (mesh,), (score,) = model(as_input(tilted).transpose(0, 3, 1, 2))
+        wanted = upright * np.exp(1j * np.radians(degrees)) + (320 + 320j)
+        assert score > 0.9 and np.abs(mesh @ (1, 1j) - wanted).mean() < 3
 
 
 def test_the_source_can_stop_restart_and_change_and_outlives_a_refusal(open_app):
@@ -71,3 +86,12 @@ def test_a_missing_bundle_is_shown(open_app):
     page = open_app("faces", without="model/model.json")
     expect(page.locator("#error")).to_contain_text("model.json")
     expect(page.get_by_text("Use the camera")).to_be_disabled()
+
+
+def test_both_stages_are_drawn_before_anything_is_read_back(open_app):
+    page = open_app("faces")
+    expect(page.locator("#found")).to_have_text("Faces: 3")
+    page.evaluate(LOG_CALLS)
+    choose(page, "photo.png", encoded(portrait()))
+    expect(page.locator("#found")).to_have_text("Faces: 1")
+    assert page.evaluate("calls") == ["drawArrays", "getBufferSubData"]

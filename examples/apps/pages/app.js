@@ -1,4 +1,4 @@
-// What the three applications share: loading the model, the lines that report on it, and photos.
+// What the applications share: loading the model, the lines that report on it, and photos.
 import { load } from "./model/glconv.js";
 
 export const element = (id) => document.getElementById(id);
@@ -18,10 +18,10 @@ export function clearError() {
 }
 
 /** Gives the model, or nothing after showing why it cannot run here. */
-export async function loadModel() {
+export async function loadModel(folder = "model", options = {}) {
   const onProgress = (fraction) => say(`Loading the model: ${Math.round(100 * fraction)}%`);
   try {
-    return await load("./model/", { onProgress });
+    return await load(`./${folder}/`, { ...options, onProgress });
   } catch (error) {
     say("The model did not load.");
     showError(error);
