@@ -32,6 +32,7 @@ from glconv.web.forms import Form, sample_sizes, sizes_taken
 from glconv.web.labels import check_labels_fit
 from glconv.web.manifest import describe
 from glconv.web.max_size import forms_up_to
+from glconv.web.module import module_files
 from glconv.web.options import checked_labels, checked_preprocessing, image_options, ports_of
 from glconv.web.own_settings import own_labels, own_shapes, settings_in_use
 from glconv.web.roundings import Roundings
@@ -266,7 +267,8 @@ def export(
 
 def with_manifest(manifest: Json, data: Mapping[str, bytes]) -> dict[str, bytes]:
     """All the files of a bundle, the manifest last."""
-    files = {**data, **{name: (HERE / name).read_bytes() for name in _SHIPPED}}
+    shipped = {name: (HERE / name).read_bytes() for name in _SHIPPED}
+    files = {**data, **shipped, **module_files(manifest)}
     listed = {**manifest, "files": {name: digest(contents) for name, contents in files.items()}}
     return {**files, MANIFEST: json.dumps(listed, separators=(",", ":"), allow_nan=False).encode()}
 
@@ -353,6 +355,7 @@ def _plans(
 
 def _as_shapes(entry: Any) -> Any:
     is_one_shape = isinstance(entry, list | tuple) and all(
-        isinstance(size, range) or np.ndim(size) == 0 for size in entry
+        isinstance(size, range) or (not isinstance(size, list | tuple) and np.ndim(size) == 0)
+        for size in entry
     )
     return [entry] if is_one_shape else entry

@@ -27,6 +27,39 @@ function create(tag, properties, children = []) {
   return made;
 }
 
+// demo/layers.ts
+var MOST_SHOWN = 12;
+var totalOf = (times) => times.reduce((sum2, { ms }) => sum2 + ms, 0);
+var milliseconds = (ms) => `${ms.toFixed(ms < 1 ? 3 : 1)} ms`;
+function offerTiming(model, sample) {
+  const button = element("time");
+  element("timing").hidden = false;
+  button.onclick = async () => {
+    button.disabled = true;
+    element("layers").replaceChildren(create("p", {}, ["Timing each layer\u2026"]));
+    const shown = await model.timeLayers(sample).then(chartOf, (error) => [create("p", { className: "error" }, [error.message])]);
+    element("layers").replaceChildren(...shown);
+    button.disabled = false;
+  };
+}
+function chartOf(times) {
+  const bars = [...times].sort((a, b) => b.ms - a.ms);
+  if (bars.length > MOST_SHOWN) {
+    const rest = bars.splice(MOST_SHOWN - 1);
+    bars.push({ layer: `the other ${rest.length} layers`, ms: totalOf(rest) });
+  }
+  const max = Math.max(...bars.map(({ ms }) => ms));
+  const rows = bars.map(
+    ({ layer, ms }) => create("li", {}, [
+      create("span", {}, [layer]),
+      create("meter", { max, value: ms, ariaHidden: "true" }),
+      create("span", {}, [milliseconds(ms)])
+    ])
+  );
+  const summary = `The layers take ${milliseconds(totalOf(times))} in all, each timed by itself.`;
+  return [create("p", {}, [summary]), create("ol", { className: "scores times" }, rows)];
+}
+
 // src/errors.ts
 function fail(message) {
   throw new Error(`glconv: ${message}`);
@@ -595,6 +628,27 @@ function figure(caption, contents) {
   return create("figure", {}, [create("figcaption", {}, [caption]), ...contents]);
 }
 
+// src/recipes.ts
+var ONE = Float32Array.of(1);
+
+// src/arguments.ts
+var ARRAY_SETTINGS = { data: 1, shape: 1 };
+var IMAGE_SETTINGS = {
+  ...ARRAY_SETTINGS,
+  crop: 1,
+  fit: 1,
+  fill: 1,
+  centerCrop: 1,
+  align: 1,
+  filter: 1,
+  mean: 1,
+  std: 1,
+  bgr: 1,
+  flipY: 1,
+  width: 1,
+  height: 1
+};
+
 // src/files.ts
 async function sha256(contents) {
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", contents));
@@ -738,6 +792,7 @@ async function main() {
   const sample = await selfCheck(model, manifest);
   const { variants } = manifest.profiles.find(({ name }) => name === model.profile);
   offerPhotos(model, [variants[manifest.sample.size], ...variants], sample);
+  offerTiming(model, sample);
 }
 main().catch(
   (error) => error instanceof DamagedSample ? say(

@@ -13,7 +13,7 @@ export type Texture = WebGLTexture | Instance<"GPUTexture">;
 export type Image = TexImageSource;
 
 /** Values in row-major order. For a float16 input, a Uint16Array holds the bits of half floats. */
-export type Values = Float32Array | ArrayLike<number>;
+export type Values = Float32Array | ArrayLike<number> | BigInt64Array | BigUint64Array;
 
 export interface ArrayFeed {
   data: Values;
@@ -56,7 +56,7 @@ export interface TextureFeed extends ImageSettings {
   height: number;
 }
 
-/** An output that stays on the device. It can feed any model on the same device. */
+/** Values that stay on the device. They can feed any model on the same device. */
 export interface Tensor {
   readonly shape: readonly number[];
   /** Copies its values from the device, in row-major order. */
@@ -65,8 +65,10 @@ export interface Tensor {
   dispose(): void;
 }
 
-export type Feed =
-  number | Values | Tensor | Image | Instance<"GPUTexture"> | ArrayFeed | ImageFeed | TextureFeed;
+/** What any input takes. */
+export type NumberFeed = number | Values | Tensor | ArrayFeed;
+/** What an input that is an image takes. */
+export type Feed = NumberFeed | Image | Instance<"GPUTexture"> | ImageFeed | TextureFeed;
 
 export interface ArrayOutput {
   data: Float32Array;
@@ -90,19 +92,28 @@ export interface OutputAt {
 
 export type Destination = keyof OutputAt;
 
-export interface RunOptions<To = Destination | Record<string, Destination>> {
+export interface RunOptions<To = Destination | Record<string, Destination>, Only = string> {
   /**
    * One destination for all the outputs that can go there, or one for each output that is wanted.
    * By default it is "array". Only one output is drawn to the canvas: the first image.
    */
   to?: To;
   /** The only output to give. */
-  output?: string;
+  output?: Only;
   /** The values that are black and white in a texture or canvas. The export sets the default. */
   range?: readonly [black: number, white: number];
   /** With `max_size`, it is called after each tile. If it throws, the run stops and rejects. */
   onProgress?: (fraction: number) => void;
+  /** Stops the run before its next tile. The run rejects with the reason, and gives no tensors. */
+  signal?: AbortSignal | undefined;
 }
+
+/** The names of the outputs that a run gives. */
+type Given<To, Only, Output, Picture> = string extends Output
+  ? string
+  : To extends "texture" | "canvas"
+    ? Extract<Only, Picture>
+    : Only;
 
 export type ArrayOptions = RunOptions<"array">;
 export type PictureOptions = RunOptions<"texture" | "canvas"> & { to: "texture" | "canvas" };
@@ -117,7 +128,17 @@ export interface Port {
   readonly zeroPoint?: number;
 }
 
-export interface Model {
+export interface LayerTime {
+  layer: string;
+  ms: number;
+}
+
+/** The parameters are the model's names, which a bundle's index.d.ts fills in. */
+export interface Model<
+  Inputs = Record<string, Feed>,
+  Output extends string = string,
+  Picture extends Output = Output,
+> {
   /** The context, if the model is on WebGL. */
   readonly gl?: Context;
   /** The device, if the model is on WebGPU. After a loss it is a new one. */
@@ -136,21 +157,27 @@ export interface Model {
    * Only a video that is seeking, as when it loops, makes it wait for a frame first.
    * It rejects while the device is lost, and works again once that is restored or replaced.
    */
-  run<To extends Destination = "array">(
-    inputs: Record<string, Feed>,
-    options?: RunOptions<To>,
-  ): Promise<Record<string, OutputAt[To]>>;
+  run<To extends Destination = "array", Only extends Output = Output>(
+    inputs: Inputs,
+    options?: RunOptions<To, Only>,
+  ): Promise<Record<Given<To, Only, Output, Picture>, OutputAt[To]>>;
   run<To extends Record<string, Destination>>(
-    inputs: Record<string, Feed>,
-    options: RunOptions<To>,
+    inputs: Inputs,
+    options: RunOptions<To & Record<Exclude<keyof To, Output>, never>, Output>,
   ): Promise<{ [Name in keyof To]: OutputAt[To[Name]] }>;
+
+  /** Uploads an array once, for the runs that it will feed. It keeps a copy of the values. */
+  tensor(values: Values, shape: readonly number[]): Promise<Tensor>;
+
+  /** How long each layer of a run with these inputs takes on this device. It may take seconds. */
+  timeLayers(inputs: Inputs, options?: { signal?: AbortSignal | undefined }): Promise<LayerTime[]>;
 
   /**
    * Undoes the crop, fit and resize of an image feed. The function that it returns takes points
    * (x, y, x, y, …) in the pixels of the input `name`, and gives them in those of the image.
    */
   mapToSource(
-    name: string,
+    name: keyof Inputs & string,
     feed: Image | ImageFeed | TextureFeed,
   ): (points: ArrayLike<number>) => number[];
 
@@ -170,19 +197,24 @@ export interface LoadOptions {
    * skips. They turn the scissor test on, and culling, dithering, sample coverage, rasterizer
    * discard and the depth and stencil tests off.
    */
-  gl?: Context;
+  gl?: Context | undefined;
   /** The page's own WebGPU device, or another model's. If it lacks something, WebGL is used. */
-  device?: Device;
+  device?: Device | undefined;
   /** The canvas to draw to. Drawing to it gives it the size of the output. */
   canvas?: Canvas;
   /** The name of the only profile to try. By default it is the best that the device can run. */
   profile?: string;
   /** Called as bytes arrive and programs compile, with a fraction that ends at 1. */
   onProgress?: (fraction: number) => void;
+  /** Stops the load, which frees all that it made, and rejects with the reason. */
+  signal?: AbortSignal | undefined;
 }
 
 /** Gives the contents of one of the bundle's files. */
 export type Reader = (name: string) => BodyInit | Response | Promise<BodyInit | Response>;
 
-/** Opens the bundle in the folder at `source`. It rejects with the file or need that is missing. */
-export function load(source: string | URL | Reader, options?: LoadOptions): Promise<Model>;
+/** A bundle's folder, the address of each of its files by name, or a function that reads them. */
+export type Source = string | URL | Record<string, URL> | Reader;
+
+/** Opens a bundle. It rejects with the file or need that is missing. */
+export function load(source: Source, options?: LoadOptions): Promise<Model>;

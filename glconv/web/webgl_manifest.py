@@ -20,7 +20,7 @@ from glconv.web.writer import (
     json_number,
     packing_entry,
     port_entry,
-    tensor_name,
+    tensor_entry,
 )
 from glconv.webgl.formats import BITS, BYTES, FLOAT16, FLOAT32, Format
 from glconv.webgl.layout import TextureLayout, in_textures, plain_layout
@@ -138,7 +138,7 @@ class WebGlWriter(Writer):
                 else _transfer(port.layout, textures, [])
             ),
             "tensor": {
-                "layout": _name_of(plain, port),
+                **_tensor(plain, port),
                 "textures": arriving,
                 "passes": passes,
                 "standIns": stand_ins,
@@ -167,10 +167,7 @@ class WebGlWriter(Writer):
                 **_transfer(plain, leaving, passes),
                 "pixels": _PIXELS.get(plain.format, ["RGBA", "FLOAT"]),
             },
-            "tensor": {
-                "layout": _name_of(plain, port),
-                "isHalf": port.layout.is_half,
-            },
+            "tensor": {**_tensor(plain, port), "isHalf": port.layout.is_half},
         }
         if axes:
             described["image"] = self._picture(port, textures, axes)
@@ -207,6 +204,6 @@ def _transfer(layout: Layout, textures: list[int], passes: list[Json]) -> Json:
     return {**packing, "textures": textures, "passes": passes}
 
 
-def _name_of(plain: TextureLayout, port: Port) -> str:
+def _tensor(plain: TextureLayout, port: Port) -> Json:
     words = plain.format.name, plain.parts, *plain.texture_size
-    return tensor_name(plain, port.shape, " ".join(map(str, words)))
+    return tensor_entry(plain, port.shape, " ".join(map(str, words)))

@@ -24,7 +24,7 @@ from glconv.web.writer import (
     json_number,
     packing_entry,
     port_entry,
-    tensor_name,
+    tensor_entry,
 )
 from glconv.webgpu.layout import VECTOR_BYTES
 from glconv.webgpu.plan import Binding, Buffer, Dispatch, WebGpuPlan
@@ -131,7 +131,7 @@ class WebGpuWriter(Writer):
         return {
             **port_entry(port),
             "array": {**packing_entry(plain), "buffers": buffers, "passes": passes},
-            "tensor": {"layout": tensor_name(plain, port.shape, name)},
+            "tensor": tensor_entry(plain, port.shape, name),
         }
 
     def _input(self, port: Port, storage: list[int], axes: ImageAxes | None) -> Json:

@@ -94,7 +94,8 @@ class Writer(ABC):
             is_whole = all(trim.output != port.name for trim in trims)
             is_picture = axes and is_whole and images.is_picture(port.shape, axes, self.profile)
             entry = self._output(port, storage_of(port), axes if is_picture else None)
-            return {**entry, **_steps(self._options.port("outputs", port.name))}
+            info = self._options.port("outputs", port.name)
+            return {**entry, "tensor": {**entry["tensor"], "limits": info.limits}, **_steps(info)}
 
         described = {
             **({"passes": passes} if is_probe else self._watched(plan, ids, passes)),
@@ -234,7 +235,11 @@ def packing_entry(layout: Layout) -> Json:
     return {"length": length, "places": places}
 
 
-def tensor_name(plain: Layout, shape: Shape, fixed_name: str) -> str:
+def tensor_entry(plain: Layout, shape: Shape, fixed_name: str) -> Json:
+    return {"layout": _tensor_name(plain, shape, fixed_name), "row": plain.shape[1]}
+
+
+def _tensor_name(plain: Layout, shape: Shape, fixed_name: str) -> str:
     """Plain layouts of one shape and one name are the same, but for their spare room."""
     if not plain.is_open:
         return fixed_name

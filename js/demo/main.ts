@@ -2,6 +2,7 @@
 
 import { load, type Model } from "glconv";
 import type { Manifest, Profile } from "../src/manifest.ts";
+import { offerTiming } from "./layers.ts";
 import { addRow, element, read, say } from "./page.ts";
 import { offerPhotos } from "./photo.ts";
 import { DamagedSample, type SelfCheck, selfCheck } from "./selfcheck.ts";
@@ -39,6 +40,7 @@ async function main(): Promise<void> {
   const sample = await selfCheck(model, manifest);
   const { variants } = manifest.profiles.find(({ name }) => name === model.profile) as Profile;
   offerPhotos(model, [variants[manifest.sample.size], ...variants], sample);
+  offerTiming(model, sample);
 }
 
 main()

@@ -1,7 +1,9 @@
 // Checks what a page passes, so that all of it is obeyed, or refused by name.
 
 import type { Feed, LoadOptions, RunOptions, TextureFeed } from "glconv";
+import type { Storage } from "./backend.ts";
 import { fail } from "./errors.ts";
+import { failCheck } from "./faults.ts";
 import { classify, type KnownFeed } from "./inputs.ts";
 import type { Input, Variant } from "./manifest.ts";
 import { widened } from "./recipes.ts";
@@ -9,8 +11,16 @@ import { widened } from "./recipes.ts";
 /** This type has the compiler see to it that a list is complete. */
 type Keys<Options> = Record<keyof Options, 1>;
 
-const LOAD_OPTIONS: Keys<LoadOptions> = { canvas: 1, device: 1, gl: 1, onProgress: 1, profile: 1 };
-const RUN_OPTIONS: Keys<RunOptions> = { to: 1, output: 1, range: 1, onProgress: 1 };
+const LOAD_OPTIONS: Keys<LoadOptions> = {
+  canvas: 1,
+  device: 1,
+  gl: 1,
+  onProgress: 1,
+  profile: 1,
+  signal: 1,
+};
+const RUN_OPTIONS: Keys<RunOptions> = { to: 1, output: 1, range: 1, onProgress: 1, signal: 1 };
+const OPTIONS = { load: LOAD_OPTIONS, run: RUN_OPTIONS, timeLayers: { signal: 1 } };
 const ARRAY_SETTINGS = { data: 1, shape: 1 } as const;
 const IMAGE_SETTINGS: Keys<TextureFeed> = {
   ...ARRAY_SETTINGS,
@@ -38,12 +48,12 @@ function checkNames(given: object, known: string[], what: string, hint = ""): vo
   }
 }
 
-export function checkLoadOptions(options: LoadOptions): void {
-  checkNames(options, Object.keys(LOAD_OPTIONS), "load has no option");
-}
-
-export function checkRunOptions(options: RunOptions): void {
-  checkNames(options, Object.keys(RUN_OPTIONS), "run has no option");
+/** It also throws the reason of a signal that has aborted already. */
+export function checkOptions(call: keyof typeof OPTIONS, options: { signal?: AbortSignal }): void {
+  checkNames(options, Object.keys(OPTIONS[call]), `${call} has no option`);
+  const { signal } = options;
+  if (signal && !signal.throwIfAborted) fail(`signal is an AbortSignal, not ${signal}`);
+  signal?.throwIfAborted();
 }
 
 export function checkedFeed(name: string, given: Feed): KnownFeed {
@@ -81,8 +91,19 @@ export function checkedInputs(
   return checked;
 }
 
+/** Rejects if the input's type does not hold a tensor's values. It reads them only if in doubt. */
+export async function checkHeld(port: Input, storage: Storage): Promise<void> {
+  const [wanted, held] = [port.limits, storage.limits];
+  if (!wanted || (held && held[0] >= wanted[0] && held[1] <= wanted[1])) return;
+  heldBy(port, await storage.read(), failCheck);
+}
+
 /** The numbers that an array stands for, if the input's type holds them. */
-function heldBy({ name, type = "", limits }: Input, values: ArrayLike<number>): ArrayLike<number> {
+export function heldBy(
+  { name, type = "", limits }: Pick<Input, "name" | "type" | "limits">,
+  values: ArrayLike<number>,
+  refuse = fail,
+): ArrayLike<number> {
   const kind = (values as Uint8Array)[Symbol.toStringTag] as string | undefined;
   // Pages hold half floats as their bits, as onnxruntime-web does.
   if (kind === "Uint16Array" && type.endsWith("float16")) return widened(values, type);
@@ -94,7 +115,7 @@ function heldBy({ name, type = "", limits }: Input, values: ArrayLike<number>): 
   for (let i = 0; i < values.length; i++) {
     const value = +values[i];
     if (!(Number.isInteger(value) && value >= least && value <= greatest)) {
-      fail(
+      refuse(
         `${name} is of ${type}, and takes whole numbers from ${least} to ${greatest}, not ${values[i]}`,
       );
     }

@@ -1,7 +1,7 @@
 // The seam between what the runtime does on any device, and what one graphics API does for it.
 
 import type { Model, TextureOutput } from "glconv";
-import type { Input, Output, Variant } from "./manifest.ts";
+import type { Input, Output, Pass, Variant } from "./manifest.ts";
 import type { Picture } from "./pictures.ts";
 
 /** One profile of a bundle, on one device. Its constructor and `prepare` may throw `UnmetNeed`. */
@@ -34,10 +34,14 @@ export interface Loading {
 /** One run: its inputs are fed, then it computes, then its outputs are taken, with no wait between. */
 export interface Job {
   feedArray(port: Input, values: ArrayLike<number>): void;
-  feedTensor(port: Input, storage: Storage): void;
+  /** False if the device cannot take it as it is stored. */
+  feedTensor(port: Input, copy: Copy): boolean;
+  /** Stores values as a tensor for `port` is stored, if the device can take such a tensor. */
+  upload(port: Input, values: Float32Array): Copy | undefined;
   /** `settings` are the resize pass's. False if the device cannot copy this source, or this part. */
   feedImage(port: Input, picture: Picture, settings: number[]): boolean;
-  compute(): void;
+  /** Issues some or all of the variant's passes. */
+  compute(passes: Pass[]): void;
   /** If this run overflows, has a later one throw, or throws itself where that takes a readback. */
   watchOverflow?(): void;
   toArray(port: Output): Promise<Float32Array>;
@@ -51,15 +55,26 @@ export interface Job {
 }
 
 /** The memory of a tensor on the device. */
-export interface Storage {
+export interface Copy {
   /** The context or device that holds it. */
-  readonly device: object;
+  readonly device?: object;
   readonly layout: string;
-  /** Rejects if the run that made it, or one that fed that run, failed a check. */
-  checked?: Promise<unknown>;
+  /** Each time after so many values, zeros fill the rest of a vector. */
+  readonly row?: number;
   /** Throws if its model is disposed, or if its device was lost since it was made. */
   check(): void;
-  read(): Promise<Float32Array>;
   /** Hands the memory back to its model, for a later run. */
   release(): void;
+}
+
+/** What a tensor holds: a run's output, or an array that has a copy for each layout. */
+export interface Storage extends Copy {
+  /** The least and the greatest value that it can hold, if it holds only whole numbers. */
+  readonly limits?: [number, number] | null;
+  /** Rejects if the run that made it, or one that fed that run, failed a check. */
+  checked?: Promise<unknown>;
+  read(): Promise<Float32Array>;
+  /** As `read`, but it blocks. */
+  readNow?(): Float32Array;
+  copyFor?(backend: Backend, job: Job, port: Input): Copy | undefined;
 }

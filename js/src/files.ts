@@ -1,6 +1,6 @@
 // Reads a bundle's files. Each failure names the file, and says what to do.
 
-import type { Reader } from "glconv";
+import type { Source } from "glconv";
 import { fail, messageOf } from "./errors.ts";
 import { type Manifest, VERSION, type WeightFile } from "./manifest.ts";
 import { upgraded } from "./upgrade.ts";
@@ -10,14 +10,14 @@ const CHECK_PATH = "Check the path given to load, and that the whole exported fo
 const COPY_AGAIN = "Export or upload the bundle again";
 
 export class Files {
-  readonly #source: string | URL | Reader;
+  readonly #source: Source;
 
-  constructor(source: string | URL | Reader) {
+  constructor(source: Source) {
     this.#source = source;
   }
 
-  async manifest(): Promise<Manifest> {
-    const text = new TextDecoder().decode(await this.#read(MANIFEST));
+  async manifest(signal?: AbortSignal): Promise<Manifest> {
+    const text = new TextDecoder().decode(await this.#read(MANIFEST, "no-cache", signal));
     let manifest: Manifest | undefined;
     try {
       manifest = JSON.parse(text);
@@ -39,24 +39,39 @@ export class Files {
     signal: AbortSignal,
     onBytes: (count: number) => void,
   ): Promise<ArrayBuffer> {
-    const contents = await this.#read(name, signal, onBytes);
-    const damaged = `${this.#address(name)} is truncated or damaged`;
-    if (contents.byteLength !== bytes) {
-      fail(`${damaged}: ${contents.byteLength} of ${bytes} bytes. ${COPY_AGAIN}`);
-    }
     // Browsers offer digests only to pages from HTTPS or localhost.
-    if (digest && crypto.subtle && digest !== (await sha256(contents))) {
-      fail(`${damaged}: its contents are not those that were exported. ${COPY_AGAIN}`);
-    }
-    return contents;
+    const canVerify = digest && crypto.subtle;
+    const read = async (cache: RequestCache) => {
+      const contents = await this.#read(name, cache, signal, onBytes);
+      const damaged = `${this.#address(name)} is truncated or damaged`;
+      if (contents.byteLength !== bytes) {
+        fail(`${damaged}: ${contents.byteLength} of ${bytes} bytes. ${COPY_AGAIN}`);
+      }
+      if (canVerify && digest !== (await sha256(contents))) {
+        fail(`${damaged}: its contents are not those that were exported. ${COPY_AGAIN}`);
+      }
+      return contents;
+    };
+    // The name tells the contents, so a cached copy of any age serves if its digest is right.
+    // A second try replaces one that is damaged.
+    const first = read(canVerify ? "force-cache" : "no-cache");
+    return typeof this.#source === "function" ? first : first.catch(() => read("reload"));
   }
 
   #address(name: string): string {
     const source = this.#source;
-    return typeof source === "function" ? name : `${source}`.replace(/[^/]$/, "$&/") + name;
+    if (typeof source === "function") return name;
+    if (!isListing(source)) return `${source}`.replace(/[^/]$/, "$&/") + name;
+    // A cache may hold the index.js of an earlier export, which lists other weights.
+    return `${source[name] ?? new URL(name, source[MANIFEST])}`;
   }
 
-  async #read(name: string, signal?: AbortSignal, onBytes?: (count: number) => void) {
+  async #read(
+    name: string,
+    cache: RequestCache,
+    signal?: AbortSignal,
+    onBytes?: (count: number) => void,
+  ) {
     const source = this.#source;
     const address = this.#address(name);
     const broken = (error: unknown) =>
@@ -71,10 +86,10 @@ export class Files {
       if (body instanceof Response) response = body;
       else response = new Response(body ?? fail(`the function given to load has no ${name}`));
     } else {
-      response = await fetch(address, { cache: "no-cache", signal }).catch(broken);
+      response = await fetch(address, { cache, signal }).catch(broken);
     }
     if (!response.ok) fail(`${address}: HTTP ${response.status}. ${CHECK_PATH}`);
-    const contents = await counted(response, onBytes).arrayBuffer().catch(broken);
+    const contents = await counted(response, signal, onBytes).arrayBuffer().catch(broken);
     // Development servers answer a wrong path with the application's own page.
     if (/^\s*<(!doctype|html|head|script|meta)/i.test(startOf(contents))) {
       fail(`${address} is missing: the server sent a web page in its place. ${CHECK_PATH}`);
@@ -83,7 +98,15 @@ export class Files {
   }
 }
 
-function counted(response: Response, onBytes?: (count: number) => void): Response {
+function isListing(source: Source): source is Record<string, URL> {
+  return MANIFEST in Object(source);
+}
+
+function counted(
+  response: Response,
+  signal?: AbortSignal,
+  onBytes?: (count: number) => void,
+): Response {
   if (!onBytes || !response.body) return response;
   let count = 0;
   const counter = new TransformStream<Uint8Array, Uint8Array>({
@@ -93,7 +116,7 @@ function counted(response: Response, onBytes?: (count: number) => void): Respons
       stream.enqueue(chunk);
     },
   });
-  return new Response(response.body.pipeThrough(counter));
+  return new Response(response.body.pipeThrough(counter, { signal }));
 }
 
 function startOf(contents: ArrayBuffer): string {

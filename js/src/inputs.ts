@@ -58,17 +58,17 @@ export function feedInput(backend: Backend, job: Job, port: Input, feed: KnownFe
   if (feed.kind === "array") {
     job.feedArray(port, feed.values);
   } else if (feed.kind === "tensor") {
-    checkTensor(backend, port, feed.storage);
-    job.feedTensor(port, feed.storage);
+    feedTensor(backend, job, port, feed.storage);
   } else if (feed.kind === "image") {
     feedImage(job, port as Required<Input>, feed.settings, backend.maxImageSide);
   }
 }
 
-function checkTensor({ gl, device }: Backend, { name, tensor }: Input, storage: Storage): void {
+function feedTensor(backend: Backend, job: Job, port: Input, storage: Storage): void {
+  const { name, tensor } = port;
   if (!tensor) fail(`${name} takes no tensor in a bundle of this age. Export it again`);
   storage.check();
-  if (storage.device !== (gl ?? device)) {
+  if (storage.device && storage.device !== (backend.gl ?? backend.device)) {
     fail(
       `the tensor for ${name} is on another device. ` +
         "Load the second model with { gl: first.gl, device: first.device }, or feed `await tensor.read()`",
@@ -77,12 +77,13 @@ function checkTensor({ gl, device }: Backend, { name, tensor }: Input, storage: 
   if (storage.layout === TRIMMED) {
     fail(`the size of the tensor for ${name} depends on the data. Feed \`await tensor.read()\``);
   }
-  if (storage.layout !== tensor.layout) {
-    fail(
-      `the tensor for ${name} is stored as another profile or range of sizes needs it. ` +
-        "Load both models with the same profile, or feed `await tensor.read()`",
-    );
-  }
+  const copy = storage.copyFor ? storage.copyFor(backend, job, port) : storage;
+  if (copy && job.feedTensor(port, copy)) return;
+  job.feedArray(
+    port,
+    storage.readNow?.() ??
+      fail(`the tensor for ${name} is stored in another way. Feed \`await tensor.read()\``),
+  );
 }
 
 /** `model.mapToSource`. Of several sizes, the feed's `shape` picks one, as it does in a run. */

@@ -1,20 +1,23 @@
 // The runtime's entry: opens a bundle, and picks the best of its profiles that the device can run.
 
-import type { Feed, LoadOptions, Model, Reader, RunOptions } from "glconv";
-import { checkedFeed, checkedInputs, checkLoadOptions, checkRunOptions } from "./arguments.ts";
+import type { Feed, LoadOptions, Model, RunOptions, Source, Tensor } from "glconv";
+import { unlessAborted } from "./aborting.ts";
+import { checkedFeed, checkedInputs, checkOptions } from "./arguments.ts";
 import type { Backend, Loading } from "./backend.ts";
 import { type Canvas, createCanvas } from "./canvas.ts";
 import { fail, SoftwareAdapter, UnmetNeed } from "./errors.ts";
 import { Files } from "./files.ts";
 import { largest } from "./formulas.ts";
 import { mapInputToSource, readFeeds } from "./inputs.ts";
-import type { Manifest, Profile } from "./manifest.ts";
+import type { Manifest, Profile, Variant } from "./manifest.ts";
 import { destinations } from "./outputs.ts";
 import { PROGRAM_BYTES, Progress } from "./progress.ts";
-import { runVariant } from "./run.ts";
+import { type Options, runVariant } from "./run.ts";
 import { chooseVariant } from "./sizes.ts";
 import { nextFrames } from "./sources.ts";
 import { tiler } from "./tiles.ts";
+import { timeLayers } from "./timing.ts";
+import { upload } from "./uploads.ts";
 import { openWebGL } from "./webgl/backend.ts";
 import { openWebGPU } from "./webgpu/backend.ts";
 
@@ -22,13 +25,11 @@ type Open = (manifest: Manifest, profile: Profile, options: LoadOptions) => Prom
 
 const BACKENDS: Record<Profile["target"], Open> = { webgl: openWebGL, webgpu: openWebGPU };
 
-export async function load(
-  source: string | URL | Reader,
-  options: LoadOptions = {},
-): Promise<Model> {
-  checkLoadOptions(options);
+export async function load(source: Source, options: LoadOptions = {}): Promise<Model> {
+  checkOptions("load", options);
+  const { signal } = options;
   const files = new Files(source);
-  const manifest = await files.manifest();
+  const manifest = await unlessAborted(files.manifest(signal), signal);
   const progress = new Progress(options.onProgress);
   const needs: string[] = [];
   // With `max_size`, the device draws tiles to a canvas of its own, and the page's gets copies.
@@ -45,13 +46,17 @@ export async function load(
       const own = { ...(copiesCanvas ? withoutCanvas : options), profile: named };
       const variants = profile.variants.map(largest);
       backend = await BACKENDS[profile.target](manifest, { ...profile, variants }, own);
-      await backend.prepare(loading(files, manifest, profile, progress, attempt.signal));
+      signal?.throwIfAborted();
+      const steps = loading(files, manifest, profile, progress, attempt.signal);
+      await unlessAborted(backend.prepare(steps), signal);
       progress.finish();
+      signal?.throwIfAborted();
       const copy = copiesCanvas ? (canvas ?? createCanvas()) : undefined;
       return modelOf(backend, manifest, profile, copy);
     } catch (error) {
       attempt.abort();
       backend?.dispose();
+      signal?.throwIfAborted();
       if (!(error instanceof UnmetNeed)) throw error;
       // A software adapter is the last resort, and is then taken as if the page had named it.
       if (error instanceof SoftwareAdapter) queue.push({ profile, named: profile.name });
@@ -119,15 +124,22 @@ function modelOf(backend: Backend, manifest: Manifest, profile: Profile, copy?: 
   const { variants } = profile;
   const runInTiles = manifest.hasMaxSize && tiler(backend, copy);
 
-  async function run(given: Record<string, Feed>, options: RunOptions = {}) {
-    checkRunOptions(options);
+  async function issue(given: Record<string, Feed>, options: Options) {
     const seeking = nextFrames(given);
     const inputs = checkedInputs(variants[0], given, !!seeking);
-    if (seeking) await seeking;
+    if (seeking) await unlessAborted(seeking, options.signal);
     const choice = chooseVariant(variants, readFeeds(variants[0], inputs), manifest.sizesTaken);
     if (runInTiles) return runInTiles(choice, options, inputs);
     const { variant, feeds } = choice;
     return runVariant(backend, variant, feeds, destinations(variant, options), options);
+  }
+
+  async function run(given: Record<string, Feed>, options: RunOptions = {}) {
+    checkOptions("run", options);
+    const outputs = await issue(given, options);
+    if (!options.signal?.aborted) return outputs;
+    for (const output of Object.values(outputs)) (output as Partial<Tensor>).dispose?.();
+    throw options.signal.reason;
   }
 
   return {
@@ -140,6 +152,13 @@ function modelOf(backend: Backend, manifest: Manifest, profile: Profile, copy?: 
     sizes: profile.sizes,
     labels: manifest.labels ?? [],
     run: run as Model["run"],
+    tensor: (values, shape) => upload(backend, variants, values, shape as number[]),
+    async timeLayers(given, options = {}) {
+      checkOptions("timeLayers", options);
+      const tiles: Variant[] = [];
+      await issue(given, { ...options, onFed: (variant) => tiles.push(variant) });
+      return timeLayers(backend, tiles, options.signal);
+    },
     mapToSource(name, feed) {
       checkedFeed(name, feed);
       return mapInputToSource(variants, name, feed);

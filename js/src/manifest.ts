@@ -92,9 +92,16 @@ export interface Variant {
   /** Inputs whose values shaped the graph, and so were fixed at export. */
   statics: StaticInput[];
   outputs: Output[];
+  passes: Pass[];
   status?: Status;
   /** On a half-float profile, a hidden output that is 1 if a layer overflowed. */
   overflow?: { port: Output };
+}
+
+export interface Pass {
+  layer: string;
+  /** Whether the passes so far are enough for one batch, which a phone's watchdog times. */
+  flush?: boolean;
 }
 
 /** A hidden output that holds a flag for each check, and then a size for each trim. */
@@ -120,6 +127,10 @@ export interface Port {
   tensor?: {
     /** A tensor can go from an output to an input that names the same layout. */
     layout: string;
+    /** The values lie in order, in rows of this length that each start a vector. */
+    row?: number;
+    /** Of an output of whole numbers: the least and the greatest that its type holds. */
+    limits?: [number, number] | null;
   };
 }
 

@@ -4,14 +4,16 @@ import type { ArrayOutput, Destination, RunOptions, Tensor, TextureOutput } from
 import type { Job } from "./backend.ts";
 import { fail } from "./errors.ts";
 import type { Output, Variant } from "./manifest.ts";
+import type { Options } from "./run.ts";
 import { type Trim, trimmed, trimmedShape, trimmedStorage } from "./status.ts";
 import { DeviceTensor } from "./tensor.ts";
 
 /** The outputs that a run gives, each with its destination. */
 export function destinations(
   { outputs }: Variant,
-  { to = "array", output, range }: RunOptions,
+  { to = "array", output, range, onFed }: Options,
 ): [Output, Destination][] {
+  if (onFed) return [];
   if (range && !(range.length === 2 && range.every(Number.isFinite) && range[0] !== range[1])) {
     fail(`range is two different numbers, for black and white, not [${range}]`);
   }

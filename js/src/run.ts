@@ -1,6 +1,7 @@
 // One run of a variant at its sizes, the same on every back end.
 
 import type { Destination, RunOptions } from "glconv";
+import { checkHeld } from "./arguments.ts";
 import type { Backend, Job } from "./backend.ts";
 import { fail } from "./errors.ts";
 import { LateFaults, seen } from "./faults.ts";
@@ -9,8 +10,12 @@ import type { Output, Variant } from "./manifest.ts";
 import { takeOutput } from "./outputs.ts";
 import { readOverflow, readStatus, type Trim } from "./status.ts";
 
-/** With `waits`, even a run that reads nothing back waits to learn whether its checks passed. */
-export type Options = RunOptions & { waits?: boolean };
+export interface Options extends RunOptions {
+  /** Whether even a run that reads nothing back waits to learn if its checks passed. */
+  waits?: boolean;
+  /** If it is given, the run only feeds its inputs, and then calls this. */
+  onFed?: (variant: Variant) => void;
+}
 
 /** Nothing waits before the last pass is issued, so calls may overlap. */
 export async function runVariant(
@@ -46,13 +51,21 @@ async function issue(
   options: Options,
 ) {
   for (const [i, port] of variant.inputs.entries()) feedInput(backend, job, port, feeds[i]);
-  job.compute();
+  if (options.onFed) {
+    options.onFed(variant);
+    return [];
+  }
+  job.compute(variant.passes);
   const isWatched = !options.waits && !!job.watchOverflow;
   if (isWatched) job.watchOverflow?.();
   const checked = Promise.all([
     readStatus(job, variant.status),
     isWatched || readOverflow(job, variant),
-    ...feeds.map((feed) => feed.kind === "tensor" && feed.storage.checked),
+    ...feeds.flatMap((feed, i) =>
+      feed.kind === "tensor"
+        ? [feed.storage.checked, checkHeld(variant.inputs[i], feed.storage)]
+        : [],
+    ),
   ]).then(([trims]) => trims);
   const trims = options.waits
     ? seen(checked)

@@ -1,9 +1,10 @@
-// An output that stays on the device.
+// Values that stay on the device.
 
 import type { Tensor } from "glconv";
 import type { Storage } from "./backend.ts";
 import { fail } from "./errors.ts";
 import { seen } from "./faults.ts";
+import type { Port } from "./manifest.ts";
 
 // Each bundle has its own copy of this module, so `instanceof` would not know another's tensors.
 const STORAGE: unique symbol = Symbol.for("glconv.storage");
@@ -33,6 +34,11 @@ export class DeviceTensor implements Tensor {
     this[STORAGE]?.release();
     this[STORAGE] = null;
   }
+}
+
+/** The `row` of a tensor at this port. Rows that leave no gaps count as one. */
+export function rowOf({ size, tensor }: Port): number | undefined {
+  return tensor?.row && (tensor.row % 4 ? tensor.row : size);
 }
 
 /** The storage of `feed` if it is a tensor. `name` is the input that it feeds. */

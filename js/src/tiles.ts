@@ -2,6 +2,7 @@
 // that docs/bundle.md describes.
 
 import type { ArrayOutput, Destination, Feed } from "glconv";
+import { unlessAborted } from "./aborting.ts";
 import type { Backend } from "./backend.ts";
 import { copyBox, sizeOfShape } from "./boxes.ts";
 import { type Canvas, resize } from "./canvas.ts";
@@ -118,7 +119,8 @@ export function tiler(backend: Backend, canvas?: Canvas) {
 
     for (const [count, places] of tiles.entries()) {
       const seeking = nextFrames(inputs);
-      if (seeking) await seeking;
+      if (seeking) await unlessAborted(seeking, options.signal);
+      options.signal?.throwIfAborted();
       if (shown && painter !== results) fail("a later run took the canvas");
       const own = variant.inputs.map((port, i) => {
         const part = partOf("inputs", whole.inputs[i], port, places);

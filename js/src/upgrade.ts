@@ -158,7 +158,7 @@ function opened(old: shared.Variant, rules: AnySize): shared.Variant {
   };
 
   const ports = { inputs: inputs.map(port), outputs: old.outputs.map(port) };
-  return { ...ports, statics: old.statics, open, upgraded: { variant: old, run } };
+  return { ...ports, statics: old.statics, passes: [], open, upgraded: { variant: old, run } };
 }
 
 /** The box of shape `part` at the start of a tensor, at the start of one for `port`. */

@@ -8,21 +8,25 @@ import type { GL } from "./context.ts";
 
 // Models may come from different copies of this module.
 const LIVING: unique symbol = Symbol.for("glconv.living");
-const shared = globalThis as { [LIVING]?: Set<WeakRef<GL>> };
-shared[LIVING] ??= new Set();
-const living = shared[LIVING];
+
+/** The set is made on first use, as importing the runtime must change nothing. */
+function living(): Set<WeakRef<GL>> {
+  const shared = globalThis as { [LIVING]?: Set<WeakRef<GL>> };
+  shared[LIVING] ??= new Set();
+  return shared[LIVING];
+}
 
 /** Counts `gl` as a living model's, until the function that it returns is called. */
 export function keepAlive(gl: GL): () => void {
   const reference = new WeakRef(gl);
-  living.add(reference);
-  return () => living.delete(reference);
+  living().add(reference);
+  return () => living().delete(reference);
 }
 
 export function useLivingContexts(): void {
-  for (const reference of living) {
+  for (const reference of living()) {
     const gl = reference.deref();
-    if (!gl) living.delete(reference);
+    if (!gl) living().delete(reference);
     else if (!gl.isContextLost()) clearOnePixel(gl);
   }
 }

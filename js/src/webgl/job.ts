@@ -1,21 +1,21 @@
 // One run on WebGL.
 
-import type { Job, Storage } from "../backend.ts";
+import type { Copy, Job, Storage } from "../backend.ts";
 import { resize } from "../canvas.ts";
 import { fail } from "../errors.ts";
 import type { Picture } from "../pictures.ts";
 import { kindOf } from "../sources.ts";
 import { failOverflow } from "../status.ts";
-import type { Entry, Input, Output, Variant } from "./manifest.ts";
+import { rowOf } from "../tensor.ts";
+import type { Entry, Input, Output, Pass, Variant } from "./manifest.ts";
 import type { Resources, Swaps } from "./resources.ts";
 import type { Texture } from "./texture.ts";
 import type { Transfers } from "./transfers.ts";
 
-interface TextureStorage extends Storage {
+interface TextureCopy extends Copy {
   readonly textures: Texture[];
   /** Whether its values were half floats before, so that rounding them again loses nothing. */
-  readonly isHalf: boolean;
-  readNow(): Float32Array;
+  readonly isHalf?: boolean;
 }
 
 export class WebGLJob implements Job {
@@ -34,25 +34,38 @@ export class WebGLJob implements Job {
   }
 
   feedArray({ array }: Input, values: ArrayLike<number>): void {
-    this.#transfers.upload(array, values);
+    const textures = array.textures.map((id) => this.#resources.texture(id));
+    this.#transfers.upload(array, values, textures);
     this.#resources.draw(array.passes);
   }
 
-  feedTensor(port: Required<Input>, storage: TextureStorage): void {
+  feedTensor(port: Required<Input>, copy: TextureCopy): boolean {
     const { textures, standIns } = port.tensor;
-    if (standIns.length && !storage.isHalf) {
-      // This device can fill a float32 texture only from JavaScript.
-      this.feedArray(port, storage.readNow());
-    } else {
-      const given: Swaps = new Map();
-      for (const [part, id] of textures.entries()) {
-        const texture = storage.textures[part];
-        // Where sizes are open, the output that made it may have had another room.
-        if (texture.spec.height === this.#resources.specs[id].height) given.set(id, texture);
-        else this.#resources.texture(id).copyRows(texture);
-      }
-      this.#enter(port.tensor, given);
+    if (!textures.length) return true;
+    // This device can fill a float32 texture only from JavaScript.
+    if (standIns.length && !copy.isHalf) return false;
+    if (copy.layout !== port.tensor.layout && !this.#hasSameRows(port, copy)) return false;
+    const given: Swaps = new Map();
+    for (const [part, id] of textures.entries()) {
+      const texture = copy.textures[part];
+      // Where sizes are open, the output that made it may have had another room.
+      if (texture.spec.height === this.#resources.specs[id].height) given.set(id, texture);
+      else this.#resources.texture(id).copyRows(texture);
     }
+    this.#enter(port.tensor, given);
+    return true;
+  }
+
+  upload(port: Required<Input>, values: Float32Array): TextureCopy | undefined {
+    const { textures: ids, standIns } = port.tensor;
+    const spec = this.#resources.specs[ids[0]];
+    if (standIns.length || spec?.format !== "RGBA32F") return undefined;
+    const copy = this.#borrow(port, ids);
+    // A small array travels in the plan's own layout. As a tensor, its values follow each other.
+    const isSmall = port.array.textures[0] !== ids[0];
+    const packing = isSmall ? { length: 4 * spec.width * spec.height } : port.array;
+    this.#transfers.upload(packing, values, copy.textures);
+    return copy;
   }
 
   feedImage({ name, image }: Required<Input>, picture: Picture, settings: number[]): boolean {
@@ -69,8 +82,8 @@ export class WebGLJob implements Job {
     return true;
   }
 
-  compute(): void {
-    this.#resources.draw(this.#variant.passes, this.#swaps);
+  compute(passes: Pass[]): void {
+    this.#resources.draw(passes, this.#swaps);
   }
 
   watchOverflow(): void {
@@ -91,17 +104,16 @@ export class WebGLJob implements Job {
     return this.#transfers.read(array, array.textures.map(find));
   }
 
-  toTensor({ array, tensor }: Required<Output>): TextureStorage {
+  toTensor(port: Required<Output>): Storage {
+    const { array } = port;
     const resources = this.#resources;
     const transfers = this.#transfers;
-    const own = new Map(array.textures.map((id) => [id, resources.borrow(id)]));
-    const textures = [...own.values()];
+    const copy = this.#borrow(port, array.textures);
+    const { textures } = copy;
+    const own = array.textures.map((id, part) => [id, textures[part]] as const);
     resources.draw(array.passes, new Map([...this.#swaps, ...own]));
     return {
-      ...tensor,
-      device: resources.gl,
-      textures,
-      check: () => resources.check(),
+      ...copy,
       read: async () => {
         resources.begin();
         const values = await transfers.read(array, textures);
@@ -109,9 +121,6 @@ export class WebGLJob implements Job {
         return values;
       },
       readNow: () => transfers.readNow(array, textures),
-      release() {
-        for (const [id, texture] of own) resources.giveBack(id, texture);
-      },
     };
   }
 
@@ -124,6 +133,30 @@ export class WebGLJob implements Job {
   toCanvas({ image }: Required<Output>): void {
     if (this.#sizesCanvas) resize(this.#resources.gl.canvas, image.width, image.height);
     this.#resources.draw(image.show);
+  }
+
+  /** Textures like those numbered `ids`, for a tensor at `port`. */
+  #borrow(port: Required<Input> | Required<Output>, ids: number[]): TextureCopy {
+    const resources = this.#resources;
+    const textures = ids.map((id) => resources.borrow(id));
+    return {
+      ...port.tensor,
+      row: rowOf(port),
+      device: resources.gl,
+      textures,
+      check: () => resources.check(),
+      release() {
+        for (const [part, id] of ids.entries()) resources.giveBack(id, textures[part]);
+      },
+    };
+  }
+
+  /** Whether a tensor of another layout has each value at the texel where `port` reads it. */
+  #hasSameRows(port: Required<Input>, { row, textures }: TextureCopy): boolean {
+    const ids = port.tensor.textures;
+    if (!row || row !== rowOf(port) || ids.length !== 1 || textures.length !== 1) return false;
+    const [own, given] = [this.#resources.specs[ids[0]], textures[0].spec];
+    return own.format === given.format && own.width === given.width;
   }
 
   #enter({ passes, standIns }: Entry, given: Swaps, settings?: number[]): void {

@@ -39,8 +39,7 @@ export interface Variant extends shared.Variant {
   passes: Pass[];
 }
 
-export interface Pass {
-  layer: string;
+export interface Pass extends shared.Pass {
   program: number;
   uniforms: number[];
   samplers: [name: string, texture: number][];
@@ -49,8 +48,6 @@ export interface Pass {
   layers: number;
   region: [x: number, y: number, width: number, height: number] | null;
   blend: boolean;
-  /** Whether the draws so far are enough for one batch, which a phone's watchdog times. */
-  flush?: boolean;
 }
 
 /** How a port's values travel between JavaScript and textures. */

@@ -2,9 +2,9 @@
 
 import { cached } from "../caches.ts";
 import { pause } from "../pause.ts";
-import { placementOf } from "../placement.ts";
+import { type Packing, placementOf } from "../placement.ts";
 import { isWebGL2 } from "./context.ts";
-import type { Readback, Transfer } from "./manifest.ts";
+import type { Readback } from "./manifest.ts";
 import type { Resources } from "./resources.ts";
 import type { Texture } from "./texture.ts";
 
@@ -19,13 +19,12 @@ export class Transfers {
     this.#resources = resources;
   }
 
-  upload(transfer: Transfer, values: ArrayLike<number>): void {
-    const { textures } = transfer;
+  upload(packing: Packing, values: ArrayLike<number>, textures: Texture[]): void {
     if (!textures.length) return;
-    const { buffer, byteOffset, byteLength } = placementOf(transfer).pack(values);
-    for (const [part, id] of textures.entries()) {
+    const { buffer, byteOffset, byteLength } = placementOf(packing).pack(values);
+    for (const [part, texture] of textures.entries()) {
       const bytes = byteLength / textures.length;
-      this.#resources.texture(id).write(buffer, byteOffset + part * bytes, bytes / 4);
+      texture.write(buffer, byteOffset + part * bytes, bytes / 4);
     }
   }
 

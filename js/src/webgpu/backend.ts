@@ -104,7 +104,7 @@ class WebGPUBackend implements Backend {
   begin(variant: Variant, isAwaited: boolean): Job {
     this.#resources.check();
     this.#resources.fill(variant);
-    return new WebGPUJob(this.#resources, this.#screen, variant, isAwaited);
+    return new WebGPUJob(this.#resources, this.#screen, isAwaited);
   }
 
   finished(): Promise<void> {

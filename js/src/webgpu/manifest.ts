@@ -36,14 +36,11 @@ export interface Variant extends shared.Variant {
   passes: Pass[];
 }
 
-export interface Pass {
-  layer: string;
+export interface Pass extends shared.Pass {
   pipeline: number;
   /** What group 0 holds at each binding: a buffer, or the texture of its port. */
   bindings: (number | "texture")[];
   workgroups: number;
-  /** Whether the dispatches so far are enough for one batch, which a watchdog times. */
-  flush?: boolean;
 }
 
 /** How a port's values travel. A tensor is a copy of these buffers. */
