@@ -4,7 +4,7 @@ PORT ?= 8000
 BIN := $(VENV)/bin
 TORCH_VENV ?= .venv-torch
 
-.PHONY: demo blur faces ocr upscale test test-torch lint runtime bench bench-webgl gl tools browser other-browsers
+.PHONY: demo blur faces ocr upscale react test test-torch lint runtime bench bench-webgl gl tools browser other-browsers
 
 demo: gl
 	$(BIN)/python -m examples.classify
@@ -14,7 +14,11 @@ blur faces ocr upscale: gl
 	command -v npm >/dev/null || scripts/apt-install npm
 	$(BIN)/python -m examples.apps $@ --port $(PORT)
 
-test: gl tools browser other-browsers lint
+react: gl examples/react/node_modules
+	$(BIN)/python -m examples.react.export_model
+	npm --prefix examples/react run dev -- --port $(PORT)
+
+test: gl tools browser other-browsers lint examples/react/node_modules
 	$(BIN)/pytest -q -n auto --dist worksteal --gl-profile all,webgpu
 
 # PyTorch is a large download, so it has an environment of its own, which `test` never sees.
@@ -68,7 +72,7 @@ $(TORCH_VENV)/installed: setup.cfg
 		--editable '.[hub,browser,webgpu]' hypothesis pytest
 	touch $@
 
-js/node_modules: js/package-lock.json
+%/node_modules: %/package-lock.json
 	command -v npm >/dev/null || scripts/apt-install npm
-	npm --prefix js ci --ignore-scripts
+	npm --prefix $* ci --ignore-scripts
 	touch $@
