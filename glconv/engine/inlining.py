@@ -14,7 +14,7 @@ from glconv.engine.variants import Sizes, Variants
 from glconv.errors import ArgumentError
 from glconv.frontend.imported import ImportedNetwork
 from glconv.frontend.networks import Network, TensorInfo
-from glconv.graph import Graph, Value, build, counts, remaps
+from glconv.graph import Graph, Value, build, counts, facts, remaps
 from glconv.graph.batching import for_each_image
 from glconv.graph.checks import exactly
 from glconv.ops.activations import clip
@@ -76,20 +76,20 @@ def inline(
     copies = {x: _as_input(feeds[x.name], infos[x.name]) for x in graph.inputs}
     # The trace renames its values, so it gets copies even of the constants' nodes.
     for value in graph.values[len(graph.inputs) :]:
-        copy = Value(value.op, [copies[x] for x in value.inputs], value.shape, value.name)
-        copy.bounds, copy.dtype = value.bounds, value.dtype
-        copy.is_wide = value.is_wide or value.name in wide
-        copies[value] = copy
+        copies[value] = facts.carry_over(
+            value, value.with_inputs([copies[x] for x in value.inputs])
+        )
+        if value.name in wide:
+            facts.WIDE.add(copies[value])
     sizes: dict[Value, int] = {}
     for name, value in graph.outputs.items():
         if part := counts.real_part(value):  # in the trace, its size is a count again
             (axis, size), whole = part, copies[value.inputs[0]]
             if size not in sizes:
                 sizes[size] = counts.count(copies[size], 0, whole.shape[axis])
-            copies[value] = remaps.first(whole, axis, sizes[size])
-            copies[value].is_wide = whole.is_wide
+            copies[value] = facts.carry_over(whole, remaps.first(whole, axis, sizes[size]))
         if value.inputs and (dtype := np.dtype(infos[name].dtype)).kind in "iub":
-            copies[value].dtype = dtype
+            copies[value] = copies[value].typed(dtype)
     return {name: copies[value] for name, value in graph.outputs.items()}
 
 

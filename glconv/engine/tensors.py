@@ -33,8 +33,8 @@ class Tensor(Operators, Displayable):
 
     def __init__(self, device: Device, shape: Shape, layout: Layout, leases: Leases) -> None:
         self.device = device
-        self.shape = shape
-        self.dtype = FLOAT
+        self.shape: Shape = shape
+        self.dtype: np.dtype[Any] = FLOAT
         """It is bool for a mask and int64 for positions, though the device holds floats."""
         self.layout = layout
         """The layout has the tensor's shape, or a reshape of that."""

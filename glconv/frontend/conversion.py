@@ -17,7 +17,7 @@ from glconv.frontend.networks import fits_shaders
 from glconv.frontend.registry import Call, Evaluator, Operator, OperatorTable
 from glconv.frontend.sequences import SEQUENCE, check_no_sequences
 from glconv.frontend.shape_arithmetic import as_value, in_type, numbers_in
-from glconv.graph import Graph, Value, build, counts, nodes
+from glconv.graph import Graph, Value, build, counts, facts, nodes
 from glconv.graph.checks import exactly
 from glconv.graph.graph import check_nodes
 from glconv.graph.origins import computed
@@ -100,7 +100,7 @@ class Conversion:
                 results = self._results(node) if self.runs(node) else []
             for position, name in enumerate(node.outputs if results else ()):
                 if name:
-                    self._define(name, results[position], node)
+                    self._define(name, results[position])
         except Error as error:
             raise type(error)(f"{node}: {error}") from error
         except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
@@ -186,7 +186,7 @@ class Conversion:
             self._checked[name] = exactly(value if exact is None else exact, what)
         return self._checked[name]
 
-    def _define(self, name: str, tensor: _Tensor, node: Node | None = None) -> None:
+    def _define(self, name: str, tensor: _Tensor) -> None:
         """The values inside a node are named after its output, so that a layer leads back to it."""
         self._tensors[name] = tensor
         self._checked.pop(name, None)
@@ -196,17 +196,15 @@ class Conversion:
         if tensor.value in self._twins:
             self._twins.remove(tensor.value)
             tensor.value.name = name
-        twins = [twin for twin in (tensor.value.twins or {}).values() if not twin.name]
-        self._twins.update(twins)
-        for twin in twins:
+        if isinstance(op := tensor.value.op, nodes.Quantise) and not (twin := op.twin).name:
+            self._twins.add(twin)
             twin.name = f"{name}/real"
             pending += twin.inputs
         while pending:
             if not (value := pending.pop()).name:
                 value.name = name if value is tensor.value else f"{name}/{value.op.label}"
-                value.is_wide |= needs_width
-                if isinstance(value.op, nodes.Checked):
-                    value.op = nodes.Checked(value.op.error, f"{node}: {value.op.message}")
+                if needs_width:
+                    facts.WIDE.add(value)
                 pending += [*value.inputs, *(x.source for x in counts.counts_in(value))]
                 self._count += bool(value.inputs)
         check_nodes(self._count)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glconv.graph import nodes
+from glconv.graph.facts import BOUNDS
 from glconv.graph.value import Value
 from glconv.sizes import high_of, is_open, low_of
 from glconv.sizes.dims import Symbol
@@ -28,15 +29,15 @@ def bounds_of(value: Value) -> Bounds:
     pending = [value]
     while pending:
         last = pending[-1]
-        sources = _sources(last) if last.bounds is None else ()
-        if unknown := [source for source in sources if source.bounds is None]:
+        sources = () if last in BOUNDS else _sources(last)
+        if unknown := [source for source in sources if source not in BOUNDS]:
             pending += unknown
             continue
-        if last.bounds is None:
-            found = _derive(last, [source.bounds or UNBOUNDED for source in sources])
-            last.bounds = UNBOUNDED if any(map(math.isnan, found)) else found
+        if last not in BOUNDS:
+            found = _derive(last, [BOUNDS[source] for source in sources])
+            BOUNDS[last] = UNBOUNDED if any(map(math.isnan, found)) else found
         pending.pop()
-    return value.bounds or UNBOUNDED
+    return BOUNDS[value]
 
 
 def lies_within(value: Value, low: float, high: float) -> bool:
@@ -47,9 +48,9 @@ def lies_within(value: Value, low: float, high: float) -> bool:
 
 def assume(value: Value, low: float, high: float) -> Value:
     """Note bounds that the caller knows to hold, and return `value`."""
-    least, greatest = value.bounds or UNBOUNDED
+    least, greatest = BOUNDS.get(value, UNBOUNDED)
     if not isinstance(value.op, nodes.Constant):
-        value.bounds = max(low_of(low), least), min(high_of(high), greatest)
+        BOUNDS[value] = max(low_of(low), least), min(high_of(high), greatest)
     return value
 
 

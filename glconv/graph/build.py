@@ -15,15 +15,15 @@ from numpy.typing import ArrayLike
 from glconv.arrays import Array, Shape
 from glconv.boxes import on_axis
 from glconv.errors import ArgumentError
-from glconv.graph import nodes
-from glconv.graph.value import Value
+from glconv.graph import facts, nodes
+from glconv.graph.value import FLOAT, Value
 from glconv.limits import check_shape
 from glconv.sizes import POSITION, Dim, agree, high_of, holds, is_open, low_of
 from glconv.sizes.formulas import follows_sizes, tabulated
 
 
-def placeholder(name: str, shape: Sequence[int]) -> Value:
-    return Value(nodes.Input(), (), shape, name)
+def placeholder(name: str, shape: Sequence[int], dtype: np.dtype[Any] = FLOAT) -> Value:
+    return Value(nodes.Input(), (), shape, name, dtype)
 
 
 def constant(values: ArrayLike) -> Value:
@@ -76,7 +76,7 @@ def wide(result: Value, *sources: Value) -> Value:
     while pending:
         if (value := pending.pop()) not in seen:
             seen.add(value)
-            value.is_wide = True
+            facts.WIDE.add(value)
             pending += value.inputs
     return result
 

@@ -13,6 +13,7 @@ from glconv.graph.build import apply
 from glconv.graph.value import Value
 from glconv.limits import MAX_INTEGER
 from glconv.sizes import high_of, low_of
+from glconv.sizes.dims import place
 
 
 def any_of(flags: Value) -> Value:
@@ -35,6 +36,7 @@ def checked(
     if lies_within(tested, low, high):
         return x
     is_outside = 1 - apply("less_equal", low, tested) * apply("less_equal", tested, high)
+    message = f"{node}: {message}" if (node := place("")) else message
     result = Value(nodes.Checked(error, message), [x, any_of(is_outside)], x.shape)
     if subject is not None:
         return result

@@ -90,8 +90,7 @@ class _AtCapacity:
             raise UnsupportedError(f"several sizes of output {name!r} depend on the data")
         if axes:
             size = self._real(value.shape[axes[0]])
-            result = Value(nodes.Counted(axes[0]), [result, size], result.shape)
-            result.dtype = value.dtype
+            result = Value(nodes.Counted(axes[0]), [result, size], result.shape, dtype=value.dtype)
         return result
 
     def _of(self, root: Value) -> Value:

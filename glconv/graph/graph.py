@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from glconv.errors import LimitError
-from glconv.graph import nodes
+from glconv.graph import facts, nodes
 from glconv.graph.value import Value
 from glconv.limits import MAX_NODES
 from glconv.sizes import is_open
@@ -28,7 +28,7 @@ class Graph:
     @property
     def exact(self) -> frozenset[str]:
         """The names of the whole numbers and coordinates, which half floats would round."""
-        return frozenset(value.name for value in self.values if value.is_wide)
+        return frozenset(value.name for value in self.values if value in facts.WIDE)
 
     @cached_property
     def users(self) -> Mapping[Value, list[Value | None]]:

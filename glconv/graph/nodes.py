@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from glconv.arrays import Array, Shape
@@ -76,6 +76,18 @@ class Map(Op):
     @property
     def label(self) -> str:
         return self.function
+
+
+@dataclass(frozen=True)
+class Quantise(Map):
+    """The last step of a quantisation, which gives the whole numbers.
+
+    Most readers take its `twin` instead: the real numbers that they stand for on `grid`, or if
+    `grid` is only a zero point, the steps from that.
+    """
+
+    grid: Hashable
+    twin: Value = field(compare=False)
 
 
 @dataclass(frozen=True)

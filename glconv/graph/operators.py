@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,8 +19,13 @@ class Operators:
 
     __slots__ = ()
     __array_priority__ = 100  # so that `array * tensor` comes here
-    shape: Shape
-    dtype: np.dtype[Any]
+    if TYPE_CHECKING:  # each kind of tensor has these in slots of its own
+
+        @property
+        def shape(self) -> Shape: ...
+
+        @property
+        def dtype(self) -> np.dtype[Any]: ...
 
     def _call(self, op: str, *arguments: Any) -> Self:
         raise NotImplementedError

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from glconv.graph import build, nodes, remaps
+from glconv.graph import build, facts, nodes, remaps
 from glconv.graph.graph import Graph
 from glconv.graph.value import Value
 from glconv.sizes.formulas import Given, substitution
@@ -29,11 +29,12 @@ def resized(value: Value, inputs: Sequence[Value], size_for: Callable[[Any], Any
 
 
 def inherit(new: Value, old: Value) -> Value:
-    """Gives a node that was just made for `old` its name, and what is known of its values."""
-    if not new.name:
-        new.name, new.dtype, new.bounds = old.name, old.dtype, old.bounds
-        new.is_wide |= old.is_wide
-    return new
+    """A node that was just made for `old`, with its name and type, and what is known of it."""
+    if new.name:
+        return new
+    result = facts.carry_over(old, new.typed(old.dtype))
+    result.name = old.name
+    return result
 
 
 def at_sizes(graph: Graph, given: Given) -> Graph:

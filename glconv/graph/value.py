@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Sequence
+from typing import Any, Final, NoReturn
 
 import numpy as np
 
 from glconv.errors import ArgumentTypeError
+from glconv.graph import facts
 from glconv.graph.nodes import Op
 from glconv.graph.operators import Operators
 from glconv.limits import check_shape
@@ -19,35 +20,26 @@ _ARITHMETIC = ("add", "subtract", "multiply", "divide")
 
 
 class Value(Operators):
-    """The result of `op` on `inputs`. Values compare by identity."""
+    """The result of `op` on `inputs`. It never changes, and values compare by identity."""
 
-    __slots__ = (
-        "bounds",
-        "dtype",
-        "inputs",
-        "is_wide",
-        "name",
-        "op",
-        "shape",
-        "twins",
-    )
+    __slots__ = ("__weakref__", "dtype", "inputs", "name", "op", "shape")
 
     def __init__(
-        self, op: Op, inputs: Sequence[Value], shape: Sequence[int], name: str = ""
+        self,
+        op: Op,
+        inputs: Sequence[Value],
+        shape: Sequence[int],
+        name: str = "",
+        dtype: np.dtype[Any] = FLOAT,
     ) -> None:
-        self.op = op
-        self.inputs = tuple(inputs)
-        self.shape = tuple([size if isinstance(size, Dim) else int(size) for size in shape])
-        self.name = name
-        check_shape(self.shape, f"the output of {op.label}")
-        self.bounds: tuple[float, float] | None = None
-        """The least and the greatest value, once `bounds.bounds_of` has worked them out."""
-        self.dtype = FLOAT
+        self.op: Final = op
+        self.inputs: Final = tuple(inputs)
+        self.shape: Final = tuple([size if isinstance(size, Dim) else int(size) for size in shape])
+        self.dtype: Final = dtype
         """The type in which a user gets it: a mask is bool, and positions are int64."""
-        self.is_wide = False
-        """Whether it holds whole numbers or coordinates, which half floats would round."""
-        self.twins: dict[Hashable, Value] | None = None
-        """For quantised values: the real numbers that they stand for, which all readers share."""
+        self.name = name
+        """A label for reports, which a node gets once it is part of a file's tensor or a graph."""
+        check_shape(self.shape, f"the output of {op.label}")
 
     @property
     def extents(self) -> tuple[int, ...]:
@@ -56,9 +48,17 @@ class Value(Operators):
 
     def with_inputs(self, inputs: Sequence[Value]) -> Value:
         """A new node that does the same to other inputs, under the same name."""
-        copy = Value(self.op, inputs, self.shape, self.name)
-        copy.is_wide = self.is_wide
+        copy = Value(self.op, inputs, self.shape, self.name, self.dtype)
+        if self in facts.WIDE:
+            facts.WIDE.add(copy)
         return copy
+
+    def typed(self, dtype: Any) -> Value:
+        """The same values, which a user gets as `dtype`."""
+        if self.dtype == dtype:
+            return self
+        copy = Value(self.op, self.inputs, self.shape, self.name, np.dtype(dtype))
+        return facts.carry_over(self, copy)
 
     def _call(self, op: str, *arguments: Any) -> Any:
         # Binding arguments by name takes longer than making the node, and most nodes come this way.

@@ -38,5 +38,4 @@ def nms(
         real("iou_threshold", iou_threshold),
         None if score_threshold is None else real("score_threshold", score_threshold),
     ).box
-    kept.dtype = np.dtype(np.int64)
-    return kept
+    return kept.typed(np.int64)

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from glconv.graph import Value
 from glconv.graph.build import apply
 from glconv.ops.registry import op
 
 
 def _mask(function: str, *operands: Value | float) -> Value:
-    result = apply(function, *operands)
-    result.dtype = np.dtype(bool)
-    return result
+    return apply(function, *operands).typed(bool)
 
 
 @op

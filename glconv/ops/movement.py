@@ -18,8 +18,7 @@ _PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge",
 
 def same_type(result: Value, x: Value) -> Value:
     """`result`, which only rearranges `x`, marked as a mask or as positions if `x` is."""
-    result.dtype = x.dtype
-    return result
+    return result.typed(x.dtype)
 
 
 @op

@@ -91,9 +91,7 @@ def argmax(x: Value, dim: int | None = None, keepdim: bool = False) -> Value:
     result = build.reshape(positions, kept)
     if not flag("keepdim", keepdim):
         result = build.drop_axes(result, range(x.ndim) if dim is None else [axis])
-    result = build.wide(result, x)
-    result.dtype = np.dtype(np.int64)
-    return result
+    return build.wide(result, x).typed(np.int64)
 
 
 @op
@@ -104,5 +102,4 @@ def topk(x: Value, k: int, dim: int = -1, largest: bool = True, sorted: bool = T
     """
     axis = axis_of("dim", dim, x.shape)
     values, indices = top_k(x, size("k", k), axis, flag("largest", largest))
-    indices.dtype = np.dtype(np.int64)
-    return TopK(values, indices)
+    return TopK(values, indices.typed(np.int64))

@@ -13,7 +13,7 @@ from glconv.arrays import as_array
 from glconv.errors import ArgumentTypeError
 from glconv.graph import Graph, Value, build, counts
 from glconv.graph.operators import Operators
-from glconv.graph.value import OPERATORS
+from glconv.graph.value import FLOAT, OPERATORS
 from glconv.sizes.dims import Dim, users_code
 
 OPS: dict[str, Callable[..., Any]] = {}
@@ -87,10 +87,10 @@ class Signature:
 
     def trace(self, tensors: Mapping[str, Any], options: dict[str, Any]) -> Graph:
         """The op as a graph of its own, with an input of the shape of each of `tensors`."""
-        inputs = {name: build.placeholder(name, x.shape) for name, x in tensors.items()}
-        for name, x in tensors.items():
-            if isinstance(x, Operators):  # an array of any type counts as floats
-                inputs[name].dtype = x.dtype
+        inputs = {  # an array of any type counts as floats
+            name: build.placeholder(name, x.shape, x.dtype if isinstance(x, Operators) else FLOAT)
+            for name, x in tensors.items()
+        }
         result = self.build(inputs, options)
         outputs = (
             {self.function.__name__: result} if isinstance(result, Value) else result._asdict()

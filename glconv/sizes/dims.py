@@ -589,9 +589,12 @@ class Judge:
 
 _judge: ContextVar[Judge | None] = ContextVar("judge", default=None)
 _is_users_code = ContextVar("is_users_code", default=False)
-_place = ContextVar("place", default="the function")
-place = _place.get
-"""What is being built, for messages. `with building(text)` sets it."""
+_place = ContextVar("place", default="")
+
+
+def place(otherwise: str = "the function") -> str:
+    """The node of a file that is being built, for messages. `with building(text)` sets it."""
+    return _place.get() or otherwise
 
 
 def judge() -> Judge:

@@ -62,16 +62,15 @@ class Quantisation:
         """`q` less the zero point."""
         if self.zero is None:
             return q
-        if q.twins and self.zero in q.twins:
-            return q.twins[self.zero]
+        if isinstance(q.op, nodes.Quantise) and q.op.grid is self.zero:
+            return q.op.twin
         return q - self._for_each(q, self.zero)
 
     def dequantise(self, q: Value) -> Value:
         if (grid := self._grid) is None or build.array_of(q) is not None:
             return self.steps(q) * self._for_each(q, self.scale)
-        if (real := _twin(q, grid, _MOST_MOVES)) is None:
-            real = _scaled(q - grid.zero if grid.zero else q, grid.scale)
-            q.twins = {**(q.twins or {}), grid: real}
+        if (real := _twin(q, grid, _MOST_MOVES, {})) is None:
+            return _scaled(q - grid.zero if grid.zero else q, grid.scale)
         return real
 
     def quantise(self, x: Value, dtype: np.dtype[Any]) -> Value:
@@ -87,17 +86,15 @@ class Quantisation:
         if (grid := self._grid) is not None:
             least, most = limits.min - grid.zero, limits.max - grid.zero
             steps = clip(steps, least, most)
-            q = steps + grid.zero
-            is_rounded = _is_on_steps(x, grid.scale, least, most)
-            q.twins = {grid: x if is_rounded else _scaled(steps, grid.scale)}
-            return q
+            real = x if _is_on_steps(x, grid.scale, least, most) else _scaled(steps, grid.scale)
+            return Value(
+                nodes.Quantise("add", grid, real), [steps, build.number(grid.zero)], x.shape
+            )
         if self.zero is None:
             return clip(steps, limits.min, limits.max)
         zero = self._for_each(x, self.zero)
         whole = clip(steps + zero, limits.min, limits.max)
-        q = apply("copy", whole)
-        q.twins = {self.zero: whole - zero}
-        return q
+        return Value(nodes.Quantise("copy", self.zero, whole - zero), [whole], whole.shape)
 
     @property
     def _grid(self) -> _Grid | None:
@@ -143,7 +140,7 @@ def _picked_from(x: Value) -> tuple[Value, ...]:
     match x.op:
         case nodes.Concat():
             return x.inputs
-        case nodes.Reshape() | nodes.Transpose() | nodes.Gather() | nodes.Take():
+        case nodes.Reshape() | nodes.Transpose() | nodes.Gather() | nodes.Remap() | nodes.Take():
             return x.inputs[:1]
         case nodes.Pool(combine="max") | nodes.Reduce(combine="max" | "min"):
             return x.inputs
@@ -157,24 +154,25 @@ def _is_given(x: Value) -> bool:
     return not x.inputs
 
 
-def _twin(q: Value, grid: _Grid, moves: int) -> Value | None:
+def _twin(q: Value, grid: _Grid, moves: int, known: dict[Value, Value]) -> Value | None:
     """The real numbers for `q`, if it or the tensors that it was picked from have them already."""
-    if q.twins and grid in q.twins:
-        return q.twins[grid]
+    if isinstance(q.op, nodes.Quantise):
+        return q.op.twin if isinstance(q.op.grid, _Grid) and q.op.grid == grid else None
+    if q in known:
+        return known[q]
     sources = _picked_from(q) if moves else ()
     twins = []
     for source in sources:
-        if (twin := _twin(source, grid, moves - 1)) is None:
+        if (twin := _twin(source, grid, moves - 1, known)) is None:
             return None
         twins.append(twin)
     if not twins:
         return None
     op = q.op
-    if isinstance(op, nodes.Gather):
+    if isinstance(op, nodes.Gather | nodes.Remap):
         op = dataclasses.replace(op, fill=(op.fill - grid.zero) * grid.scale)
-    real = Value(op, [*twins, *q.inputs[len(twins) :]], q.shape)
-    q.twins = {**(q.twins or {}), grid: real}
-    return real
+    known[q] = Value(op, [*twins, *q.inputs[len(twins) :]], q.shape)
+    return known[q]
 
 
 def _is_on_steps(x: Value, scale: float, least: float, most: float) -> bool:

@@ -16,6 +16,9 @@ from glconv.graph.fuse import fuse
 from glconv.graph.graph import Graph
 from glconv.graph.value import Value
 
+_NOTES = ("origin", "grid", "twin")
+"""The fields of an op that do not change its values."""
+
 
 class _Contents:
     """An array as a key. The hash reads only its start, as weights are large and seldom equal."""
@@ -61,7 +64,7 @@ def _number_values(graph: Graph, wide: Collection[str]) -> dict[Value, int]:
         settings = [
             _Contents(np.asarray(item)) if isinstance(item, np.ndarray | float) else item
             for field, item in vars(value.op).items()
-            if field != "origin"  # equal constants are equal wherever they came from
+            if field not in _NOTES
         ]
         inputs = [numbers[source] for source in value.inputs]
         key = (type(value.op), *settings, *inputs, value.shape, value.name in wide)
