@@ -42,6 +42,8 @@ class Variant:
     graph: Graph
     """The graph as it was given, before any rewrite. The reference evaluates this one."""
     plan: Plan
+    opened: tuple[Case[Graph], Plan] | None = None
+    """If the inputs have ranges: the graph and the plan of open sizes that these two come from."""
     loaded: LoadedPlan | None = None
 
     def on(self, device: Device) -> LoadedPlan:
@@ -105,14 +107,11 @@ class Variants:
 
         return self._cases.get((*declared.values(), *Sizes({}, dict(static)).key), find)
 
-    def _open_graph(self, sizes: Sizes) -> tuple[Graph, Given]:
+    def _case_of(self, sizes: Sizes) -> tuple[Case[Graph], Given]:
         """The graph with open sizes that has these ones, and their values."""
-        cases = self._cases_for(sizes)
+        cases = self.cases(self.ranged(sizes), sizes.static)
         number, given = case_of(cases, sizes.shapes)
-        return cases[number].result, given
-
-    def _cases_for(self, sizes: Sizes) -> list[Case[Graph]]:
-        return self.cases(self.ranged(sizes), sizes.static)
+        return cases[number], given
 
     def ranged(self, sizes: Sizes) -> Declared:
         """The shapes of `sizes`, with the inputs' ranges in their places."""
@@ -131,16 +130,14 @@ class Variants:
         lone = [x.name for x in self._inputs if x.has_ranges and is_single(feeds[x.name].shape)]
         if not lone:
             return feeds
-        sizes = self.sizes_of(feeds)
-        cases = self._cases_for(sizes)
-        number, given = case_of(cases, sizes.shapes)
-        shapes = shapes_at(cases[number].result, given)
+        case, given = self._case_of(self.sizes_of(feeds))
+        shapes = shapes_at(case.result, given)
         return {**feeds, **{name: np.broadcast_to(feeds[name], shapes[name]) for name in lone}}
 
     def graph(self, sizes: Sizes) -> Graph:
         def make() -> Graph:
-            graph, given = self._open_graph(sizes)
-            return at_sizes(graph, given) if self.has_ranges else graph
+            case, given = self._case_of(sizes)
+            return at_sizes(case.result, given) if self.has_ranges else case.result
 
         return sizes.graph or self._graphs.get(sizes.key, make)
 
@@ -151,9 +148,10 @@ class Variants:
             graph, plan = self.graph(sizes), partial(self.plan, profile=profile, for_gpu=for_gpu)
             if not self.has_ranges:
                 return Variant(graph, plan(graph))
-            source, given = self._open_graph(sizes)
-            shared = self._open_plans.get((profile, for_gpu, source), partial(plan, source))
-            return Variant(graph, shared.at(given))
+            case, given = self._case_of(sizes)
+            key = (profile, for_gpu, case.result)
+            shared = self._open_plans.get(key, partial(plan, case.result))
+            return Variant(graph, shared.at(given), (case, shared))
 
         return self._cache.get((profile, for_gpu, *sizes.key), compile)
 

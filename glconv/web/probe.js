@@ -111,10 +111,11 @@ export async function probe(targets) {
   const api = await (profile.target === "webgpu" ? webgpuProbe : webglProbe)(profile);
   const model = await load("./", api.options);
   const [{ inputs, outputs, passes }] = profile.variants;
+  const shapes = await (await fetch("shapes.json")).json();
   const feeds = await Promise.all(
     inputs.map(async ({ name }, i) => [
       name,
-      new Float32Array(await (await fetch(`input-${i}`)).arrayBuffer()),
+      { data: new Float32Array(await (await fetch(`input-${i}`)).arrayBuffer()), shape: shapes[i] },
     ]),
   );
 

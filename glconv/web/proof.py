@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from glconv.extras import requires
 from glconv.target.plan import Layer, Plan
 from glconv.web.browser import WEBGPU_FLAGS, serve
 from glconv.web.bundle import HERE, host_feeds, with_manifest
+from glconv.web.forms import Form
 from glconv.web.images import NO_IMAGES
 from glconv.web.manifest import describe
 from glconv.web.options import ImageOptions
@@ -43,11 +45,15 @@ def compare_in_browser(
     variant = model.variant_for(feeds)
     plan = variant.plan
     options = ImageOptions(data_format=NO_IMAGES)
-    manifest, weights = describe({plan.profile: [plan]}, options, is_probe=True)
+    # The page gets a plan of open sizes as it ships, and puts the sizes in by itself.
+    case, shipped = variant.opened or (None, plan)
+    forms = [Form(case)] if case else []
+    manifest, weights = describe({plan.profile: [shipped]}, options, is_probe=True, forms=forms)
     files = with_manifest(manifest, weights)
     files["probe.js"] = (HERE / "probe.js").read_bytes()
     for number, port in enumerate(plan.inputs):
         files[f"input-{number}"] = np.asarray(feeds[port.name], "<f4").tobytes()
+    files["shapes.json"] = json.dumps([port.shape for port in plan.inputs]).encode()
     ends = {layer: _last_passes(plan, layer) for layer in plan.layers if layer.passes}
     targets = {str(number): _target(plan, number) for parts in ends.values() for number in parts}
 

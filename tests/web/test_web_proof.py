@@ -9,6 +9,7 @@ import pytest
 import glconv
 from examples.zoo import get_model, sample_feeds
 from glconv.web import compare_in_browser
+from tests.sizes.networks import attention_over_pixels, resized_and_back
 from tests.support import normal
 from tests.web.site import SHAPE, X, on_every_profile, picture_network
 
@@ -74,6 +75,14 @@ def assert_agrees(model, *inputs, browser):
 @on_every_profile
 def test_op_families(browser, profile, family):
     assert_agrees(glconv.compile(family, device=profile), normal(2, 5, 7, 9), browser=browser)
+
+
+@pytest.mark.parametrize("family", [resized_and_back, attention_over_pixels])
+@pytest.mark.parametrize("profile", ["webgl2", "webgpu"])
+def test_open_sizes_below_their_largest(browser, profile, family):
+    shapes = [(range(1, 4), 2, range(8, 25), range(8, 25))]
+    model = glconv.compile(family, shapes=shapes, device=profile)
+    assert_agrees(model, normal(2, 2, 11, 18), browser=browser)
 
 
 def test_a_packing_that_only_textures_have(browser, profile):
