@@ -18,7 +18,7 @@ react: gl examples/react/node_modules
 	$(BIN)/python -m examples.react.export_model
 	npm --prefix examples/react run dev -- --port $(PORT)
 
-test: gl tools browser other-browsers lint examples/react/node_modules
+test: gl tools browser other-browsers lint
 	$(BIN)/pytest -q -n auto --dist worksteal --gl-profile all,webgpu
 
 # PyTorch is a large download, so it has an environment of its own, which `test` never sees.

@@ -13,7 +13,9 @@ export function offerTiming(model: Model, sample: Record<string, Feed>): void {
   element("timing").hidden = false;
   button.onclick = async () => {
     button.disabled = true;
-    element("layers").replaceChildren(create("p", {}, ["Timing each layer…"]));
+    element("layers").replaceChildren(
+      create("p", {}, ["Timing each layer, which may take some seconds…"]),
+    );
     const shown = await model
       .timeLayers(sample)
       .then(chartOf, (error) => [create("p", { className: "error" }, [error.message])]);
@@ -24,18 +26,15 @@ export function offerTiming(model: Model, sample: Record<string, Feed>): void {
 
 function chartOf(times: LayerTime[]): Node[] {
   const bars = [...times].sort((a, b) => b.ms - a.ms);
-  if (bars.length > MOST_SHOWN) {
-    const rest = bars.splice(MOST_SHOWN - 1);
-    bars.push({ layer: `the other ${rest.length} layers`, ms: totalOf(rest) });
-  }
-  const max = Math.max(...bars.map(({ ms }) => ms));
+  const rest = bars.splice(MOST_SHOWN);
   const rows = bars.map(({ layer, ms }) =>
     create("li", {}, [
       create("span", {}, [layer]),
-      create("meter", { max, value: ms, ariaHidden: "true" }),
+      create("meter", { max: bars[0].ms, value: ms, ariaHidden: "true" }),
       create("span", {}, [milliseconds(ms)]),
     ]),
   );
   const summary = `The layers take ${milliseconds(totalOf(times))} in all, each timed by itself.`;
-  return [create("p", {}, [summary]), create("ol", { className: "scores times" }, rows)];
+  const others = rest.length ? ` Those not shown take ${milliseconds(totalOf(rest))}.` : "";
+  return [create("p", {}, [summary, others]), create("ol", { className: "scores times" }, rows)];
 }

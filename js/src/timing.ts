@@ -35,7 +35,10 @@ export async function timeLayers(
     let [repeats, busy] = [0, 0];
     while (busy < enough && repeats < MOST_REPEATS) {
       repeats = 4 * repeats || 1;
-      busy = Math.max((await timeOf(Array(repeats).fill(repeated))) - idle, 0);
+      const passes = Array(repeats).fill(repeated);
+      busy = Math.max((await timeOf(passes)) - idle, 0);
+      // A pause of the page's own would look like a slow pass, so a second try must agree.
+      if (busy >= enough) busy = Math.min(busy, Math.max((await timeOf(passes)) - idle, 0));
     }
     layers.set(pass.layer, (layers.get(pass.layer) ?? 0) + (tiles.length * busy) / repeats);
   }

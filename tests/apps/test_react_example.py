@@ -20,11 +20,7 @@ EXAMPLE = Path(export_model.__file__).parent
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("react") / "project"
     shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns("node_modules", "dist", "model"))
-    # Vite keeps a cache in node_modules, so the copy gets a folder of its own.
-    (folder / "node_modules").mkdir()
-    for package in (EXAMPLE / "node_modules").iterdir():
-        if not package.name.startswith(".vite"):
-            (folder / "node_modules" / package.name).symlink_to(package)
+    subprocess.run(["npm", "ci", "--ignore-scripts", "--prefer-offline"], cwd=folder, check=True)
     export_model.export(folder / "src", ["webgl2"])
     return folder
 

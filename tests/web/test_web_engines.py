@@ -69,6 +69,21 @@ def assert_all_show(found, pixels, limit):
 
 
 @in_every_engine
+def test_the_module_cancels_uploads_and_times(run):
+    reason, result, times = run(
+        """const module = await import("./net/index.js"), control = new AbortController();
+        const onProgress = () => control.abort(new Error("stopped"));
+        const reason = await refusal(module.load({ profile, onProgress, signal: control.signal }));
+        const model = await module.load({ profile }), inputs = { x: await model.tensor(x, shape) };
+        const times = await model.timeLayers(inputs);
+        return [reason, await values(model.run(inputs)), times];""",
+        shape=SHAPE,
+    )
+    assert reason == "stopped" and len(times) == 2 and any(time["ms"] > 0 for time in times)
+    assert_close(result, expected())
+
+
+@in_every_engine
 def test_the_self_check_passes(tab, run, profile_name):
     tab.open(f"net/index.html?profile={profile_name}")
     verdict = tab.evaluate(

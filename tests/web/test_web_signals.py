@@ -124,4 +124,4 @@ def test_the_demo_page_draws_the_times(site):
     site.page.get_by_role("button", name="Time the layers").click()
     site.page.get_by_text("ms in all").wait_for()
     bars = site.page.locator("#layers meter").evaluate_all("bars => bars.map((bar) => bar.value)")
-    assert len(bars) == 2 and bars[0] >= bars[1] > 0
+    assert len(bars) == 2 and bars[0] > 0 and bars[0] >= bars[1]

@@ -33,7 +33,7 @@ export function App() {
   return (
     <main>
       <h1>Remove the background</h1>
-      <p>
+      <p className="controls">
         <label className="button">
           Choose a photo <input type="file" accept="image/*" onChange={choose} />
         </label>
