@@ -102,7 +102,7 @@ from glconv.webgl.profiles import PROFILES
 from glconv.webgl.profiles import WebGlProfile as Profile
 from glconv.webgpu.profiles import WEBGPU, WebGpuProfile
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 __all__ = [

@@ -38,6 +38,11 @@ class Device:
     "egl", "osmesa" or "native"; by default it is the first that works. `index` picks an EGL device
     or a WebGPU adapter. `desktop_glsl` respells shaders as GLSL 3.30, which is the default where a
     driver needs it.
+
+    A device keeps the plans of its last 128 single ops, and up to 192 MiB of spare memory, which
+    `stats()` frees. It makes its context current for each call, and then puts back the one before.
+    That costs tens of microseconds, which `with device.current:` saves over many small calls. One
+    process can use only one of EGL and OSMesa.
     """
 
     def __init__(

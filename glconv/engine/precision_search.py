@@ -1,6 +1,10 @@
 """Finds, from samples, which of a network's roundings its results cannot bear.
 
 A trial runs the reference with some values rounded, so it needs no device and compiles nothing.
+
+If a layer or an output is off by more than half the tolerance, bisection finds the harmful
+roundings in about 50 more trials at most. It keeps the roundings that save the most memory for
+their error. Trials take the exact run's decisions, so a near tie keeps nothing in float32.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Measures the schedules that the cost model ranks next, and keeps those that are faster."""
+"""Measures the schedules that the cost model ranks next, and keeps those that are faster.
+
+A schedule is kept if it saves 10% of its layers' time in two separate measurements, and the set is
+kept if the whole model gains 2%.
+"""
 
 from __future__ import annotations
 

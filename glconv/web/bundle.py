@@ -172,6 +172,16 @@ def export(
     "cover", and `fill` is the colour of the bars. `center_crop` is the share of the fitted image
     that is kept, `align` says where it lies, and `filter` is "bilinear" or "bicubic". `labels`
     names the classes. A model's own preprocessing and labels are the defaults of these.
+
+    `mean` and `std` are refused if they turn a colour into a value that the input's type cannot
+    hold, or leave it fewer than 16 levels. For a 16-bit quantised input or output, they and
+    `output_range` are about the real numbers that it stands for. Another `fit` than the model's own
+    also drops its centre crop and alignment. The number of `labels` must fit an output.
+
+    "int8" gives the weights of convolutions and products a scale for each output channel, and
+    rounds other large constants to float16. Biases, anchors, positions and indices are never
+    rounded. A half-float profile that still misses its tolerance gets all its layers in float32.
+    The self-check calls itself inconclusive if a device that draws nothing would pass it.
     """
     if not isinstance(model, Runner):
         raise ArgumentTypeError(f"export takes a compiled model, not {type(model).__name__}")

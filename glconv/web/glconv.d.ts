@@ -9,7 +9,14 @@ export type Device = Instance<"GPUDevice">;
 /** A texture of the model's own API. */
 export type Texture = WebGLTexture | Instance<"GPUTexture">;
 
-/** An image, canvas, video, VideoFrame, ImageBitmap or ImageData. */
+/**
+ * An image, canvas, video, VideoFrame, ImageBitmap or ImageData, of up to 65,535 pixels a side.
+ *
+ * It arrives upright and at all the pixels of its file, whatever its element's size. Unless the
+ * device is known to copy it rightly, it goes through a 2-D canvas, which rounds the colours of
+ * translucent pixels and loses those of transparent ones. So does an ImageBitmap, always, and any
+ * image that is reduced by more than 100 to 1. To keep those colours, feed ImageData.
+ */
 export type Image = TexImageSource;
 
 /** Values in row-major order. For a float16 input, a Uint16Array holds the bits of half floats. */
@@ -29,15 +36,21 @@ export interface ImageSettings {
   std?: number | readonly number[];
   /** Whether the model's channels are blue, green, red, as `mean` and `std` then are too. */
   bgr?: boolean;
-  /** The part to use, in pixels from the top left. By default it is the whole image. */
+  /** The part to use, in the image's own pixels from the top left. It may reach past the image. */
   crop?: readonly [x: number, y: number, width: number, height: number];
-  /** How that part meets an input of other proportions, as in CSS. The export sets the default. */
+  /**
+   * How that part meets an input of other proportions, as in CSS. The export sets the default, and
+   * any other value also resets `centerCrop` and `align`.
+   */
   fit?: "stretch" | "contain" | "cover";
   /** The image is fitted to a larger size, of which the input is this share: one, or across and down. */
   centerCrop?: number | readonly [across: number, down: number];
   /** Where the fitted image lies. "center-even" rounds half a pixel as torchvision does. */
   align?: "center" | "center-even" | "top-left";
-  /** The filter of the resize, as in Pillow. The export sets the default. */
+  /**
+   * The filter of the resize, as in Pillow. The export sets the default. "bilinear" weighs colours
+   * by their alpha. "bicubic" ignores alpha, and skips pixels past a reduction of 50 to 1.
+   */
   filter?: "bilinear" | "bicubic";
   /** The colour of the input where no image is: a grey, RGB or RGBA from 0 to 1. */
   fill?: number | readonly number[];
@@ -49,14 +62,24 @@ export interface ImageFeed extends ImageSettings {
   data: Image;
 }
 
-/** A complete 2-D texture of the model's context or device. Its parameters are left as they are. */
+/**
+ * A complete 2-D texture of the model's context or device. Its parameters are left as they are.
+ * Past a reduction of 100 to 1, some of its pixels are skipped.
+ */
 export interface TextureFeed extends ImageSettings {
   data: Texture;
   width: number;
   height: number;
 }
 
-/** Values that stay on the device. They can feed any model on the same device. */
+/**
+ * Values that stay on the device, until they or their model are disposed, or the device is lost.
+ * They can feed any model on the same device.
+ *
+ * A tensor is read back on its way in if an input of whole numbers must check it, or on WebGL if
+ * the two models store it differently, as they may with half floats or over two million values. On
+ * WebGPU, it passes between a fixed and an open size only if both hold at most 128 MiB.
+ */
 export interface Tensor {
   readonly shape: readonly number[];
   /** Copies its values from the device, in row-major order. */
@@ -65,7 +88,10 @@ export interface Tensor {
   dispose(): void;
 }
 
-/** What any input takes. */
+/**
+ * What any input takes. A static input keeps its value from the export, and refuses any other.
+ * A bundle has no inputs for ONNX initializers.
+ */
 export type NumberFeed = number | Values | Tensor | ArrayFeed;
 /** What an input that is an image takes. */
 export type Feed = NumberFeed | Image | Instance<"GPUTexture"> | ImageFeed | TextureFeed;
@@ -82,7 +108,10 @@ export interface TextureOutput {
   height: number;
 }
 
-/** What an output becomes at each destination. "canvas" is "texture", and draws it too. */
+/**
+ * What an output becomes at each destination. "canvas" is "texture", and draws it too. With
+ * `max_size` and no `gl`, its `data` is the canvas. Reading an array back blocks only on WebGL1.
+ */
 export interface OutputAt {
   array: ArrayOutput;
   tensor: Tensor;
@@ -155,7 +184,13 @@ export interface Model<
   /**
    * Reads its inputs and issues all its draws before it returns, so calls may overlap.
    * Only a video that is seeking, as when it loops, makes it wait for a frame first.
-   * It rejects while the device is lost, and works again once that is restored or replaced.
+   * It rejects while the device is lost, and works again once that is restored or replaced. For
+   * that, the model keeps its weights in memory.
+   *
+   * A fault in the data, or on a half-float profile an overflow or a NaN, rejects a run that gives
+   * arrays or trimmed tensors. Other runs do not wait, and up to 32 stay unchecked. Their fault
+   * rejects a read of their results or a later run, or after a second becomes an `error` event. On
+   * webgl1-mobile, and in tiles, a run always waits to learn of an overflow.
    */
   run<To extends Destination = "array", Only extends Output = Output>(
     inputs: Inputs,
@@ -166,10 +201,16 @@ export interface Model<
     options: RunOptions<To & Record<Exclude<keyof To, Output>, never>, Output>,
   ): Promise<{ [Name in keyof To]: OutputAt[To[Name]] }>;
 
-  /** Uploads an array once, for the runs that it will feed. It keeps a copy of the values. */
+  /**
+   * Uploads an array once, for the runs that it will feed. It keeps a copy of the values, so it
+   * outlives a lost device. The half-float WebGL profiles upload that copy in each run.
+   */
   tensor(values: Values, shape: readonly number[]): Promise<Tensor>;
 
-  /** How long each layer of a run with these inputs takes on this device. It may take seconds. */
+  /**
+   * How long each layer of a run with these inputs takes on this device, without uploads, resizing
+   * and readback. It may take seconds, so start no runs meanwhile.
+   */
   timeLayers(inputs: Inputs, options?: { signal?: AbortSignal | undefined }): Promise<LayerTime[]>;
 
   /**
@@ -196,11 +237,14 @@ export interface LoadOptions {
    * blending; and `pixelStorei`'s flip, premultiply, colour space, row length, image height and
    * skips. They turn the scissor test on, and culling, dithering, sample coverage, rasterizer
    * discard and the depth and stencil tests off.
+   *
+   * `load`, and a run on an `<img>`, take one error from `getError`. The model calls
+   * `preventDefault` on `webglcontextlost`, so that the browser can restore the context.
    */
   gl?: Context | undefined;
   /** The page's own WebGPU device, or another model's. If it lacks something, WebGL is used. */
   device?: Device | undefined;
-  /** The canvas to draw to. Drawing to it gives it the size of the output. */
+  /** The canvas to draw to, which models may share. Without `gl`, it takes the output's size. */
   canvas?: Canvas;
   /** The name of the only profile to try. By default it is the best that the device can run. */
   profile?: string;
@@ -216,5 +260,12 @@ export type Reader = (name: string) => BodyInit | Response | Promise<BodyInit | 
 /** A bundle's folder, the address of each of its files by name, or a function that reads them. */
 export type Source = string | URL | Record<string, URL> | Reader;
 
-/** Opens a bundle. It rejects with the file or need that is missing. */
+/**
+ * Opens a bundle, and runs each program once, so that the first frame is as quick as the next. It
+ * rejects with the file or need that is missing. A WebGPU adapter that runs in software is tried
+ * last, unless `profile` or `device` is given.
+ *
+ * Weights come from the browser's cache without a request, unless the server said `no-store`. That
+ * needs a check of their digests, so a page that is not from HTTPS or localhost asks the server.
+ */
 export function load(source: Source, options?: LoadOptions): Promise<Model>;

@@ -2,6 +2,10 @@
 
 Uniforms are no third choice: llvmpipe checks bounds at every read of one, and takes many seconds
 to compile a few hundred.
+
+On an H200, uniform blocks saved up to 40% on large images, but took up to four times as long on
+small ones. Weights in half floats saved that card up to 11% on large pointwise layers, but cost
+llvmpipe at least 9%.
 """
 
 from __future__ import annotations
