@@ -17,7 +17,7 @@ from glconv.displayable import Displayable
 from glconv.engine import ties
 from glconv.engine.scales import Scales
 from glconv.errors import ArgumentError
-from glconv.graph import Graph, Value
+from glconv.graph import Graph, Value, nodes
 from glconv.graph.precision import is_share
 from glconv.halves import FLUSHED
 from glconv.ops.arguments import real
@@ -26,7 +26,7 @@ from glconv.sizes.extents import (
     sizes_of,
 )
 from glconv.target.layout import Layout, Place
-from glconv.target.plan import Plan
+from glconv.target.plan import Layer, Plan
 
 _MAP_SIZE = 128
 _HALF_ADVICE = (
@@ -237,6 +237,15 @@ class Report(Displayable):
     __repr__ = __str__
 
 
+def _with_spares(layer: Layer, layers: Mapping[str, Array], expected: Array) -> Array:
+    """A layer's result, with the expected values in the spare entries that it has skipped."""
+    actual, spare = layers[layer.name], layer.spare
+    if spare is None:
+        return actual
+    is_spare = spare.mask(actual.shape, layers[spare.count.name].item())
+    return np.where(is_spare, expected.astype(actual.dtype), actual)
+
+
 def compare_layers(
     graph: Graph,
     feeds: Mapping[str, Array],
@@ -257,6 +266,7 @@ def compare_layers(
 
     def check(value: Value, inputs: list[ties.Estimate]) -> ties.Estimate:
         found = ties.estimate(value, inputs, feeds, min(allowed, plan.profile.tolerance))
+        real_size = int(inputs[1].array) if isinstance(value.op, nodes.Counted) else 0
         inputs.clear()
         scales.note(value, found.array)
         ports = [port for port in plan.outputs if graph.outputs[port.name] is value]
@@ -266,6 +276,9 @@ def compare_layers(
         judge = partial(difference, tolerance=allowed, negligible=negligible)
         for port in ports:
             actual = outputs[port.name]
+            if isinstance(value.op, nodes.Counted):  # its spare entries may hold anything
+                is_real = np.indices(actual.shape, sparse=True)[value.op.axis] < real_size
+                actual = np.where(is_real, actual, found.array.astype(actual.dtype))
             layout = port.layout if actual.shape == port.shape else None  # not if joined from tiles
             of_outputs[port.name] = judge(
                 actual, found.nearest_to(actual), name=port.name, layout=layout, scale=scale
@@ -273,7 +286,7 @@ def compare_layers(
         if (layer := by_name.get(value.name)) is None:
             return found
         axes = layer.axes or tuple(range(value.ndim))
-        actual = layers[layer.name].transpose(inverse(axes))
+        actual = _with_spares(layer, layers, found.array.transpose(axes)).transpose(inverse(axes))
         expected = found.nearest_to(actual)
         of_layers[layer.name] = judge(
             actual.transpose(axes),

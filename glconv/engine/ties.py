@@ -29,6 +29,8 @@ from glconv.graph.precision import (
 )
 from glconv.reference import bands
 
+_FEW_ROUNDINGS = 4 * float(np.finfo(np.float32).eps)
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -71,10 +73,22 @@ def estimate(
             bounds = _after_comparing(array, inputs, tolerance)
         else:
             bounds = _carried(value, array, inputs) if any(x.bounds for x in inputs) else None
+        if _is_fraction(value) and not inputs[0].is_exact:
+            (low, high), doubt = bounds or (array, array), _FEW_ROUNDINGS * peak(inputs[0].array)
+            bounds = low - doubt, high + doubt
     if bounds and not (bounds[0] < bounds[1]).any():
         bounds = None
     is_exact = function in STEPS or (only_picks(value) and all(x.is_exact for x in inputs))
     return Estimate(array, bounds, is_exact)
+
+
+def _is_fraction(value: Value) -> bool:
+    """Whether it is a position less a pixel beside it, and so has the position's rounding error."""
+    if function_of(value) != "subtract":
+        return False
+    position, pixel = value.inputs
+    whole = pixel.inputs[0] if function_of(pixel) == "add" else pixel
+    return function_of(whole) == "floor" and whole.inputs[0] is position
 
 
 def _doubt(x: Estimate, tolerance: float) -> float:
@@ -109,5 +123,7 @@ def _carried(value: Value, array: Array, inputs: Sequence[Estimate]) -> tuple[Ar
     corners: list[Sequence[Array]] = [[x.ends[end] for x in inputs] for end in (0, 1)]
     if isinstance(value.op, nodes.Map):
         corners = list(itertools.product(*(x.bounds or [x.array] for x in inputs)))
+    if function_of(value) == "abs":  # it is least at zero, which may lie between the ends
+        corners.append([np.clip(0, *inputs[0].ends)])
     results = [array, *(bands.compute(value, corner, {}) for corner in corners)]
     return functools.reduce(np.fmin, results), functools.reduce(np.fmax, results)

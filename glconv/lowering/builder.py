@@ -6,7 +6,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from glconv.arrays import Shape
 from glconv.boxes import format_shape
@@ -15,7 +15,7 @@ from glconv.graph import Value
 from glconv.graph.status import Status
 from glconv.limits import check_passes, check_storage_bytes
 from glconv.lowering.coordinates import Coordinates, points_of
-from glconv.lowering.kernel_shader import Body, KernelShader
+from glconv.lowering.kernel_shader import Body, KernelShader, Skip
 from glconv.lowering.operands import Operand, Parts, Stored
 from glconv.schedule.device_model import DeviceModel
 from glconv.schedule.jobs import Job
@@ -60,6 +60,10 @@ class Region(Protocol):
         """Smaller regions that cover it. There are none if it cannot be divided."""
         ...
 
+    def skipping(self, skip: Skip) -> Self:
+        """The same region, for a shader that leaves spare entries out."""
+        ...
+
 
 R = TypeVar("R", bound=Region)
 
@@ -76,6 +80,10 @@ class Launch:
     region: Region
     adds: bool
     is_guarded: bool
+    generate: Callable[[Any], KernelShader]
+    """Writes its shader again, for a region."""
+    batch_axis: int | None
+    """That of its builder."""
 
     @property
     def inputs(self) -> list[int]:
@@ -114,6 +122,8 @@ class Builder(ABC):
     layer: str = ""
     is_wide: bool = False
     """Whether the layouts that it makes keep float32 on a device that stores half floats."""
+    batch_axis: int | None = None
+    """Counted from the end: the axis that is the layer's batch, in what its passes write."""
     pieces: list[Piece] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
     tables: dict[Hashable, Stored] = field(default_factory=dict)
@@ -167,6 +177,10 @@ class Builder(ABC):
 
     def widened(self) -> Self:
         return self.for_layer(self.layer, is_wide=True)
+
+    def with_batch_on(self, axis: int) -> Self:
+        """A builder for a kernel's own tensors, so that their passes can skip spare images too."""
+        return dataclasses.replace(self, batch_axis=axis)
 
     def layout(
         self,
@@ -261,6 +275,8 @@ class Builder(ABC):
                 region,
                 adds,
                 shader.is_guarded,
+                generate,
+                self.batch_axis,
             )
             if self._should_split(launch):
                 pending += [(piece, half) for half in region.halves()[::-1]]

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from glconv.lowering.coordinates import Coordinates
 from glconv.shader import Expr, Index, Shader, Type
-from glconv.shader.expressions import cast, hidden, literal
+from glconv.shader.expressions import cast, hidden, literal, number
+from glconv.shader.indexing import Condition
 from glconv.shader.statements import BREAK
 from glconv.target.layout import Layout
+
+
+class Skip(NamedTuple):
+    """Along `axis` of a pass's target, only the first `count * unit` entries are used."""
+
+    axis: int
+    unit: int
+    read_count: Callable[[KernelShader], Expr]
 
 
 class KernelShader(Shader):
@@ -46,12 +55,22 @@ class KernelShader(Shader):
         self.is_guarded = True
         return self._unless_cut_short(turns, value)
 
+    def leave_if_spare(
+        self, skip: Skip, layout: Layout, first: Index, provided: Condition = True
+    ) -> None:
+        """End the thread if its `first` vector along the skipped axis has only spare entries."""
+        start = self.as_float(first * layout.lanes[skip.axis])
+        is_spare = start >= skip.read_count(self) * number(float(skip.unit))
+        if (leaves := self.all([is_spare, provided])) is not False:
+            with self.where_holds(leaves):
+                self.do(Expr("exit", Type.VOID))
+
     def _from_parts(self, layout: Layout, part: Index, load: Callable[[int], Expr]) -> Expr:
         """Load from every part that `part` can stand for, and keep the right value."""
         lowest, highest = (min(max(bound, 0), layout.parts - 1) for bound in (part.low, part.high))
         value = load(lowest)
-        for number in range(lowest + 1, highest + 1):
-            value = self.select(self.within(part, number, None), load(number), value)
+        for place in range(lowest + 1, highest + 1):
+            value = self.select(self.within(part, place, None), load(place), value)
         return value
 
 

@@ -11,6 +11,7 @@ from glconv.errors import ArgumentError, LimitError, UnsupportedError
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.fuse import Group, fuse
 from glconv.graph.precision import hides_nan, is_share
+from glconv.graph.spares import Spare, with_counts_first
 from glconv.lowering import gather
 from glconv.lowering.builder import Builder
 from glconv.lowering.chains import Link, describe, in_chains
@@ -23,6 +24,7 @@ from glconv.lowering.kernels.suppress import suppress
 from glconv.lowering.lazy_inputs import can_fold, is_split
 from glconv.lowering.operands import Operand, Stored
 from glconv.lowering.repeats import Repeats
+from glconv.lowering.skipping import is_worth_skipping, skip_spare
 from glconv.lowering.target import Cluster, ConvolutionKernel, Fusion
 from glconv.lowering.uploads import Constant, Feed, Size, table
 from glconv.shader import InexactIndex
@@ -65,8 +67,15 @@ class Lowering:
     """Fills `builder` with the passes of `graph`, and finds its ports and layers."""
 
     def __init__(
-        self, builder: Builder, graph: Graph, layouts: Mapping[str, Layout], wide: Collection[str]
+        self,
+        builder: Builder,
+        graph: Graph,
+        layouts: Mapping[str, Layout],
+        wide: Collection[str],
+        spares: Mapping[Value, Spare],
     ) -> None:
+        self._spares, outputs = spares, graph.outputs
+        graph = with_counts_first(graph, spares)
         self._builder = builder
         self._wide = wide
         feeds = {x: Feed(builder, x.extents, layouts.get(x.name)) for x in graph.inputs}
@@ -90,7 +99,7 @@ class Lowering:
                 self._operands[chain[0].output] = self._unstored(chain[0])
             elif chain[0].output not in feeds:
                 self._lower(chain[0])
-        self.outputs = [self._output(name, value) for name, value in graph.outputs.items()]
+        self.outputs = [self._output(name, value) for name, value in outputs.items()]
         self.inputs = [self._input(value, feed) for value, feed in feeds.items()]
 
     def _add_layer(
@@ -101,12 +110,18 @@ class Lowering:
         name, first = value.name or value.op.label, len(launches)
         with exact_indices(name):
             builder = self._builder.for_layer(name, is_wide or value.name in self._wide)
-            result = self._results[value] = self._repeats.compute(value, compute, builder)
+            spare = self._spares.get(value) if is_worth_skipping(members) else None
+            if spare and (count := self._results.get(spare.count)):
+                result = compute(builder)
+                skip_spare(builder, range(first, len(launches)), members, result, spare, count)
+            else:
+                result, spare = self._repeats.compute(value, compute, builder), None
+        self._results[value] = result
         self._operands[value] = result.reshape(value.extents)
         operations = tuple(member.op.label for member in reversed(members))
         port = Port(name, value.extents, result.layout, result.parts.ids)
         passes, hides = range(first, len(launches)), any(map(hides_nan, members))
-        self.layers.append(Layer(name, operations, passes, port, hides_nan=hides))
+        self.layers.append(Layer(name, operations, passes, port, hides_nan=hides, spare=spare))
         return result
 
     def _store_view(self, value: Value) -> Stored:

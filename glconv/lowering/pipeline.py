@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.rewrites import simplify
+from glconv.graph.spares import find_spares, with_counts
 from glconv.graph.status import expose_status
 from glconv.graph.width import needing_width
 from glconv.lowering.builder import Allowance, Builder
@@ -56,19 +57,24 @@ class _Compilation:
     def __init__(self, target: Target, source: Source, profile: Profile) -> None:
         self._target, self._source, self._profile = target, source, profile
         self.model = target.gpu_model if source.tuning.gpu else target.software_model
-        graph, self.status = expose_status(source.graph)
+        graph, self.status = expose_status(with_counts(source.graph))
         self._wide = source.wide
         if profile.rounds_results:
             exact, graph = graph.exact, fold_constants(graph)
             self._wide = exact.union(source.wide, needing_width(graph))
-        self._graph, self.axes = simplify(graph, fold_constants, self._wide)
+        graph, self.axes = simplify(graph, fold_constants, self._wide)
+        self._graph, spares = find_spares(graph, self.status.trims if self.status else ())
+        # The scans for an overflow of half floats read whole tensors, so those have to be written.
+        self._spares = {} if profile.rounds_results else spares
 
     def lower(self, scheduler: Scheduler, is_dry_run: bool) -> tuple[Builder, Lowering]:
         target, allowance = self._target, _allowance(self._graph)
         builder = target.builder(
             target, self._profile, self.model, scheduler, allowance, is_dry_run
         )
-        return builder, Lowering(builder, self._graph, self._source.layouts, self._wide)
+        return builder, Lowering(
+            builder, self._graph, self._source.layouts, self._wide, self._spares
+        )
 
 
 @_collector_paused()

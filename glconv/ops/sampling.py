@@ -16,6 +16,7 @@ from glconv.limits import check_shape
 from glconv.ops.activations import clip
 from glconv.ops.lookups import flat_index, take_valid
 from glconv.sizes import agree, greatest
+from glconv.sizes.dims import is_counted
 
 TAPS = {"nearest": 1, "linear": 2, "cubic": 4}
 """For each mode, the pixels that a point reads along each axis."""
@@ -96,12 +97,21 @@ def sample(
 
     indices = flat_index([images, *(along(axis, 0) for axis in range(rank))], (batch, *image))
     planes = build.transpose(x, (1, 0, *range(2, x.ndim)))
-    taps = take_valid(build.reshape(planes, (channels, batch * math.prod(image))), 1, indices)
+    taps = _taken(build.reshape(planes, (channels, batch * math.prod(image))), indices)
     shares = [along(axis, 1) for axis in range(rank)]
     weights = build.wide(functools.reduce(Value.__mul__, shares), *shares)
     terms = apply("where", weights, taps * weights, 0)  # padding hides a NaN too
     combined = build.reduce(terms, [1], "max" if by_maximum else "sum")
     return build.reshape(combined, (channels, *points))
+
+
+def _taken(planes: Value, indices: Value) -> Value:
+    """(channels, taps, *points), from `planes` (channels, pixels) at `indices` (taps, *points)."""
+    if not is_counted(indices.shape[1]):
+        return take_valid(planes, 1, indices)
+    # The indices are flattened, which moves no entry only if a count is their first axis.
+    taps = take_valid(planes, 1, build.transpose(indices, (1, 0, *range(2, indices.ndim))))
+    return build.transpose(taps, (0, 2, 1, *range(3, taps.ndim)))
 
 
 def _tap(

@@ -46,6 +46,8 @@ class GlslRenderer(Renderer):
             "fetch_array": "texelFetch({0}, ivec3({1}, {2}), 0)",
             "element": "{0}[{detail}]",
             "discard": "discard",
+            # Not `return`: Mesa then rounds gl_FragColor, which is `mediump`, to half floats.
+            "exit": "discard",
             "constant": "const int {detail} = {0}",
             "variable": "int {detail} = {0}",
         }

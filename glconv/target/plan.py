@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Self
 from glconv.arrays import Array, Shape
 from glconv.displayable import Displayable
 from glconv.graph import Graph, Value, nodes
+from glconv.graph.spares import Spare
 from glconv.graph.status import Status
 from glconv.schedule.jobs import Job
 from glconv.schedule.tuning import Schedule, Tuning
@@ -168,6 +169,8 @@ class Layer:
     """If not None, the result is the graph's value of this name, transposed by these axes."""
     hides_nan: bool = False
     """Whether a NaN that it reads can leave its result wrong with no NaN in it."""
+    spare: Spare | None = None
+    """The entries that its passes may leave unwritten. The count is an earlier layer's result."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -189,6 +189,8 @@ class FragmentShader(KernelShader):
             position, local[place] = divide(position, extent, stems)
         spans = layout.part_spans(region.part)
         cell = tuple(local[p] + spans[axis].start for axis, p in enumerate(inverse(layout.order)))
+        if skip := region.skip:
+            self.leave_if_spare(skip, layout, cell[skip.axis] * layout.block[skip.axis])
         if not layout.is_stacked:
             return coordinates.expand(cell, layout.block, layout.order)
         within = self.unravel(level, [layout.block[axis] for axis in layout.block_order])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from glconv.boxes import ceil_div
+from glconv.lowering.kernel_shader import Skip
 from glconv.sizes.extents import needed_of
 from glconv.webgl.layout import TextureLayout
 from glconv.webgl.pictures import PictureLayout
@@ -47,6 +48,10 @@ class SheetRegion(NamedTuple):
     y: int
     width: int
     height: int
+    skip: Skip | None = None
+
+    def skipping(self, skip: Skip) -> SheetRegion:
+        return self._replace(skip=skip)
 
     @classmethod
     def whole(cls, layout: TextureLayout, part: int) -> SheetRegion:

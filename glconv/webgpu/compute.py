@@ -6,9 +6,10 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import ClassVar, NamedTuple
 
+from glconv.boxes import ceil_div
 from glconv.lowering import coordinates
 from glconv.lowering.coordinates import Coordinates
-from glconv.lowering.kernel_shader import KernelShader
+from glconv.lowering.kernel_shader import KernelShader, Skip
 from glconv.shader import ZERO, Expr, Index, Type
 from glconv.shader.expressions import (
     Name,
@@ -22,6 +23,7 @@ from glconv.shader.expressions import (
     whole_number,
 )
 from glconv.shader.halves import nearest_half
+from glconv.shader.indexing import Condition
 from glconv.shader.wgsl import Memory
 from glconv.sizes import greatest, low_of
 from glconv.sizes.extents import (
@@ -68,6 +70,23 @@ class ComputeShader(KernelShader):
         """The constants that are bound as uniform buffers."""
         threads = region.grid.threads
         self.thread = self.index("thread", Expr("thread", Type.INDEX, (), threads), 0, threads - 1)
+        if region.skip:
+            self._leave_if_all_spare(region.skip)
+
+    def _leave_if_all_spare(self, skip: Skip) -> None:
+        """A workgroup leaves as one, as its threads may have to meet at a barrier."""
+        region, axis = self.region, skip.axis
+        grid, blocks = region.grid, covering(region.extents, region.grid.block)
+        first = self.block_at([ZERO] * len(grid.runs))[axis]
+        run = next(run for run in grid.runs if axis in run.axes)
+        place = run.axes.index(axis)
+        stays_spare: Condition = True
+        if any(blocks[slower] > 1 for slower in run.axes[:place]):
+            # The workgroup's later blocks must not pass the axis's end, and start it again.
+            faster = math.prod(max(low_of(size_of(blocks[a])), 1) for a in run.axes[place + 1 :])
+            reach = ceil_div(run.blocks - 1, faster) * grid.block[axis]
+            stays_spare = self.within(first + reach, None, region.spans[axis].stop)
+        self.leave_if_spare(skip, region.layout, first, stays_spare)
 
     def _quotient(self, dividend: Expr, bounds: Index, divisor: int) -> Expr:
         # Unsigned division is the quicker kind, and it rounds down.

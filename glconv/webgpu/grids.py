@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from glconv.arrays import Shape
 from glconv.boxes import ceil_div
+from glconv.lowering.kernel_shader import Skip
 from glconv.sizes.extents import (
     covering,
     in_room,
@@ -67,6 +68,10 @@ class BoxRegion(NamedTuple):
     part: int
     spans: tuple[range, ...]
     grid: Grid
+    skip: Skip | None = None
+
+    def skipping(self, skip: Skip) -> BoxRegion:
+        return self._replace(skip=skip)
 
     @property
     def extents(self) -> Shape:

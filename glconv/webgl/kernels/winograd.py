@@ -195,9 +195,10 @@ def winograd(
     columns = Window(
         (window.kernel[0], 1), window.stride, (window.dilation[0], 1), (window.before[0], 0)
     )
-    points = _to_points(builder, inputs, window, tiles)
+    at_points = builder.with_batch_on(-len(summed))
+    points = _to_points(at_points, inputs, window, tiles)
     product = Contraction("winograd-product", points, filters, summed, 2, columns)
-    products = contract(builder, product, Epilogue(summed), is_enclosed=True)
+    products = contract(at_points, product, Epilogue(summed), is_enclosed=True)
     if _keeps_filter(weight, epilogue):
         filter = _kept_taps(weight)
     else:

@@ -228,9 +228,10 @@ def _winograd(
     grid = Grid(_COLUMN, (Run(layout.order, _THREADS),))
     for rows in bands:
         product = _product(direct, in_room(part_in(rows, direct.shape[-2]), len(rows)))
-        points = _transform_inputs(wide, direct, inputs, product.x.shape, rows.start)
+        at_points = wide.with_batch_on(-len(product.shape))
+        points = _transform_inputs(at_points, direct, inputs, product.x.shape, rows.start)
         products = contract(
-            wide, replace(product, x=points, weight=filters), Epilogue(product.shape)
+            at_points, replace(product, x=points, weight=filters), Epilogue(product.shape)
         )
         builder.launch_regions(
             [(result.parts.ids[0], BoxRegion(layout, 0, (*outer, rows, columns), grid))],
