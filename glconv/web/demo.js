@@ -635,6 +635,7 @@ var ARRAY_SETTINGS = { data: 1, shape: 1 };
 var IMAGE_SETTINGS = {
   ...ARRAY_SETTINGS,
   crop: 1,
+  angle: 1,
   fit: 1,
   fill: 1,
   centerCrop: 1,

@@ -38,6 +38,8 @@ export interface ImageSettings {
   bgr?: boolean;
   /** The part to use, in the image's own pixels from the top left. It may reach past the image. */
   crop?: readonly [x: number, y: number, width: number, height: number];
+  /** Turns that part about its middle, clockwise in radians. The model sees it upright. */
+  angle?: number;
   /**
    * How that part meets an input of other proportions, as in CSS. The export sets the default, and
    * any other value also resets `centerCrop` and `align`.
@@ -144,6 +146,8 @@ type Given<To, Only, Output, Picture> = string extends Output
     ? Extract<Only, Picture>
     : Only;
 
+type NameIn<Inputs> = Inputs extends unknown ? keyof Inputs & string : never;
+
 export type ArrayOptions = RunOptions<"array">;
 export type PictureOptions = RunOptions<"texture" | "canvas"> & { to: "texture" | "canvas" };
 
@@ -155,6 +159,8 @@ export interface Port {
   /** Of a quantised port: its whole number `q` stands for `(q - zeroPoint) * scale`. */
   readonly scale?: number;
   readonly zeroPoint?: number;
+  /** Of a TFLite file: the name that its signature gives the port, which serves as well. */
+  readonly signatureName?: string;
 }
 
 export interface LayerTime {
@@ -214,11 +220,11 @@ export interface Model<
   timeLayers(inputs: Inputs, options?: { signal?: AbortSignal | undefined }): Promise<LayerTime[]>;
 
   /**
-   * Undoes the crop, fit and resize of an image feed. The function that it returns takes points
+   * Undoes the crop, angle, fit and resize of an image feed. The function that it returns takes points
    * (x, y, x, y, …) in the pixels of the input `name`, and gives them in those of the image.
    */
   mapToSource(
-    name: keyof Inputs & string,
+    name: NameIn<Inputs>,
     feed: Image | ImageFeed | TextureFeed,
   ): (points: ArrayLike<number>) => number[];
 

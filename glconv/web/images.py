@@ -83,6 +83,10 @@ class _Settings(NamedTuple):
 
     The filter is 1 for bicubic, plus 2 if it works in bytes.
     """
+    turn: Expr
+    """The rows of the matrix that turns the input's pixels about its middle."""
+    cropped: Expr
+    """The left, top, right and bottom of a turned crop, in the input's pixels."""
 
 
 MOST_SETTINGS = len(_Settings._fields)
@@ -157,6 +161,15 @@ def _filtered(shader: KernelShader, settings: _Settings, centre: Expr, scale: Ex
     return where(is_in_bytes, _as_bytes(colour), where(is_cubic, _clamped(colour), colour))
 
 
+def _times(matrix: Expr, point: Expr) -> Expr:
+    return matrix.lanes("xz") * point.lanes("x") + matrix.lanes("yw") * point.lanes("y")
+
+
+def _margin(point: Expr, box: Expr) -> Expr:
+    """How far inside a box a point lies, along each axis."""
+    return builtin("min", point - box.lanes("xy"), box.lanes("zw") - point)
+
+
 def _in_order(shader: KernelShader, colour: Expr, is_bgr: Expr) -> Expr:
     return shader.let("ordered", where(is_bgr > 0.5, colour.lanes("zyxw"), colour))
 
@@ -173,16 +186,19 @@ class _Image(Operand):
         pixel = vector(Type.VEC2, shader.as_float(column), shader.as_float(row))
         size = vector(Type.VEC2, *(number(size_of(self.shape[a])) for a in (axes.column, axes.row)))
         scale = shader.let("scale", settings.covered.lanes("zw") / size)
-        centre = shader.let("centre", settings.covered.lanes("xy") + (pixel + 0.5) * scale)
-        shown = settings.shown
-        margin = shader.let(
-            "margin", builtin("min", centre - shown.lanes("xy"), shown.lanes("zw") - centre)
+        turned = _times(settings.turn, shader.let("offset", pixel + 0.5 - size * 0.5)) + size * 0.5
+        centre = shader.let("centre", settings.covered.lanes("xy") + turned * scale)
+        squares = settings.turn * settings.turn
+        step = shader.let(
+            "step", scale * builtin("sqrt", squares.lanes("xz") + squares.lanes("yw"))
         )
+        margins = _margin(centre, settings.shown), _margin(pixel + 0.5, settings.cropped)
+        margin = shader.let("margin", builtin("min", *margins))
         seen = shader.declare("seen", settings.fill)
         # The loops end early, after four reads of each pixel in all, so their bounds are no cost.
         is_shown = builtin("min", margin.lanes("x"), margin.lanes("y")) >= 0.0
         with shader.when(is_shown, is_rare=True, is_sealed=True):
-            shader.assign(seen, _filtered(shader, settings, centre, scale))
+            shader.assign(seen, _filtered(shader, settings, centre, step))
         if self.shape[axes.channel] == 1:
             colour = vec4(dot(seen, vec4(*_GREY)))
         else:

@@ -21,7 +21,7 @@ from glconv.webgpu.profiles import WebGpuProfile
 
 VERSION = 3
 
-_SHOWN = ("name", "shape", "scale", "zeroPoint")
+_SHOWN = ("name", "shape", "scale", "zeroPoint", "signatureName")
 """The fields of a port that `model.sizes` repeats."""
 _WRITERS: dict[type[Profile], type[Writer]] = {
     WebGlProfile: WebGlWriter,

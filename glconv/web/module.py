@@ -30,9 +30,7 @@ import type * as glconv from "./glconv.js";
 
 export type * from "./glconv.js";
 
-export type Inputs = {{
-{inputs}
-}};
+export type Inputs = {inputs};
 
 export type OutputName = {outputs};
 
@@ -66,18 +64,24 @@ def _index(names: Iterable[str]) -> str:
 def _declarations(variants: list[Json]) -> str:
     """Ports' names are the user's text, so they appear only as string literals."""
 
-    def names(side: str, only_images: bool = False) -> list[str]:
-        ports = (port for variant in variants for port in variant[side])
-        found = (json.dumps(port["name"]) for port in ports if "image" in port or not only_images)
-        return list(dict.fromkeys(found))
+    def ports(side: str) -> list[Json]:
+        return list({port["name"]: port for v in variants for port in v[side]}.values())
 
-    images = names("inputs", only_images=True)
-    inputs = [
-        *(f"  {n}: glconv.{'Feed' if n in images else 'NumberFeed'};" for n in names("inputs")),
-        *(f"  {name}?: glconv.NumberFeed;" for name in names("statics")),
-    ]
+    def union(outputs: Iterable[Json]) -> str:
+        names = (port[key] for port in outputs for key in ("name", "signatureName") if key in port)
+        return " | ".join(map(json.dumps, dict.fromkeys(names))) or "never"
+
+    def inputs(key: str) -> str:
+        lines = [
+            f"  {json.dumps(port.get(key, port['name']))}{mark}: "
+            f"glconv.{'Feed' if 'image' in port else 'NumberFeed'};"
+            for side, mark in (("inputs", ""), ("statics", "?"))
+            for port in ports(side)
+        ]
+        return "\n".join(["{", *lines, "}"])
+
     return _DECLARATIONS.format(
-        inputs="\n".join(inputs),
-        outputs=" | ".join(names("outputs")),
-        pictures=" | ".join(names("outputs", only_images=True)) or "never",
+        inputs=" | ".join(dict.fromkeys([inputs("name"), inputs("signatureName")])),
+        outputs=union(ports("outputs")),
+        pictures=union(port for port in ports("outputs") if "image" in port),
     )

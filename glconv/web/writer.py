@@ -87,7 +87,7 @@ class Writer(ABC):
         def typed_input(port: Port) -> Json:
             info = self._options.port("inputs", port.name)
             entry = self._input(port, storage_of(port), self._axes_of(port))
-            return {**entry, "type": info.dtype, "limits": info.limits, **_steps(info)}
+            return {**entry, "type": info.dtype, "limits": info.limits, **_declared(info)}
 
         def output(port: Port) -> Json:
             axes = self._axes_of(port)
@@ -95,7 +95,11 @@ class Writer(ABC):
             is_picture = axes and is_whole and images.is_picture(port.shape, axes, self.profile)
             entry = self._output(port, storage_of(port), axes if is_picture else None)
             info = self._options.port("outputs", port.name)
-            return {**entry, "tensor": {**entry["tensor"], "limits": info.limits}, **_steps(info)}
+            return {
+                **entry,
+                "tensor": {**entry["tensor"], "limits": info.limits},
+                **_declared(info),
+            }
 
         described = {
             **({"passes": passes} if is_probe else self._watched(plan, ids, passes)),
@@ -139,6 +143,7 @@ class Writer(ABC):
             "size": [port.shape[axes.column], port.shape[axes.row]],
             "axes": [axes.column, axes.row],
             "maxReduction": images.MAX_REDUCTION,
+            "turns": True,
             **self._options.of_input(port.name),
         }
 
@@ -211,8 +216,10 @@ class Writer(ABC):
         self._limits[limit] = max(self._limits[limit], least)
 
 
-def _steps(info: TensorInfo) -> Json:
-    return {} if info.scale is None else {"scale": info.scale, "zeroPoint": info.zero_point}
+def _declared(info: TensorInfo) -> Json:
+    """What only some files say of a port."""
+    steps = {} if info.scale is None else {"scale": info.scale, "zeroPoint": info.zero_point}
+    return steps | ({"signatureName": info.signature_name} if info.signature_name else {})
 
 
 def port_entry(port: Port) -> Json:

@@ -25,6 +25,7 @@ const ARRAY_SETTINGS = { data: 1, shape: 1 } as const;
 const IMAGE_SETTINGS: Keys<TextureFeed> = {
   ...ARRAY_SETTINGS,
   crop: 1,
+  angle: 1,
   fit: 1,
   fill: 1,
   centerCrop: 1,

@@ -14,6 +14,7 @@ export interface Span {
 
 export interface Framing {
   crop?: readonly number[];
+  angle?: number;
   fit?: string;
   /** One share, or one for the width and one for the height. */
   centerCrop?: number | readonly number[] | null;
@@ -63,6 +64,46 @@ export function frame(
       shownEnd: Math.min(from + extent, image[axis]),
     };
   });
+}
+
+/** How a turned crop lies in the image. The resize pass takes all three. */
+interface Turn {
+  /** The upright box around what the input covers. */
+  spans: Span[];
+  /** The rows of the matrix that turns the input's pixels about its middle, within that box. */
+  matrix: number[];
+  /** The crop's left, top, right and bottom, in the input's pixels. */
+  cropped: number[];
+}
+
+/** Turns the `spans` that `frame` gave about the middle of their crop. */
+export function turned(
+  name: string,
+  image: number[],
+  input: number[],
+  spans: Span[],
+  { crop = [0, 0, ...image], angle = 0 }: Framing,
+): Turn {
+  if (!Number.isFinite(angle)) fail(`the angle of ${name} is in radians, not ${angle}`);
+  if (!angle) return { spans, matrix: [1, 0, 0, 1], cropped: [0, 0, ...input] };
+  const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+  const pivot = [0, 1].map((axis) => crop[axis] + crop[2 + axis] / 2);
+  const [x, y] = spans.map(({ start, length }, axis) => start + length / 2 - pivot[axis]);
+  const matrix: number[] = [];
+  const box = [0, 1].map((axis) => {
+    const row = axis ? [sin, cos] : [cos, -sin];
+    const sides = row.map((share, i) => share * spans[i].length);
+    const length = Math.abs(sides[0]) + Math.abs(sides[1]);
+    matrix.push(...sides.map((side, i) => ((side / input[i]) * input[axis]) / length));
+    const start = pivot[axis] + row[0] * x + row[1] * y - length / 2;
+    return { start, length, shownStart: 0, shownEnd: image[axis] };
+  });
+  const cropped = [0, 1].flatMap((end) =>
+    spans.map(
+      ({ start, length }, i) => ((crop[i] + end * crop[2 + i] - start) * input[i]) / length,
+    ),
+  );
+  return { spans: box, matrix, cropped };
 }
 
 /** Of several sizes, the position of the one whose proportions are nearest to an image's. */

@@ -13,6 +13,7 @@ import type { Manifest, Profile, Variant } from "./manifest.ts";
 import { destinations } from "./outputs.ts";
 import { PROGRAM_BYTES, Progress } from "./progress.ts";
 import { type Options, runVariant } from "./run.ts";
+import { addSignatureNames, byOwnNames, ownName } from "./signatures.ts";
 import { chooseVariant } from "./sizes.ts";
 import { nextFrames } from "./sources.ts";
 import { tiler } from "./tiles.ts";
@@ -122,13 +123,14 @@ function loading(
 
 function modelOf(backend: Backend, manifest: Manifest, profile: Profile, copy?: Canvas): Model {
   const { variants } = profile;
+  const [ports] = variants;
   const runInTiles = manifest.hasMaxSize && tiler(backend, copy);
 
   async function issue(given: Record<string, Feed>, options: Options) {
     const seeking = nextFrames(given);
-    const inputs = checkedInputs(variants[0], given, !!seeking);
+    const inputs = checkedInputs(ports, byOwnNames(ports.inputs, given), !!seeking);
     if (seeking) await unlessAborted(seeking, options.signal);
-    const choice = chooseVariant(variants, readFeeds(variants[0], inputs), manifest.sizesTaken);
+    const choice = chooseVariant(variants, readFeeds(ports, inputs), manifest.sizesTaken);
     if (runInTiles) return runInTiles(choice, options, inputs);
     const { variant, feeds } = choice;
     return runVariant(backend, variant, feeds, destinations(variant, options), options);
@@ -136,7 +138,10 @@ function modelOf(backend: Backend, manifest: Manifest, profile: Profile, copy?: 
 
   async function run(given: Record<string, Feed>, options: RunOptions = {}) {
     checkOptions("run", options);
-    const outputs = await issue(given, options);
+    const to = byOwnNames(ports.outputs, options.to);
+    const output = options.output && ownName(ports.outputs, options.output);
+    const outputs = await issue(given, { ...options, to, output });
+    addSignatureNames(ports.outputs, outputs);
     if (!options.signal?.aborted) return outputs;
     for (const output of Object.values(outputs)) (output as Partial<Tensor>).dispose?.();
     throw options.signal.reason;
@@ -161,7 +166,7 @@ function modelOf(backend: Backend, manifest: Manifest, profile: Profile, copy?: 
     },
     mapToSource(name, feed) {
       checkedFeed(name, feed);
-      return mapInputToSource(variants, name, feed);
+      return mapInputToSource(variants, ownName(ports.inputs, name), feed);
     },
     dispose: () => backend.dispose(),
   };

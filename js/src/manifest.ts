@@ -120,6 +120,7 @@ export interface StaticInput {
 
 export interface Port {
   name: string;
+  signatureName?: string;
   shape: number[];
   /** The number of values. */
   size: number;
@@ -168,6 +169,8 @@ export interface Input extends Port {
     axes?: number[];
     /** The resize pass reads every pixel of an image that it reduces no more than this. */
     maxReduction: number;
+    /** Whether the resize pass takes an angle. */
+    turns?: boolean;
   };
 }
 

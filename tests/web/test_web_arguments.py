@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 from PIL import Image
 
 import glconv
@@ -33,6 +34,27 @@ def test_what_the_runtime_cannot_use_is_named(site, call, message):
     script = f"""const model = await load("net"), data = new ImageData(4, 3);
         return refusal((async () => {call})());"""
     assert message in site.run(script)
+
+
+def test_a_tflite_file_answers_to_its_signature(site, tmp_path):
+    m = Builder()
+    fed = m.input(np.zeros((1, 2), np.float32), name="serving_default_photo:0")
+    ports = {"photo": fed, "depth": m.op("RELU", [fed])}
+    maps = [schema.TensorMapT(name, tensor.number) for name, tensor in ports.items()]
+    m.model.signatureDefs = [schema.SignatureDefT(maps[:1], maps[1:], "serving_default")]
+    site.export(glconv.compile(m.finish([ports["depth"]])), tmp_path, profiles=["webgl2"])
+    found = site.run(
+        """const model = await load("net"), photo = [-1, 2];
+        const all = await model.run({ photo });
+        const { depth } = await model.run({ photo }, { to: { depth: "tensor" }, output: "depth" });
+        const both = await refusal(model.run({ photo, "serving_default_photo:0": photo }));
+        return [Object.keys(all), [...all.depth.data], [...await depth.read()], both];"""
+    )
+    assert found[:3] == [["t1"], [0, 2], [0, 2]]
+    assert "both names" in found[3]
+    (declarations,) = tmp_path.rglob("index.d.ts")
+    assert '"photo": glconv.NumberFeed' in declarations.read_text()
+    assert 'OutputName = "t1" | "depth"' in declarations.read_text()
 
 
 def test_a_fed_initializer_is_refused(site, tmp_path):

@@ -173,6 +173,43 @@ def test_every_pixel_counts_at_any_reduction_and_size(see, size):
     assert_shows(upside_down, ImageOps.flip(photo).resize((WIDTH, HEIGHT), BILINEAR, box))
 
 
+def test_a_crop_is_turned_upright(see):
+    photo = noise(90, 70)
+    quarter, squeezed, barred, flipped, slanted = see(
+        """const data = await picture({ src: "photo" }), angle = Math.PI / 2;
+        return [
+            { data, crop: [20, 20, 32, 24], angle },
+            { data, crop: [10, 30, 48, 12], angle },
+            { data, crop: [20, 20, 24, 24], angle: -angle, fit: "contain", fill: 1 },
+            { data, crop: [20, 20, 32, 24], angle, flipY: true },
+            { data, crop: [-3, 5, 16, 12], angle: 0.5, fill: [1, 0, 0] },
+        ];""",
+        photo=photo,
+    )
+
+    def upright(image, centre, degrees, box, size=(WIDTH, HEIGHT)):
+        return image.rotate(degrees, center=centre).resize(size, BILINEAR, box)
+
+    assert_shows(quarter, upright(photo, (36, 32), 90, (20, 20, 52, 44)))
+    assert_shows(squeezed, upright(photo, (34, 36), 90, (10, 30, 58, 42)))
+    assert_shows(barred[:, 2:14], upright(photo, (32, 32), -90, (20, 20, 44, 44), (12, 12)))
+    assert (barred[:, [0, 1, 14, 15]] == 1).all()
+    assert_shows(flipped, upright(ImageOps.flip(photo), (36, 32), 90, (20, 20, 52, 44)))
+    cos, sin = np.cos(0.5), np.sin(0.5)
+    matrix = (cos, -sin, 5 - 8 * cos + 6 * sin, sin, cos, 11 - 8 * sin - 6 * cos)
+    expected = photo.transform((WIDTH, HEIGHT), Image.AFFINE, matrix, BILINEAR, fillcolor="red")
+    assert_shows(slanted, expected)
+
+
+def test_points_map_back_through_an_angle(site):
+    found = site.run(
+        """const model = await load("net"), data = new ImageData(280, 100);
+        const feed = { data, crop: [10, 20, 28, 40], angle: Math.PI / 2 };
+        return model.mapToSource("x", feed)([7, 5, 0, 0, 14, 0]);"""
+    )
+    np.testing.assert_allclose(found, [24, 40, 44, 26, 44, 54])
+
+
 def test_points_map_back_to_the_source(site):
     """The input is 14 by 10, and the image 280 by 100."""
     found = site.run(
@@ -186,8 +223,10 @@ def test_points_map_back_to_the_source(site):
 def test_bad_settings_are_refused(site):
     found = site.run(
         """const model = await load("net"), data = new ImageData(4, 4);
-        return Promise.all([{ fit: "fill" }, { crop: [0, 0, 0, 4] }, { fill: "grey" }].map(
+        const bad = [{ fit: "fill" }, { crop: [0, 0, 0, 4] }, { fill: "grey" }, { angle: "9deg" }];
+        return Promise.all(bad.map(
             (settings) => refusal(model.run({ x: { data, ...settings } }))));"""
     )
-    for message, cause in zip(found, ["not fill", "crop of x", "fill of x"], strict=True):
+    causes = ["not fill", "crop of x", "fill of x", "angle of x"]
+    for message, cause in zip(found, causes, strict=True):
         assert cause in message
