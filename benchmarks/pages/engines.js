@@ -16,7 +16,38 @@ function videoFrame([codedHeight, codedWidth]) {
   return new VideoFrame(planes, { format: "I420", codedWidth, codedHeight, timestamp: 0 });
 }
 
+/** An application's bundles, and its sample on a canvas, as its page has a frame or a photo. */
+async function application({ site, bundles }, profile) {
+  const { load } = await import(`${site}/model/glconv.js`);
+  const models = await Promise.all(bundles.map((name) => load(`${site}/${name}/`, { profile })));
+  const sample = await createImageBitmap(await (await fetch(`${site}/sample.png`)).blob());
+  const picture = new OffscreenCanvas(sample.width, sample.height);
+  picture.getContext("2d").drawImage(sample, 0, 0);
+  return [picture, ...models];
+}
+
+/** An application has no peer to agree with, so its result is checked here. */
+function expect(isRight, what) {
+  if (!isRight) throw new Error(`the application did not find ${what}`);
+  return [];
+}
+
 const ENGINES = {
+  async faces({ site }, profile) {
+    const [frame, model] = await application({ site, bundles: ["model"] }, profile);
+    const array = async () => expect((await model.run({ frame })).meshes.shape[0] === 3, "3 faces");
+    return { array, queued: [] };
+  },
+
+  async ocr({ site }, profile) {
+    const bundles = ["model", "reader"];
+    const [photo, detector, reader] = await application({ site, bundles }, profile);
+    const { asText, readText } = await import(`${site}/reading.js`);
+    const alphabet = await (await fetch(`${site}/alphabet.json`)).json();
+    const read = async () => asText(await readText({ detector, reader, alphabet }, photo));
+    return { array: async () => expect(/segmentation/.test(await read()), "its title"), queued: [] };
+  },
+
   async glconv({ bundle, inputs, video }, profile) {
     const { load } = await import(`${bundle}/glconv.js`);
     const model = await load(`${bundle}/`, { profile });

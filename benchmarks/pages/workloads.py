@@ -16,6 +16,7 @@ from benchmarks.pages.tflite_writer import to_tflite
 from benchmarks.peers import graphs
 from examples import web_zoo
 from examples.apps import blur
+from examples.apps.__main__ import build
 
 _VIDEO = (1080, 1920)
 _PHOTO = graphs.PHOTO
@@ -26,7 +27,7 @@ class Workload(NamedTuple):
     name: str
     group: str
     """It is "usual" for a network at its usual size, "full" for work that fills a GPU, or
-    "video"."""
+    "frame" for an application, from a picture to its result."""
     write: Callable
     """Writes the files into a folder, and gives the page's jobs by their labels."""
 
@@ -100,6 +101,12 @@ def _video(folder):
     return {label: job | extra for label, job in jobs.items()}
 
 
+def _application(name, folder):
+    build(name, folder)
+    job = {"engine": name, "site": f"/{folder.name}", "inputs": []}
+    return {f"glconv {profile}": job | {"api": profile} for profile in ("webgpu", "webgl2")}
+
+
 def workloads(seed):
     def published(name, size=None):
         return Workload(name, "usual", partial(_published, name, size))
@@ -126,7 +133,8 @@ def workloads(seed):
         only_onnx("convnext_tiny_batch16", "full", networks.convnext_tiny, _BATCH),
         only_onnx("vit_small_batch16", "full", networks.vit_small, _BATCH),
         only_onnx("depth_anything_518", "full", networks.depth_anything_small, (1, 3, 518, 518)),
-        Workload("blur_1080p", "video", _video),
+        Workload("blur_1080p", "frame", _video),
+        *(Workload(name, "frame", partial(_application, name)) for name in ("faces", "ocr")),
     ]
 
 
