@@ -108,7 +108,7 @@ H200 = Chip(
 
 `cores`, `megahertz`, `step` and `register_vectors` are the card's own figures. The others were
 fitted to the times of dispatches within networks, by `python -m benchmarks.fit_timing`. Where the
-hardware suggests a value, it stands beside the fitted one. docs/performance.md has the fit's error.
+hardware suggests a value, it stands beside the fitted one. That script prints the fit's error.
 """
 
 IDLE = dataclasses.replace(H200, dispatch=6.0)
