@@ -55,13 +55,17 @@ class Link(Convolution):
 
 
 def describe(groups: Sequence[Group]) -> list[Convolution]:
-    layers = []
+    layers: list[Convolution] = []
+    stored: set[Value] = set()  # the run's input, which a residual finds stored already
     for before, group in zip([None, *groups], groups, strict=False):
         anchor = group.anchor
         assert anchor is not None and isinstance(anchor.op, nodes.Conv)
         operands = frozenset(group.operands - {before.output} if before else group.operands)
         x, weight = anchor.inputs
-        operands |= upstream(operands - {x}, lambda value: isinstance(value.op, nodes.VIEWS))
+        stored = stored or {x}
+        operands |= upstream(
+            operands - stored - {x}, lambda value: isinstance(value.op, nodes.VIEWS)
+        )
         layers.append(Convolution(anchor.op, x.extents, weight.extents, anchor.extents, operands))
     return layers
 

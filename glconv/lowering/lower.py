@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from glconv.boxes import on_axis
 from glconv.errors import ArgumentError, LimitError, UnsupportedError
 from glconv.graph import Graph, Value, nodes
 from glconv.graph.fuse import Group, fuse
@@ -204,28 +205,33 @@ class Lowering:
                 known[value] = self._operands[value]
         return known[value]
 
-    def _epilogue(self, group: Group, anchor: Value) -> Epilogue:
-        output = group.output
-        return Epilogue(anchor.extents, lambda y: self._expression(output, {anchor: y}), output)
+    def _epilogue(self, group: Group, anchor: Value, known: Mapping[Value, Operand]) -> Epilogue:
+        def attach(y: Operand) -> Operand:
+            return self._expression(group.output, {**known, anchor: y})
+
+        return Epilogue(anchor.extents, attach, group.output)
 
     def _compute_chain(self, fusion: Fusion, chain: Sequence[Group], builder: Builder) -> Stored:
         anchors = [group.anchor for group in chain if group.anchor is not None]
+        source = anchors[0].inputs[0]
+        layout = builder.layout(source.extents, on_axis(source.ndim, 1, 4))
+        x = builder.store(self._operands[source], layout, "x")
         links = [
             Link(
                 **vars(layer),
                 weight=self._operands[anchor.inputs[1]],
-                epilogue=self._epilogue(group, anchor),
+                epilogue=self._epilogue(group, anchor, {source: x}),
             )
             for layer, group, anchor in zip(describe(chain), chain, anchors, strict=True)
         ]
-        return fusion.kernel(builder, self._operands[anchors[0].inputs[0]], links)
+        return fusion.kernel(builder, x, links)
 
     def _compute(self, group: Group, builder: Builder) -> Stored:
         anchor = group.anchor
         if anchor is None:
             return materialize(builder, self._expression(group.output, {}), "elementwise")
         operands = [self._expression(source, {}) for source in anchor.inputs]
-        epilogue = self._epilogue(group, anchor)
+        epilogue = self._epilogue(group, anchor, {})
         x, other = operands[0], operands[-1]
         match op := anchor.op:
             case nodes.Conv() | nodes.FilterGradient() if has_open(other.shape):

@@ -28,7 +28,7 @@ class Fusion(NamedTuple):
 
     length: Callable[[Builder, Sequence[Convolution]], int]
     """How many of a run of layers it should take, from the first."""
-    kernel: Callable[[Builder, Operand, Sequence[Link]], Stored]
+    kernel: Callable[[Builder, Stored, Sequence[Link]], Stored]
 
 
 Expression = Callable[[Value, dict[Value, Operand]], Operand]

@@ -11,8 +11,9 @@ def norm(x):
     return centred / glconv.sqrt(glconv.mean(centred * centred, -1, True) + 1e-5), centred
 
 
-@pytest.mark.parametrize(("outputs", "layers"), [(1, 3), (2, 4)])
-def test_the_centred_input_is_stored_only_if_it_is_an_output(gl_device, outputs, layers):
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_the_centred_input_is_stored_only_if_it_is_an_output(gl_device, outputs):
+    statistics = 0 if gl_device.profile.name == "webgpu" else 2  # a workgroup keeps them itself
     model = glconv.compile(lambda x: norm(x)[:outputs], device=gl_device)
     assert model.compare(X).ok
-    assert len(model.plan.layers) == layers
+    assert len(model.plan.layers) == statistics + outputs

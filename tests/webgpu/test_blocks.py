@@ -50,6 +50,20 @@ def test_an_inverted_block_takes_fewer_dispatches_than_it_has_layers(device):
     assert model.compare(normal(*shape)).ok
 
 
+def test_a_residual_reads_the_copy_that_its_block_makes_of_a_view(device, always_fused):
+    """With three biases, the block has no binding to spare for the view's source."""
+
+    def network(x):
+        x = glconv.relu(x).transpose(0, 2, 1, 3)
+        y = glconv.conv2d(x, normal(9, 6, 1, 1), normal(9))
+        y = glconv.depthwise_conv2d(y, normal(9, 1, 3, 3), normal(9, seed=1), padding=1)
+        return x + glconv.conv2d(y, normal(6, 9, 1, 1), normal(6))
+
+    model = glconv.compile(network, shapes=[(2, 7, 6, 5)], device=device)
+    assert model.compare(normal(2, 7, 6, 5)).ok
+    assert model.variant().plan.passes[-1].description.startswith("expansion+depthwise+projection")
+
+
 def test_a_layer_with_a_second_reader_is_stored(device):
     def network(x):
         y = glconv.conv2d(x, normal(22, 10, 1, 1))

@@ -135,11 +135,11 @@ class _Dense:
 
 class _Block:
     def __init__(
-        self, builder: WebGpuBuilder, x: Operand, links: Sequence[Link], tiling: Tiling
+        self, builder: WebGpuBuilder, x: Stored, links: Sequence[Link], tiling: Tiling
     ) -> None:
         self._builder = builder
         self._tiling = tiling
-        self._inputs = builder.store(x, builder.layout(x.shape, LANES), "x")
+        self._inputs = x
         self._before = links[0] if tiling.expansion else None
         self._after = links[-1] if tiling.projection else None
         self._middle = links[bool(self._before)]
@@ -279,7 +279,7 @@ class _Block:
         add_up(shader, stage.split, Scratch(memory), role, sums, finish)
 
 
-def fused_block(builder: Builder, x: Operand, links: Sequence[Link]) -> Stored:
+def fused_block(builder: Builder, x: Stored, links: Sequence[Link]) -> Stored:
     assert isinstance(builder, WebGpuBuilder)
     problem = block_schedules.problem_of(links, builder.profile)
     costs = block_schedules.costs(problem, builder.model)
