@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -18,6 +20,16 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run whole grids and long campaigns")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_quick(item):
+        mark = item.get_closest_marker("long")
+        return not mark or ("but" in mark.kwargs and re.search(mark.kwargs["but"], item.name))
+
+    if not config.getoption("long"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
 
 
 @pytest.fixture(scope="session")

@@ -126,6 +126,7 @@ def test_the_sdist_and_its_wheel_are_whole_and_the_wheel_works_without_extras(so
         assert 'pip install "onnx>=' in refusal and "Traceback" not in refusal
 
 
+@pytest.mark.long
 def test_an_install_from_a_git_url_works(source, tmp_path):
     programs = install(tmp_path, f"git+{source.as_uri()}")
     run(programs / "python", "-c", USE, cwd=tmp_path)
@@ -135,6 +136,7 @@ def test_an_install_from_a_git_url_works(source, tmp_path):
 @pytest.mark.skipif(
     sys.version_info >= (3, 12), reason="the oldest releases have no wheels for newer Pythons"
 )
+@pytest.mark.long
 def test_the_lowest_versions_that_are_allowed_work(source, tmp_path):
     # PyTorch is too large a download for this suite.
     extras = requirements().keys() - {"dev", "torch", "hub"}

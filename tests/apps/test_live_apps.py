@@ -95,3 +95,18 @@ def test_both_stages_are_drawn_before_anything_is_read_back(open_app):
     choose(page, "photo.png", encoded(portrait()))
     expect(page.locator("#found")).to_have_text("Faces: 1")
     assert page.evaluate("calls") == ["drawArrays", "getBufferSubData"]
+
+
+def test_a_clip_that_is_shorter_than_one_draw_shows_its_end_too(open_app):
+    ends = open_app("blur", without="model.json").evaluate(
+        """async (bytes) => {
+            const { openFile } = await import("./sources.js"), ends = [];
+            const file = new File([new Uint8Array(bytes)], "clip.webm", { type: "video/webm" });
+            for await (const video of (await openFile(file)).frames(new AbortController().signal)) {
+                if (ends.push(video.ended) === 4) return ends;
+                while (!video.ended) await new Promise((done) => setTimeout(done, 20));
+            }
+        }""",
+        list(as_webm([portrait()] * 3)),
+    )
+    assert sum(ends) >= 2

@@ -27,10 +27,11 @@ SOURCES = {
 }
 
 
+pytestmark = pytest.mark.long  # it installs two bundlers
+
+
 @pytest.fixture(scope="module")
-def project(pytestconfig, tmp_path_factory):
-    if not pytestconfig.getoption("long"):
-        pytest.skip("it installs two bundlers, so it needs --long")
+def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundlers")
     for name, text in SOURCES.items():
         (folder / name).parent.mkdir(exist_ok=True)

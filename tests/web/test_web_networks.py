@@ -12,7 +12,6 @@ from tests.support import assert_close
 from tests.web.test_web_pages import verdict
 
 STATES = range(1, 5)
-FRAMES = 100
 
 
 @pytest.mark.parametrize("name", ["selfie", "movenet"])
@@ -25,14 +24,19 @@ def test_an_exported_page_passes_its_self_check(name, site, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def matting(tmp_path_factory):
+def count(long):
+    return 100 if long else 6
+
+
+@pytest.fixture(scope="module")
+def matting(tmp_path_factory, count):
     """The bundle, two frames that take turns, and the reference's state after all the frames."""
     model, folder = glconv.compile(web_zoo.get_model("matting")), tmp_path_factory.mktemp("matting")
     photos = [zoo.photo("astronaut", 96, 64, (left, 0, left + 384, 256)) for left in (0, 60)]
     frames = [np.rint(photo[0].transpose(1, 2, 0) * 255) for photo in photos]
     feeds = first = web_zoo.sample_feeds("matting") | {"src": np.float32(frames[0][None] / 255)}
     sizes, graphs = [], []
-    for number in range(FRAMES):
+    for number in range(count):
         if number < 2:  # the state starts as one value, and then has its full size
             sizes.append({name: x.shape for name, x in feeds.items()})
             static = {"downsample_ratio": first["downsample_ratio"]}
@@ -45,7 +49,7 @@ def matting(tmp_path_factory):
 
 
 @pytest.mark.parametrize("profile", ["webgl2", "webgpu"])
-def test_matting_runs_a_video_with_no_readback_and_flat_memory(site, matting, profile):
+def test_matting_runs_a_video_with_no_readback_and_flat_memory(site, matting, count, profile):
     folder, frames, state = matting
     site.add(folder, "net")
     found = site.run(
@@ -67,7 +71,7 @@ def test_matting_runs_a_video_with_no_readback_and_flat_memory(site, matting, pr
         profile=profile,
         even=frames[0],
         odd=frames[1],
-        count=FRAMES,
+        count=count,
     )
     assert not {"readPixels", "getBufferSubData", "maps"} & found["late"].keys()
     for creation in ("createBuffer", "createTexture", "createFramebuffer"):

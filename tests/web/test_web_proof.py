@@ -91,6 +91,7 @@ def test_a_packing_that_only_textures_have(browser, profile):
 
 @pytest.mark.parametrize("name", ["ppocr_cls", "mobilenetv3_small"])
 @on_every_profile
+@pytest.mark.long(but="(webgl2|webgl1-mobile|webgpu)-ppocr_cls")
 def test_real_networks(browser, profile, name):
     feeds = sample_feeds(name)
     model = glconv.compile(get_model(name), device=profile, samples=[feeds])

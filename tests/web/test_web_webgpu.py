@@ -328,6 +328,7 @@ def test_a_capability_report_is_a_profile_that_runs(site, tmp_path):
     assert "self-check passed" in verdict(site)
 
 
+@pytest.mark.long
 def test_a_default_resnet_passes_its_self_check_and_falls_back(site, tmp_path):
     site.export(glconv.compile(get_model("resnet18"), shapes=[(1, 3, 224, 224)]), tmp_path)
     assert "self-check passed" in verdict(site)

@@ -211,6 +211,7 @@ def test_bad_profiles_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("shape", [(1, 64, 2160, 3840), (32, 64, 224, 224), (1, 1, 6000, 8000)])
+@pytest.mark.long(but="shape0")
 def test_the_largest_tensors_have_exact_indices(gl_profile, shape):
     weight = normal(1, shape[1], 3, 3)
 

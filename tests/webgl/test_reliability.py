@@ -48,6 +48,7 @@ def test_changing_weights_keep_the_count_of_gl_objects_flat(own_device):
     assert max(np.subtract(later_names, names)) <= 1
 
 
+@pytest.mark.long
 def test_many_image_sizes_leave_little_held(own_device):
     images, most = np.ones((1, 1, 900, 900), np.float32), 0
     for size in range(700, 900):

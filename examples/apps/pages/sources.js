@@ -61,8 +61,11 @@ async function* framesOf(video, signal) {
   while (!signal.aborted) {
     if (video.error) throw new Error(`The clip is damaged (${video.error.message}).`);
     if (video.srcObject?.active === false) throw new Error("The camera was disconnected.");
+    const hadEnded = video.ended;
     if (video.readyState >= video.HAVE_CURRENT_DATA && !video.seeking) yield video;
     if (signal.aborted) return;
+    // If a frame takes longer than the clip, only the first would ever be drawn.
+    if (video.ended && !hadEnded) continue;
     const change = nextChange(video, signal);
     if (video.paused || video.ended) await video.play().catch(unlessInterrupted);
     await change;
