@@ -71,6 +71,12 @@ class Job:
     filter: str | None = None
     fill: tuple[float, ...] | None = None
 
+    def __post_init__(self) -> None:
+        # A model can take long to load. Only a text with "=" needs its inputs' names to be read.
+        for text in (*self.inputs, *self.samples):
+            if "=" not in text and not os.path.isfile(path := Path(text).expanduser()):
+                raise ArgumentError(f"there is no file {path}")
+
     @cached_property
     def profiles(self) -> list[Profile]:
         return profiles_named(self.profile_names)
@@ -167,7 +173,7 @@ class Job:
         name, path = split_name(text, self._declared)
         inputs = f"the model's inputs are {[*self._declared]}"
         if not os.path.isfile(path):
-            raise ArgumentError(f"there is no file {path}" + (f"; {inputs}" if "=" in text else ""))
+            raise ArgumentError(f"there is no file {path}; {inputs}")
         names = unfed if name is None else [name]
         arrays = read_arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else None
         if arrays and name in arrays:

@@ -84,6 +84,7 @@ def test_values_that_shape_the_graph_come_from_a_file(cli):
     [
         ("net.onnx", "no file is given for the inputs ['input']"),
         ("net.onnx lost.npy", "there is no file lost.npy"),
+        ("hf://some/model lost.jpg", "there is no file lost.jpg"),
         ("net.onnx image=x.npy", "the model's inputs are ['input']"),
         ("net.onnx a.npy", "must have shape (batch, 3, height, width), not (2, 6)"),
         ("net.onnx x.npy x.npy", "no input is left for x.npy"),

@@ -80,6 +80,18 @@ def test_a_cheap_input_takes_no_dispatch(device, source, passes, kernel):
     assert_right(model, normal(2, 3, 11, 8))
 
 
+@pytest.mark.parametrize("height", [21, range(4, 22)])
+def test_a_join_that_is_too_large_for_one_buffer_is_not_stored(device, height):
+    def network(image):
+        x, y = (glconv.conv2d(image, normal(n, 3, 1, 1)) for n in (12, 10))
+        return glconv.conv2d(glconv.concat([x, y], 1), normal(7, 22, 3, 3), padding=1)
+
+    small = device.profile.derive(binding_bytes=2**14)
+    model = glconv.compile(network, shapes=[(2, 3, height, 8)], device=small)
+    assert len(descriptions(model)) == 3
+    assert_right(model, normal(2, 3, 21, 8))
+
+
 @pytest.mark.parametrize("channels", [1, 6])
 @pytest.mark.parametrize(("size", "corners"), [((14, 10), False), ((4, 13), True)])
 def test_a_bilinear_resize_takes_one_dispatch(device, channels, size, corners):

@@ -36,14 +36,9 @@ def _order(contraction: Contraction) -> Shape:
 
 def _can_be_lazy(builder: Builder, contraction: Contraction) -> bool:
     x = contraction.x
-    if (
-        not builder.model.folds_inputs
-        or x.resolve()
-        or x.copies
-        or not has_lanes_on(x, contraction.axis)
-    ):
+    if not builder.model.folds_inputs or x.resolve() or x.copies:
         return False
-    return not is_split(x) and builder.layout(x.shape, contraction.lanes).parts == 1
+    return has_lanes_on(x, contraction.axis) and not is_split(x)
 
 
 def _stored_inputs(builder: Builder, contraction: Contraction) -> Stored:
@@ -67,6 +62,8 @@ def _reads_lazily(builder: WebGpuBuilder, contraction: Contraction) -> bool:
     """Whether working the input out at each read costs less than a dispatch that stores it."""
     if not _can_be_lazy(builder, contraction):
         return False
+    if builder.layout(contraction.x.shape, contraction.lanes).parts > 1:
+        return True  # a sum over several buffers takes many small dispatches, and no tiles
     loads, vectors = contraction.x.bindings, ceil_div(math.prod(contraction.x.shape), 4)
     storing = score(builder.model, copy_work(vectors, loads, 1, 2 * vectors))
     return least_cost(builder, contraction, loads) < storing + least_cost(builder, contraction)
