@@ -18,8 +18,10 @@ react: gl examples/react/node_modules
 	$(BIN)/python -m examples.react.export_model
 	npm --prefix examples/react run dev -- --port $(PORT)
 
+# webgl2-mobile is left to the long run: two other profiles have its limits and its half floats.
 test: gl tools browser other-browsers lint
-	$(BIN)/pytest -q -n auto --dist worksteal --gl-profile all,webgpu
+	$(BIN)/pytest -q -n auto --dist worksteal \
+		--gl-profile webgl2,webgl1,webgl2-mobile-f32,webgl1-mobile,webgpu
 
 # PyTorch is a large download, so it has an environment of its own, which `test` never sees.
 test-torch: gl tools browser $(TORCH_VENV)/installed

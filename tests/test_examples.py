@@ -55,6 +55,7 @@ def test_there_are_three_notebooks():
 
 
 @NOTEBOOKS
+@pytest.mark.long(but="3_from")
 def test_a_notebook_runs_and_is_saved_with_its_outputs(path):
     saved = kinds_of_output(nbformat.read(path, as_version=4))
     assert kinds_of_output(refresh_notebooks.execute(path)) == saved

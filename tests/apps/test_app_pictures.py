@@ -34,8 +34,6 @@ TEXT = "() => document.getElementById('text').value"
 def pytest_generate_tests(metafunc):
     """One profile in each engine, or with `--long` all. Chromium's software WebGPU is slow."""
     quick = [("chromium", "webgl2"), ("firefox", "webgpu"), ("webkit", "webgl2")]
-    if "ocr" in metafunc.function.__name__:  # it has many programs, and test_ocr_app has Chromium
-        quick = quick[-1:]
     wanted = ENGINES_AND_PROFILES if metafunc.config.getoption("long") else quick
     metafunc.parametrize(("engine", "profile_name"), wanted)
 
@@ -138,6 +136,7 @@ def has_meshes(source, *faces):
     return check
 
 
+@pytest.mark.long(but="webkit")
 def test_faces_get_meshes_in_a_photo_and_in_a_clip(tab, folder_of, profile_name):
     first, last = portrait(), ImageOps.mirror(portrait())
     checks = [has_meshes(first, (280, 152)), has_meshes(last, (360, 152))]
@@ -150,6 +149,7 @@ def test_faces_get_meshes_in_a_photo_and_in_a_clip(tab, folder_of, profile_name)
     plays_past_its_end(app, [first, last], checks)
 
 
+@pytest.mark.long
 def test_ocr_reads_a_page_and_tilted_signs(tab, folder_of, profile_name):
     app = App(tab, folder_of("ocr"), profile_name)
     app.shows(lambda picture: picture.size == (384, 191))
@@ -162,6 +162,7 @@ def test_ocr_reads_a_page_and_tilted_signs(tab, folder_of, profile_name):
     assert tab.evaluate(TEXT).splitlines() == ["Platform", "Exit 42", "Tickets"]
 
 
+@pytest.mark.long(but="webkit")
 def test_upscale_doubles_a_photo_and_keeps_its_transparency(tab, folder_of, profile_name):
     photo = portrait().crop((230, 120, 330, 160))
     feeds = {"LR": np.asarray(photo, np.float32)[None]}

@@ -24,9 +24,10 @@ def test_a_network_matches_its_engine(name, device):
     assert_same(actual, expected(name), 1e-3)
 
 
-def test_a_sample_brings_a_network_within_the_tolerance_of_half_floats(gl_devices, long):
+@pytest.mark.long
+def test_a_sample_brings_a_network_within_the_tolerance_of_half_floats(gl_devices):
     names, profiles = ["movenet", "selfie"], ["webgl2-mobile", "webgpu-f16"]
-    for name, profile in itertools.product(names, profiles) if long else [(names[0], profiles[0])]:
+    for name, profile in itertools.product(names, profiles):
         feeds = web_zoo.sample_feeds(name)
         model = glconv.compile(web_zoo.get_model(name), device=gl_devices(profile), samples=[feeds])
         report = model.compare(feeds)

@@ -120,6 +120,7 @@ def test_other_cases_pass_or_are_refused_as_unsupported(target_device, group):
 
 
 @pytest.mark.parametrize("name", SELECTED)
+@pytest.mark.long(but="webgl2")
 def test_every_case_of_an_operator_passes(target_device, name):
     """But for those of types that NumPy lacks, and the reductions that the manual leaves out."""
     cases = [case for case in single_node_cases() if case.model.graph.node[0].op_type == name]

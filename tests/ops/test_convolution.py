@@ -112,6 +112,7 @@ def test_a_zero_weight_does_not_hide_a_nan(device):
     ],
     ids=["channels", "taps", "depthwise taps"],
 )
+@pytest.mark.long(but="webgl2-[^m]|webgl1-mobile|webgpu")
 def test_sums_deeper_than_the_silent_loop_limit(gl_device, x, weight):
     # Positive terms, so that every one that is left out shows.
     operands = abs(normal(*x)), abs(normal(*weight)) / 1000

@@ -15,6 +15,7 @@ STATES = range(1, 5)
 
 
 @pytest.mark.parametrize("name", ["selfie", "movenet"])
+@pytest.mark.long(but="selfie")
 def test_an_exported_page_passes_its_self_check(name, site, tmp_path):
     arguments = ["export", str(web_zoo.get_model(name)), str(tmp_path), "--profile", "webgl2"]
     result = CliRunner().invoke(main, arguments, catch_exceptions=False)
@@ -49,6 +50,7 @@ def matting(tmp_path_factory, count):
 
 
 @pytest.mark.parametrize("profile", ["webgl2", "webgpu"])
+@pytest.mark.long(but="webgl2")
 def test_matting_runs_a_video_with_no_readback_and_flat_memory(site, matting, count, profile):
     folder, frames, state = matting
     site.add(folder, "net")

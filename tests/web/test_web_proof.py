@@ -73,6 +73,7 @@ def assert_agrees(model, *inputs, browser):
 
 @pytest.mark.parametrize("family", [convolutions, gradients, the_rest])
 @on_every_profile
+@pytest.mark.long(but="webgl2-[^m]|webgl1-mobile|webgpu")
 def test_op_families(browser, profile, family):
     assert_agrees(glconv.compile(family, device=profile), normal(2, 5, 7, 9), browser=browser)
 
@@ -91,7 +92,7 @@ def test_a_packing_that_only_textures_have(browser, profile):
 
 @pytest.mark.parametrize("name", ["ppocr_cls", "mobilenetv3_small"])
 @on_every_profile
-@pytest.mark.long(but="(webgl2|webgl1-mobile|webgpu)-ppocr_cls")
+@pytest.mark.long(but="(webgl2|webgpu)-ppocr_cls")
 def test_real_networks(browser, profile, name):
     feeds = sample_feeds(name)
     model = glconv.compile(get_model(name), device=profile, samples=[feeds])

@@ -164,6 +164,7 @@ def test_zeros_infinities_and_large_partial_sums_are_no_fault(gl_devices, profil
 
 
 @pytest.mark.parametrize("profile", glconv.PROFILES)
+@pytest.mark.long(but=r"webgl2\]|webgl1-mobile")
 def test_tensors_fold_and_split_under_a_small_texture_limit(profile, gl_devices):
     x = normal(2, 5, 62, 74)
     device = gl_devices(glconv.PROFILES[profile].derive(max_texture_size=64))
