@@ -14,6 +14,7 @@ from tests.support import assert_close
 NOTEBOOKS = pytest.mark.parametrize("path", refresh_notebooks.NOTEBOOKS, ids=lambda path: path.stem)
 
 
+@pytest.mark.long
 def test_the_demo_finds_the_cat():
     result = CliRunner().invoke(classify.main, catch_exceptions=False)
     assert result.exit_code == 0, result.output

@@ -19,6 +19,7 @@ def expected(name):
 
 
 @pytest.mark.parametrize("name", web_zoo.MODELS)
+@pytest.mark.long(but="selfie|face|upscaler")
 def test_a_network_matches_its_engine(name, device):
     actual = on_device(web_zoo.get_model(name), web_zoo.sample_feeds(name), device)
     assert_same(actual, expected(name), 1e-3)

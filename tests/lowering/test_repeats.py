@@ -37,6 +37,7 @@ def described(plan):
 
 
 @pytest.mark.parametrize("step", DIFFERENCES.values(), ids=DIFFERENCES)
+@pytest.mark.long(but="webgl2-[^m]|webgpu")
 def test_the_plan_is_the_one_that_writing_every_shader_gives(gl_device, monkeypatch, step):
     model = compiled(step, gl_device)
     assert model.compare(X).ok

@@ -106,7 +106,7 @@ def test_every_core_case_passes(target_device, group):
 
 
 @pytest.mark.parametrize("group", range(GROUPS))
-@pytest.mark.long(but="webgl2")
+@pytest.mark.long
 def test_other_cases_pass_or_are_refused_as_unsupported(target_device, group):
     """These are the cases of single nodes that have other operators or other types."""
     cases = [

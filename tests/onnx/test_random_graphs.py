@@ -15,7 +15,7 @@ def test_random_graphs_agree_with_onnxruntime(gl_device, group, long):
     start = names.index(gl_device.profile.name) if gl_device.profile.name in names else 0
     first = (start * GROUPS + group) * 1000
     failures = []
-    for seed in range(first, first + (100 if long else 5)):
+    for seed in range(first, first + (100 if long else 3)):
         graph = RandomGraph(seed)
         try:
             assert_agrees(graph.model, graph.feeds, gl_device)

@@ -17,7 +17,7 @@ def expected(name):
 
 
 @pytest.mark.parametrize("name", [*CLASSIFIERS, "ppocr_det", "style"])
-@pytest.mark.long(but="resnet18|webgl2-(mobilenet|ppocr_det|style)")
+@pytest.mark.long(but="(webgl2|webgl1-mobile|webgpu)-resnet18|webgl2-(mobilenet|style)")
 def test_network_matches_onnxruntime(name, gl_device):
     model = glconv.compile(zoo.get_model(name), device=gl_device)
     (actual,), wanted = model.run(None, zoo.sample_feeds(name)), expected(name)

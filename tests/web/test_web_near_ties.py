@@ -25,7 +25,7 @@ def assert_both_checks_tell_apart(site, folder, profile, right, wrong, x):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
-@pytest.mark.long(but=r"webgl2\]|QDQ-webgl2-mobile")
+@pytest.mark.long(but="QDQ-")
 def test_a_quantised_network(site, tmp_path, quantised, profile):  # noqa: F811
     _, right = quantised
     wrong = copy.deepcopy(right)

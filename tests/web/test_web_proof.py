@@ -92,7 +92,7 @@ def test_a_packing_that_only_textures_have(browser, profile):
 
 @pytest.mark.parametrize("name", ["ppocr_cls", "mobilenetv3_small"])
 @on_every_profile
-@pytest.mark.long(but="(webgl2|webgpu)-ppocr_cls")
+@pytest.mark.long(but="webgl2-ppocr_cls")
 def test_real_networks(browser, profile, name):
     feeds = sample_feeds(name)
     model = glconv.compile(get_model(name), device=profile, samples=[feeds])
@@ -100,6 +100,7 @@ def test_real_networks(browser, profile, name):
 
 
 @on_every_profile
+@pytest.mark.long(but=r"webgl2\]|webgpu")
 def test_split_wide_empty_and_passed_on_tensors(browser, profile):
     def network(x, unused, empty):
         return glconv.relu(x) * 1e6, x, np.arange(5.0), empty * 2, glconv.sum(x)

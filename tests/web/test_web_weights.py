@@ -63,7 +63,7 @@ def in_page(site, x, profile=""):
 
 @pytest.mark.parametrize("other", ["webgl1-mobile", "webgpu"])
 @pytest.mark.parametrize("name", SOURCES)
-@pytest.mark.long(but="webgpu")
+@pytest.mark.long(but="float.*webgpu|int8.*webgpu")
 def test_the_download_does_not_grow_and_nothing_is_lost(site, tmp_path, name, other):
     profiles = ["webgl2", other]
     nodes, constants, size = SOURCES[name]
