@@ -103,3 +103,24 @@ def test_a_bilinear_resize_takes_one_dispatch(device, channels, size, corners):
     model = glconv.compile(network, shapes=[x.shape, other.shape], device=device)
     assert [text.split()[0] for text in descriptions(model)] == ["bilinear"]
     assert_right(model, x, other)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "resizing"),
+    [
+        ((range(1, 4), 6, 7, 5), {"size": (14, 10)}),
+        ((2, 6, range(1, 12), range(1, 9)), {"size": (4, 13), "align_corners": True}),
+        ((2, 1, range(1, 12), range(1, 9)), {"scale_factor": 2}),
+        ((2, 5, 7, range(2, 9)), {"scale_factor": 1.7}),
+    ],
+)
+def test_a_bilinear_resize_of_open_sizes_takes_one_dispatch(device, ranges, resizing):
+    def network(x):
+        return glconv.relu(glconv.interpolate(x, mode="bilinear", **resizing))
+
+    model = glconv.compile(network, shapes=[ranges], device=device)
+    assert [text.split()[0] for text in descriptions(model)] == ["bilinear"]
+    for place in 0, 2, -1:
+        x = normal(*(size[place] if isinstance(size, range) else size for size in ranges))
+        x[-1, 0, 0, -1] = np.nan
+        assert_right(model, x)

@@ -7,12 +7,11 @@ weights for each tap. Here each axis has a single table, so that one shader can 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from glconv.arrays import Array
-from glconv.graph import Value, build, nodes
+from glconv.graph import Value, build, nodes, remaps
 from glconv.graph.precision import function_of
 from glconv.lowering.builder import Builder
 from glconv.lowering.coordinates import Coordinates
@@ -21,10 +20,12 @@ from glconv.lowering.gather import Remapped
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.operands import Operand, Stored
 from glconv.lowering.target import Expression
-from glconv.lowering.uploads import Constant
-from glconv.shader import Condition, Index
+from glconv.lowering.uploads import Constant, table
+from glconv.shader import Condition
 from glconv.shader.index import EXACT
-from glconv.sizes.extents import has_open
+from glconv.sizes import POSITION, equal, low_of
+from glconv.sizes.extents import derived, size_of
+from glconv.sizes.formulas import at_position
 
 
 class Blend(NamedTuple):
@@ -34,48 +35,69 @@ class Blend(NamedTuple):
     source: Value
     axis: int
     taps: Sequence[Value]
-    table: Array
-    """For each output: the two positions, and then their weights."""
+    columns: Sequence[Any]
+    """The two positions of each output, and then their weights: all arrays, or all formulas."""
+
+
+def _columns_of(tap: Value, weight: Value) -> tuple[Any, Any] | None:
+    """The positions and weights of a tap that stays inside its axis."""
+    if not isinstance(op := tap.op, nodes.Gather | nodes.Remap):
+        return None
+    along_axis = (tap.shape[op.axis], *[1] * (tap.ndim - op.axis - 1))
+    room = tap.inputs[0].extents[op.axis]
+    if (1,) * (tap.ndim - weight.ndim) + weight.shape != (1,) * op.axis + along_axis:
+        return None
+    while isinstance(weight.op, nodes.Reshape | nodes.Transpose):
+        (weight,) = weight.inputs
+    match op, weight.op:
+        case nodes.Gather(indices=indices), nodes.Constant(array) if indices.size:
+            if indices.min() >= 0 and indices.max() < min(low_of(size_of(room)), EXACT):
+                return indices.ravel(), array.ravel()
+        case nodes.Remap(places=places, border="edge"), nodes.Table(formula) if room <= EXACT:
+            return remaps.bordered(places, size_of(room), "edge"), formula
+    return None
 
 
 def as_blend(value: Value) -> Blend | None:
-    """The blend that ends in `value`, if there is one and its sizes are fixed."""
+    """The blend that ends in `value`, if there is one."""
     if function_of(value) != "add" or any(function_of(x) != "multiply" for x in value.inputs):
         return None
-    taps, places, positions, weights = [], set(), [], []
-    for tap, weight in (term.inputs for term in value.inputs):
-        if not isinstance(tap.op, nodes.Gather) or not isinstance(weight.op, nodes.Constant):
-            return None
-        (source,), axis, indices = tap.inputs, tap.op.axis, tap.op.indices
-        along_axis = (indices.size, *[1] * (tap.ndim - axis - 1))
-        is_along_axis = weight.op.array.size == indices.size > 0 and (
-            weight.shape[-len(along_axis) :] == along_axis
-        )
-        if not is_along_axis or tap.shape != value.shape or has_open(source.extents):
-            return None
-        if indices.min() < 0 or indices.max() >= min(source.shape[axis], EXACT):
-            return None
-        taps.append(tap)
-        places.add((source, axis))
-        positions.append(indices.ravel())
-        weights.append(weight.op.array.ravel())
-    table = np.stack(positions + weights, axis=1).astype(np.float32)
-    return Blend(value, source, axis, taps, table) if len(places) == 1 else None
+    taps = [term.inputs[0] for term in value.inputs]
+    first, second = (_columns_of(*term.inputs) for term in value.inputs)
+    if first is None or second is None or any(tap.shape != value.shape for tap in taps):
+        return None
+    op, other = (tap.op for tap in taps)
+    assert isinstance(op, nodes.Gather | nodes.Remap)
+    if not isinstance(other, type(op)) or (op.axis, taps[0].inputs) != (other.axis, taps[1].inputs):
+        return None
+    columns = first[0], second[0], first[1], second[1]
+    return Blend(value, taps[0].inputs[0], op.axis, taps, columns)
+
+
+def _interleaved(builder: Builder, columns: Sequence[Any], length: int) -> Stored:
+    """A vector with the four numbers of each output side by side, so that one load gets them."""
+    if isinstance(columns[0], np.ndarray):
+        rows = Constant(builder, build.constant(np.stack(columns, 1).astype(np.float32).ravel()))
+        return builder.store(rows, builder.table_layout(rows.shape, [4]), "taps")
+    formula = sum(
+        equal(POSITION % 4, number) * at_position(column, POSITION // 4)
+        for number, column in enumerate(columns)
+    )
+    return table(builder, formula, derived(lambda size: 4 * size, length), lanes=4)
 
 
 def _blended(builder: Builder, x: Operand, blend: Blend) -> Operand:
     axis, shape = blend.axis, blend.result.extents
-    constant = Constant(builder, build.constant(blend.table))
-    table = builder.store(constant, builder.table_layout(constant.shape, (1, 4)), "taps")
+    rows = _interleaved(builder, blend.columns, shape[axis])
 
     def term(tap: int) -> Operand:
         def source(shader: KernelShader, point: Coordinates) -> tuple[Coordinates, Condition]:
-            entry = table.read(shader, ((point[axis], Index(tap)),) * 4).lanes("x")
+            entry = rows.read(shader, ((point[axis] * 4 + tap,),) * 4).lanes("x")
             position = shader.index("source", entry, 0, x.shape[axis] - 1)
             return (*point[:axis], position, *point[axis + 1 :]), True
 
-        weight = Remapped([table], shape, lambda _, point: ((point[axis], Index(2 + tap)), True))
-        return Computed("multiply", [Remapped([x, table], shape, source), weight], shape)
+        weight = Remapped([rows], shape, lambda _, point: ((point[axis] * 4 + 2 + tap,), True))
+        return Computed("multiply", [Remapped([x, rows], shape, source), weight], shape)
 
     return Computed("add", [term(0), term(1)], shape)
 
