@@ -37,7 +37,8 @@ class Phase(NamedTuple):
 class Work(NamedTuple):
     """What a dispatch does."""
 
-    workgroups: int
+    workgroups: float
+    """Where sizes are open, it may include an allowance for their `overhang`."""
     threads: int
     phases: Sequence[Phase]
     registers: int

@@ -69,6 +69,21 @@ def test_a_small_size_does_less_work(target_device):
     assert work(256) < 0.3 * work(512)
 
 
+@pytest.mark.parametrize("largest", [4, 8])
+def test_one_image_of_an_open_batch_does_only_its_own_work(largest):
+    def network(x):
+        y = glconv.conv2d(x, normal(240, 80, 1, 1))
+        return glconv.conv2d(y, normal(240, 1, 5, 5), padding=2, groups=240)
+
+    ranges = (range(1, largest + 1), 80, 18, 18)
+    model = glconv.compile(network, shapes=[ranges], device="webgl2", tuning=AS_ON_A_GPU)
+
+    def work(batch):
+        return sum(step.work for step in model.variant([(batch, *ranges[1:])]).plan.passes)
+
+    assert work(1) < 1.1 * work(largest) / largest
+
+
 @pytest.mark.parametrize("shape", [SHAPES[2], (1, 2, 1, 7)])
 def test_tensors_go_in_and_come_out(target_device, shape):
     model, x = glconv.compile(conv, shapes=[RANGES], device=target_device), normal(*shape)

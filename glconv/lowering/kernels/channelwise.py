@@ -27,6 +27,7 @@ from glconv.shader import Expr
 from glconv.shader.expressions import (
     splat,
 )
+from glconv.sizes.extents import covering
 
 
 class Slide(NamedTuple):
@@ -103,7 +104,7 @@ def _slide(
     inputs = builder.store(x, builder.layout(x.shape, lanes), "x")
     job = Job(name, x.shape, shape, window)
     sliding = cost.Sliding(
-        vectors=cover(shape, lanes),
+        vectors=covering(shape, lanes),
         shared=(0, *range(2, len(shape) - (not builder.model.blocks_rows and len(shape) > 3))),
         window=window,
         weight_fetches=int(weights is not None),

@@ -13,6 +13,7 @@ from glconv.boxes import ceil_div, cover
 from glconv.graph.nodes import Window
 from glconv.lowering.kernels import taps
 from glconv.schedule.device_model import DeviceModel
+from glconv.schedule.overhang import overhang
 from glconv.schedule.scheduler import Cost
 from glconv.schedule.tuning import Schedule
 from glconv.sizes import high_of
@@ -46,7 +47,8 @@ def estimate(
     second_pass = math.prod(vectors) * adding + model.launch
     # A split needs programs to add it up, and so do the readers of an unblocked result.
     programs = 1 + 3 * (split > 1) + (size == 1) + body / model.empty_program
-    return Cost(threads * each + second_pass * (split > 1), programs)
+    run = threads * each + second_pass * (split > 1)
+    return Cost(run * overhang(vectors, schedule.block), programs)
 
 
 def blocks(vectors: Shape, axes: Sequence[int], limit: int) -> Iterator[Shape]:

@@ -25,6 +25,7 @@ from glconv.lowering.kernels.splits import sum_in_splits
 from glconv.lowering.operands import Stored
 from glconv.lowering.uploads import known_values
 from glconv.shader import ZERO, Expr
+from glconv.sizes.extents import covering
 from glconv.webgl.kernels.literals import LiteralWeights
 
 
@@ -42,7 +43,7 @@ def contract(
     is_short = math.prod(contraction.weight.shape) <= builder.model.longest_body
     values = known_values(contraction.weight) if contraction.is_one_matrix and is_short else None
     sliding = cost.Sliding(
-        vectors=contraction.vectors,
+        vectors=covering(contraction.shape, lanes),
         shared=shared,
         window=window,
         input_block=inputs.layout.block,
