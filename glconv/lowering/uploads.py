@@ -95,11 +95,11 @@ class Size(Operand):
         return vec4(number(self._size))
 
 
-def table(builder: Builder, formula: Any, length: int, lanes: int = 1) -> Stored:
+def table(builder: Builder, formula: Any, length: int) -> Stored:
     """A formula's value at each position of an axis. The host works it out for each size."""
     value = Value(nodes.Table(formula), (), [size_of(length)])
     if (key := (value.op, length)) not in builder.tables:
-        layout = builder.table_layout([length], [lanes]).as_uploaded()
+        layout = builder.table_layout([length], [1]).as_uploaded()
         builder.tables[key] = builder.allocate(layout, "table", value)
     return builder.tables[key]
 

@@ -75,7 +75,7 @@ def as_blend(value: Value) -> Blend | None:
 
 
 def _interleaved(builder: Builder, columns: Sequence[Any], length: int) -> Stored:
-    """A vector with the four numbers of each output side by side, so that one load gets them."""
+    """A vector with the four numbers of each output side by side."""
     if isinstance(columns[0], np.ndarray):
         rows = Constant(builder, build.constant(np.stack(columns, 1).astype(np.float32).ravel()))
         return builder.store(rows, builder.table_layout(rows.shape, [4]), "taps")
@@ -83,7 +83,7 @@ def _interleaved(builder: Builder, columns: Sequence[Any], length: int) -> Store
         equal(POSITION % 4, number) * at_position(column, POSITION // 4)
         for number, column in enumerate(columns)
     )
-    return table(builder, formula, derived(lambda size: 4 * size, length), lanes=4)
+    return table(builder, formula, derived(lambda size: 4 * size, length))
 
 
 def _blended(builder: Builder, x: Operand, blend: Blend) -> Operand:
