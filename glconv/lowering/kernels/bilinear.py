@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glconv.boxes import on_axis
 from glconv.graph import Value, build, nodes, remaps
 from glconv.graph.precision import function_of
 from glconv.lowering.builder import Builder
@@ -43,9 +44,9 @@ def _columns_of(tap: Value, weight: Value) -> tuple[Any, Any] | None:
     """The positions and weights of a tap that stays inside its axis."""
     if not isinstance(op := tap.op, nodes.Gather | nodes.Remap):
         return None
-    along_axis = (tap.shape[op.axis], *[1] * (tap.ndim - op.axis - 1))
+    along_axis = on_axis(tap.ndim, op.axis, tap.shape[op.axis])
     room = tap.inputs[0].extents[op.axis]
-    if (1,) * (tap.ndim - weight.ndim) + weight.shape != (1,) * op.axis + along_axis:
+    if (1,) * (tap.ndim - weight.ndim) + weight.shape != along_axis:
         return None
     while isinstance(weight.op, nodes.Reshape | nodes.Transpose):
         (weight,) = weight.inputs

@@ -20,7 +20,7 @@ from glconv.schedule.jobs import NO_WINDOW, Job
 from glconv.schedule.overhang import overhang
 from glconv.schedule.scheduler import Cost
 from glconv.schedule.tuning import Schedule
-from glconv.sizes.extents import covering, has_open
+from glconv.sizes.extents import has_open
 from glconv.webgpu.grids import Grid, Run
 from glconv.webgpu.kernels.descent import descend
 from glconv.webgpu.kernels.sharing import Split
@@ -352,8 +352,8 @@ def work_of(problem: Problem, schedule: Schedule, tiling: Tiling) -> Work:
         distinct += 4 * slices * schedule.block[1]
         barriers += chunks * (1 if tiling.expansion else 2) + stage.split.barriers(problem.capacity)
         sums = stage.size
-    vectors = covering(problem.result, LANES)
-    workgroups = problem.grid(schedule).workgroups(vectors) * overhang(vectors, schedule.block)
+    needed = problem.grid(schedule).workgroups(cover(problem.result, LANES))
+    workgroups = needed * overhang(problem.result, schedule.block)
     registers = sums + max(
         _registers(stage) for stage in (tiling.expansion, tiling.depthwise) if stage
     )
