@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glconv.graph import nodes
-from glconv.graph.facts import BOUNDS
+from glconv.graph.facts import BOUNDS, QUOTIENTS
 from glconv.graph.value import Value
 from glconv.sizes import high_of, is_open, low_of
 from glconv.sizes.dims import Symbol
@@ -116,6 +116,29 @@ def _joins_fixed_parts(value: Value, axis: int) -> bool:
     return value.op == nodes.Concat(axis) and not is_open(*(x.shape[axis] for x in value.inputs))
 
 
+def _joined_parts(value: Value, axis: int) -> list[Value]:
+    """The parts of a join along `axis`, with those of any joins among them."""
+    parts, pending = [], [value]
+    while pending:
+        if _joins_fixed_parts(part := pending.pop(), axis):
+            pending += part.inputs[::-1]
+        else:
+            parts.append(part)
+    return parts
+
+
+def _divisor_of_remainder(value: Value) -> float | None:
+    """The `n` in `a - a // n * n`, which is how networks find a pixel's column from its number."""
+    if value.op != nodes.Map("subtract") or value.inputs[1].op != nodes.Map("multiply"):
+        return None
+    whole, product = value.inputs
+    for quotient, factor in product.inputs, product.inputs[::-1]:
+        dividend, divisor = QUOTIENTS.get(quotient, (None, 0))
+        if dividend is whole and bounds_of(factor) == (divisor, divisor):
+            return divisor
+    return None
+
+
 def _sources(value: Value) -> Sequence[Value]:
     """The values whose bounds settle those of `value`."""
     match value.op:
@@ -125,7 +148,7 @@ def _sources(value: Value) -> Sequence[Value]:
             return value.inputs
         case nodes.Gather(axis, indices) if _joins_fixed_parts(value.inputs[0], axis):
             # The columns of a table of indices each have bounds of their own.
-            parts = value.inputs[0].inputs
+            parts = _joined_parts(value.inputs[0], axis)
             ends = np.cumsum([part.shape[axis] for part in parts])
             touched = np.unique(np.searchsorted(ends[:-1], indices, side="right"))
             return [parts[number] for number in touched]
@@ -138,6 +161,8 @@ def _sources(value: Value) -> Sequence[Value]:
 def _derive(value: Value, sources: Sequence[Bounds]) -> Bounds:
     if 0 in value.shape:
         return 0, 0
+    if divisor := _divisor_of_remainder(value):
+        return 0, divisor - 1
     match value.op:
         case nodes.Constant(array):
             return float(array.min()), float(array.max())

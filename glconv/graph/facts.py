@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 BOUNDS: WeakKeyDictionary[Value, tuple[float, float]] = WeakKeyDictionary()
 """The least and the greatest value, where `bounds` was told them or has worked them out."""
 
+QUOTIENTS: WeakKeyDictionary[Value, tuple[Value, float]] = WeakKeyDictionary()
+"""What was divided, and by which number, for quotients of whole numbers that are not negative."""
+
 WIDE: WeakSet[Value] = WeakSet()
 """The whole numbers and coordinates, which half floats would round. `build.wide` adds to it."""
 

@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from glconv.frontend.builders import integers
 from glconv.graph import Graph, build
 from glconv.graph.bounds import assume, bounds_of
 from glconv.graph.build import apply
@@ -27,6 +28,7 @@ STEPS = {
     "padded": lambda a, b: build.gather(a, 0, [1, 5], 40),
     "column": lambda a, b: build.gather(build.concat([a, b], 1), 1, [2, 3]),
     "columns": lambda a, b: build.gather(build.concat([a, b], 1), 1, [1, 2]),
+    "nested": lambda a, b: build.gather(build.concat([build.concat([a, b], 1), -a], 1), 1, [2, 4]),
 }
 ENDS = st.lists(st.integers(-50, 50), min_size=2, max_size=2).map(sorted)
 
@@ -53,3 +55,13 @@ def test_a_product_may_round_up_to_the_next_whole_number():
     assert 10 * float(factor) < float(np.float32(10) * factor) == 7
     x = assume(build.placeholder("x", ()), 0, 10)
     assert bounds_of(apply("floor", x * float(factor))) == (0, 7)
+
+
+def test_a_remainder_that_is_written_out_is_less_than_its_divisor():
+    number, other = (assume(build.placeholder(name, (3,)), 0, 99) for name in "ab")
+    row = integers.divide(number, build.constant(10.0))
+    assert bounds_of(number - row * 10) == bounds_of(number - 10 * row) == (0, 9)
+    assert bounds_of(number - row * 9) == (-81, 99)
+    assert bounds_of(other - row * 10) == (-90, 99)
+    signed = assume(build.placeholder("c", (3,)), -99, 99)
+    assert bounds_of(signed - integers.divide(signed, build.constant(10.0)) * 10)[0] <= -9

@@ -15,6 +15,7 @@ from glconv.graph import Value, build
 from glconv.graph.bounds import assume, bounds_of, lies_within, magnitude_of
 from glconv.graph.build import apply
 from glconv.graph.checks import checked, exactly
+from glconv.graph.facts import QUOTIENTS
 from glconv.limits import MAX_INTEGER
 from glconv.ops.activations import clip
 from glconv.sizes.dims import NUMPY, each, is_open
@@ -58,7 +59,7 @@ def truncate_estimate(x: Value) -> Value:
     return truncate(x + clip(x * 1e-6, -0.25, 0.25))
 
 
-def divisor(b: Value) -> Value:
+def _divisor(b: Value) -> Value:
     """Whole numbers to divide by. A zero fails the run."""
     if (array := build.array_of(b)) is not None and array.all():
         return b
@@ -86,6 +87,14 @@ def whole_quotient(a: Value, b: Value | float) -> Value:
     most = magnitude_of(a) / max(bounds_of(step)[0], 1)
     assume(quotient, 0, float(np.floor(most)))
     return quotient if lies_within(a * b, 0, math.inf) else quotient * apply("sign", a * b)
+
+
+def divide(a: Value, b: Value) -> Value:
+    """The `whole_quotient` of whole numbers. A zero in `b` fails the run."""
+    quotient, (least, greatest) = whole_quotient(a, _divisor(b)), bounds_of(b)
+    if least == greatest > 0 and lies_within(a, 0, MAX_INTEGER) and quotient is not a:
+        QUOTIENTS[quotient] = a, least
+    return quotient
 
 
 def wrap(x: Value, dtype: np.dtype[Any]) -> Value:
@@ -117,7 +126,7 @@ def _with_sign_of(b: Value, rest: Value) -> Value:
 
 def whole_remainder(a: Value, b: Value, floored: bool) -> Value:
     """The `remainder` of whole numbers, which takes less work."""
-    rest = a - whole_quotient(a, divisor(b)) * b
+    rest = a - divide(a, b) * b
     most = magnitude_of(b) - 1
     is_positive = lies_within(b if floored else a, 0, math.inf)
     return assume(_with_sign_of(b, rest) if floored else rest, 0 if is_positive else -most, most)

@@ -88,8 +88,7 @@ def divide_or_zero(call: Call, a: Value, b: Value) -> Value:
 @operator("FloorDiv")
 def floor_divide(call: Call, a: Value, b: Value) -> Value:
     promote(call)
-    b = integers.divisor(b) if call.is_integer else b
-    quotient = integers.whole_quotient(a, b)
+    quotient = integers.divide(a, b) if call.is_integer else integers.whole_quotient(a, b)
     if lies_within(a * b, 0, math.inf):
         return quotient
     return quotient - apply("less", (a - quotient * b) * apply("sign", b), 0)

@@ -48,7 +48,7 @@ def divide(call: Call, a: Value, b: Value) -> Value:
     b = aligned(call, a, b)
     if not call.is_integer:
         return a / b
-    return wrap(integers.whole_quotient(a, integers.divisor(b)), call.dtype)
+    return wrap(integers.divide(a, b), call.dtype)
 
 
 @operator("Mod")

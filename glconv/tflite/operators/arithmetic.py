@@ -17,7 +17,7 @@ _RANGE_INPUTS = ["start", "limit", "delta"]
 
 @operator("DIV")
 def divide(call: Call, a: Value, b: Value) -> Value:
-    return integers.whole_quotient(a, integers.divisor(b)) if call.is_integer else a / b
+    return integers.divide(a, b) if call.is_integer else a / b
 
 
 @operator("RANGE", inputs=_RANGE_INPUTS, static=_RANGE_INPUTS, may_vary=["limit"])
