@@ -45,8 +45,9 @@ def _scored_on(chip):
 
 DESIGNS = {
     "default": contextlib.nullcontext,
-    "no Winograd": lambda: mock.patch.object(winograd, "_pays", return_value=False),
-    "always Winograd": lambda: mock.patch.object(winograd, "_pays", return_value=True),
+    "no Winograd": lambda: mock.patch.object(winograd, "_suits", return_value=False),
+    "never one way": lambda: mock.patch.object(winograd.one_way, "cost", return_value=math.inf),
+    "always one way": lambda: mock.patch.object(winograd.one_way, "cost", return_value=0),
     "no tiles": lambda: mock.patch.object(contraction_schedules, "_can_tile", return_value=False),
     "no blocks": lambda: mock.patch.object(fusion, "_can_fuse", return_value=False),
     "no clusters": lambda: _target_with(clusters=lambda *_: []),

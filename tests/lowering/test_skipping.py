@@ -49,7 +49,7 @@ def test_spare_images_are_skipped_whatever_an_earlier_run_left(
 ):
     if is_winograd:
         monkeypatch.setattr("glconv.webgl.kernels.winograd.is_worthwhile", lambda *_: True)
-        monkeypatch.setattr("glconv.webgpu.kernels.winograd._pays", lambda *_: True)
+        monkeypatch.setattr("glconv.webgpu.kernels.winograd.both_ways.cost", lambda *_: 0)
     model = glconv.compile(lambda x, s: second_stage(crops(x, s)), device=target_device, tuning=GPU)
     model(IMAGE * np.nan, scores_for(7))
     for finds in (3, 0, 7, 1):
@@ -61,6 +61,16 @@ def test_spare_images_are_skipped_whatever_an_earlier_run_left(
         x for x in model.plan.passes if x.description.startswith(("winograd-in", "winograd-p"))
     ]
     assert all(map(reads_count, steps)) and bool(steps) == is_winograd
+
+
+def test_winograd_in_one_dispatch_skips_spare_images(gl_devices, monkeypatch):
+    monkeypatch.setattr("glconv.webgpu.kernels.winograd.one_way.cost", lambda *_: 0)
+    device = gl_devices("webgpu")
+    model = glconv.compile(lambda x, s: second_stage(crops(x, s)), device=device, tuning=GPU)
+    for finds in (7, 3, 0):
+        assert model.compare(IMAGE, scores_for(finds)).ok
+    steps = [x for x in model.plan.passes if x.description.startswith("winograd ")]
+    assert steps and all(map(reads_count, steps))
 
 
 def test_a_skipped_image_is_really_not_computed(target_device, monkeypatch):

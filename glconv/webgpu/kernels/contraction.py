@@ -34,7 +34,7 @@ def _order(contraction: Contraction) -> Shape:
     return (*contraction.groups, contraction.axis, *contraction.shared)
 
 
-def _can_be_lazy(builder: Builder, contraction: Contraction) -> bool:
+def can_be_lazy(builder: Builder, contraction: Contraction) -> bool:
     x = contraction.x
     if not builder.model.folds_inputs or x.resolve() or x.copies:
         return False
@@ -48,7 +48,7 @@ def _stored_inputs(builder: Builder, contraction: Contraction) -> Stored:
 
 def inputs_of(builder: Builder, contraction: Contraction, is_lazy: bool) -> Vectors:
     """A contraction's input. If it `is_lazy` it is not stored first, where that can be avoided."""
-    if is_lazy and _can_be_lazy(builder, contraction):
+    if is_lazy and can_be_lazy(builder, contraction):
         return LazyInput(contraction.x, builder.layout(contraction.x.shape, contraction.lanes))
     return _stored_inputs(builder, contraction)
 
@@ -60,7 +60,7 @@ def least_cost(builder: WebGpuBuilder, contraction: Contraction, input_loads: in
 
 def _reads_lazily(builder: WebGpuBuilder, contraction: Contraction) -> bool:
     """Whether working the input out at each read costs less than a dispatch that stores it."""
-    if not _can_be_lazy(builder, contraction):
+    if not can_be_lazy(builder, contraction):
         return False
     if builder.layout(contraction.x.shape, contraction.lanes).parts > 1:
         return True  # a sum over several buffers takes many small dispatches, and no tiles
