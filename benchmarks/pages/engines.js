@@ -65,11 +65,8 @@ const ENGINES = {
     }
     const feeds = byName(inputs, ({ data, shape }) => ({ data, shape }));
     async function resident() {
-      // A model of one ReLU puts the image, which has no negative value, on the device.
-      const upload = await load(`${bundle}-upload/`, { device: model.device, gl: model.gl });
-      const given = { [upload.sizes[0].inputs[0].name]: inputs[0].data };
-      const [image] = Object.values(await upload.run(given, { to: "tensor" }));
-      const tensors = { [inputs[0].name]: image };
+      const tensors = {};
+      for (const { name, data, shape } of inputs) tensors[name] = await model.tensor(data, shape);
       return async (isLast) => {
         const outputs = Object.values(await model.run(tensors, { to: "tensor" }));
         if (isLast) await outputs[0].read();

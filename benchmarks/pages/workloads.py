@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 
 import glconv
-from benchmarks.pages import families, networks
+from benchmarks.pages import drawn_tiles, families, networks
 from benchmarks.pages.tflite_writer import to_tflite
 from benchmarks.peers import graphs
 from examples import web_zoo
@@ -26,8 +26,8 @@ _BATCH = (16, *_PHOTO[1:])
 class Workload(NamedTuple):
     name: str
     group: str
-    """It is "usual" for a network at its usual size, "full" for work that fills a GPU, or
-    "frame" for an application, from a picture to its result."""
+    """It is "usual" for a network at its usual size, "full" for work that fills a GPU, "frame"
+    for an application, from a picture to its result, or "check" if only its result counts."""
     write: Callable
     """Writes the files into a folder, and gives the page's jobs by their labels."""
 
@@ -55,9 +55,6 @@ def _own_jobs(folder, model, feeds, profiles):
         model.export(folder / profile, profiles=[profile], sample=feeds or None)
         job = {"engine": "glconv", "api": profile, "bundle": f"/{folder.name}/{profile}"}
         job["export_s"] = perf_counter() - start
-        for x in feeds.values():
-            upload = glconv.compile(glconv.relu, shapes=[x.shape])
-            upload.export(folder / f"{profile}-upload", profiles=[profile])
         jobs[f"glconv {profile}"] = job | {"inputs": _inputs(folder, feeds, "glconv")}
     return jobs
 
@@ -91,6 +88,13 @@ def _built(make, is_full, has_tflite, has_halves, folder):
         apis = ["webgpu"] if is_full else ["webgpu", "wasm"]
         jobs |= _peer_jobs("litert", apis, folder / "model.tflite", {"x": graphs.nhwc(x)})
     return jobs | _peer_jobs("ort", ["webgpu"], file, {"x": x})
+
+
+def _drawn_tiles(seed, folder):
+    onnx.save(drawn_tiles.network(), file := folder / "model.onnx")
+    model = glconv.compile(file, device="webgpu", tuning=drawn_tiles.tuning(seed))
+    feeds = {"x": np.random.default_rng(0).random(model.get_inputs()[0].shape, np.float32)}
+    return _own_jobs(folder, model, feeds, ["webgpu"]) | _peer_jobs("ort", ["webgpu"], file, feeds)
 
 
 def _video(folder):
@@ -133,6 +137,7 @@ def workloads(seed):
         only_onnx("convnext_tiny_batch16", "full", networks.convnext_tiny, _BATCH),
         only_onnx("vit_small_batch16", "full", networks.vit_small, _BATCH),
         only_onnx("depth_anything_518", "full", networks.depth_anything_small, (1, 3, 518, 518)),
+        Workload(f"drawn_tiles_{seed}", "check", partial(_drawn_tiles, seed)),
         Workload("blur_1080p", "frame", _video),
         *(Workload(name, "frame", partial(_application, name)) for name in ("faces", "ocr")),
     ]

@@ -1,5 +1,7 @@
 """Contractions that are tiled in workgroup memory, and inputs that are never stored."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -54,6 +56,19 @@ def test_a_tiled_product_of_two_inputs_is_right(gl_devices, depth, rows, slices,
     a, b = normal(1, 45, depth), normal(3, depth, 26)
     model = glconv.compile(glconv.matmul, shapes=[a.shape, b.shape], device=gl_devices("webgpu"))
     assert_right(tiled(model, (1, rows, slices), (step,), workgroup), a, b)
+
+
+def test_the_place_of_a_copy_needs_no_clamp_and_no_remainder(device):
+    """NVIDIA's compiler got them wrong for this first layer, whose weights have three lanes."""
+    model = glconv.compile(
+        lambda x: glconv.conv2d(x, normal(64, 3, 7, 7), stride=2, padding=3),
+        shapes=[(1, 3, 32, 32)],
+        device=device,
+    )
+    source = tiled(model, (1, 1, 2, 1, 8), (1, 1, 2), (8, 32)).variant().plan.passes[-1].source
+    places = re.findall(r"tile\[(.*)\] =", source)
+    assert places == ["thread", "thread + 256", "thread + output + 512"]
+    assert "let output = i32(u32(thread) / u32(6));" in source
 
 
 def gated(x, y):

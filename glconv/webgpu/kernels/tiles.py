@@ -125,11 +125,16 @@ class TiledSum:
         return shader.unravel(tap, kernel), slice, shader.within(term, None, self._terms)
 
     def _shares(self, count: int) -> Iterator[tuple[Index, Condition]]:
-        """Which of `count` vectors this thread copies."""
+        """Which of `count` vectors this thread copies.
+
+        A copy's place is its number and a quotient, with no clamp and no remainder. Short of
+        registers, NVIDIA's compiler works a place out again in each step, and then overwrites a
+        value that the formula uses twice.
+        """
         shader = self._shader
         for first in range(0, count, self._tile.threads):
             number = shader.thread + first
-            yield shader.clamped(number, count), shader.within(number, None, count)
+            yield number, shader.within(number, None, count)
 
     def _input_copies(self, step: Index) -> Iterator[_Copy]:
         shader, contraction = self._shader, self._contraction
@@ -156,8 +161,8 @@ class TiledSum:
             tap, slice, is_term = self._term(step, extra)
             vector = self._vector(output, ZERO)
             value = self._weights.column(shader, vector, slice * 4 + lane, tuple(tap))
-            place = output * tile.weight_stride + row + tile.inputs
-            yield _Copy(place, value, is_term, is_wanted)
+            gaps = output * (tile.weight_stride - tile.step * tile.columns)
+            yield _Copy(number + gaps + tile.inputs, value, is_term, is_wanted)
 
     def _copies(self, step: Index) -> list[_Copy]:
         return [*self._input_copies(step), *self._weight_copies(step)]
