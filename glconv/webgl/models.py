@@ -49,6 +49,10 @@ GPU = dataclasses.replace(
     SOFTWARE,
     launch=8_000_000,  # about 8 microseconds
     busy_threads=1750,
+    # A lone fragment waits for each fetch. NVIDIA's compiler also writes its whole loop out, which
+    # took two seconds for 576 steps.
+    few_vectors=64,
+    few_steps=64,
     # On those GPUs it is 1. Less gives most of their gain, and wastes less work on smaller devices.
     waiting=0.3,
     least_program_price=5_000_000,
