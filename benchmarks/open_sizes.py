@@ -81,13 +81,18 @@ def _shape_at(ranges, share):
     return tuple(math.ceil(x[-1] * share**power) if isinstance(x, range) else x for x in ranges)
 
 
+def _second_run(watch):
+    """The first may have to allocate memory that the device freed during the other plan's turn."""
+    watch.whole()
+    return watch.whole()
+
+
 def _run_ratio(models, shape, seconds):
     x = np.random.default_rng(0).random(shape, np.float32)
     watches = [Stopwatch(model, model.feeds([x])) for model in models]
-    runs = runs_for(watches[1].whole(), seconds)
-    opened, fixed = map(
-        median, zip(*([x.whole() for x in watches] for _ in range(runs)), strict=True)
-    )
+    runs = runs_for(watches[1].whole(), seconds / 2)
+    turns = [[_second_run(watch) for watch in watches] for _ in range(runs)]
+    opened, fixed = map(median, zip(*turns, strict=True))
     return opened / fixed, fixed
 
 
