@@ -27,3 +27,10 @@ export function copyBox(
 
   copy(0, 0, 0);
 }
+
+/** The box of shape `part` at the start of a tensor, at the start of a new one of shape `room`. */
+export function inCorner(values: ArrayLike<number>, shape: number[], room: number[], part = room) {
+  const [result, corner] = [new Float32Array(sizeOfShape(room)), shape.map(() => 0)];
+  copyBox([values, shape, corner], [result, room, corner], part);
+  return result;
+}

@@ -1,6 +1,7 @@
 // Reads what a run found out about its own data: checks that failed, and outputs' real sizes.
 
 import type { Job, Storage } from "./backend.ts";
+import { inCorner } from "./boxes.ts";
 import { failCheck } from "./faults.ts";
 import type { Status, Variant } from "./manifest.ts";
 
@@ -38,14 +39,7 @@ export function trimmedShape(shape: number[], trim?: Trim): number[] {
 }
 
 export function trimmed(data: Float32Array, shape: number[], trim?: Trim): Float32Array {
-  if (!trim) return data;
-  const entry = shape.slice(trim.axis + 1).reduce((a, b) => a * b, 1);
-  const [room, kept] = [shape[trim.axis] * entry, trim.size * entry];
-  const result = new Float32Array(room && (data.length / room) * kept);
-  for (let from = 0, to = 0; to < result.length; from += room, to += kept) {
-    result.set(data.subarray(from, from + kept), to);
-  }
-  return result;
+  return trim ? inCorner(data, shape, trimmedShape(shape, trim)) : data;
 }
 
 /** Storage that is trimmed when it is read. */

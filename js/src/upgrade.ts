@@ -1,7 +1,7 @@
 // Restates the manifests of earlier format versions as the current one.
 
 import type { ArrayOutput } from "glconv";
-import { copyBox } from "./boxes.ts";
+import { inCorner } from "./boxes.ts";
 import { fail } from "./errors.ts";
 import { evaluator } from "./formulas.ts";
 import type { KnownFeed } from "./inputs.ts";
@@ -152,7 +152,7 @@ function opened(old: shared.Variant, rules: AnySize): shared.Variant {
     for (const [own, to] of wanted) {
       if (to !== "array" || !(own as RoomyPort).formulas) continue;
       const { data, shape } = results[own.name] as ArrayOutput;
-      results[own.name] = { data: inCorner(data, shape, own, own.shape), shape: own.shape };
+      results[own.name] = { data: inCorner(data, shape, own.shape), shape: own.shape };
     }
     return results;
   };
@@ -161,17 +161,10 @@ function opened(old: shared.Variant, rules: AnySize): shared.Variant {
   return { ...ports, statics: old.statics, passes: [], open, upgraded: { variant: old, run } };
 }
 
-/** The box of shape `part` at the start of a tensor, at the start of one for `port`. */
-function inCorner(values: ArrayLike<number>, shape: number[], port: shared.Port, part: number[]) {
-  const [result, corner] = [new Float32Array(port.size), shape.map(() => 0)];
-  copyBox([values, shape, corner], [result, port.shape, corner], part);
-  return result;
-}
-
 function inRoom(feed: KnownFeed, real: shared.Input, roomy: RoomyPort): KnownFeed {
   if (!roomy.formulas) return feed;
   if (feed.kind === "array") {
-    return { kind: "array", values: inCorner(feed.values, real.shape, roomy, real.shape) };
+    return { kind: "array", values: inCorner(feed.values, real.shape, roomy.shape, real.shape) };
   }
   if (feed.kind !== "image") fail(`${real.name} must be an image or an array`);
   const whole = { tile: { whole: [...(real.image?.size ?? [])], start: [0, 0] } };
