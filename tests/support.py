@@ -7,6 +7,7 @@ import numpy as np
 import glconv
 from glconv.engine.compare import difference
 from glconv.reference import interpreter
+from glconv.schedule.tuning import Schedule
 
 
 def normal(*shape, seed=0):
@@ -28,6 +29,15 @@ def assert_plain_call_matches_reference(model, x, tolerance=None):
     feeds = model.feeds([x])
     (expected,) = interpreter.outputs(model.variant_for(feeds).graph, feeds)
     assert_close(model(x), expected, tolerance or model.profile.tolerance)
+
+
+def with_uniform_weights(network, shape, block, unroll, device="webgl2"):
+    """A model whose products have that schedule, however small they are."""
+    jobs = glconv.compile(network, shapes=[shape], device=device).plan.schedules
+    tuning = glconv.Tuning(dict.fromkeys(jobs, Schedule(block, unroll, uniform=True)), gpu=True)
+    model = glconv.compile(network, shapes=[shape], device=device, tuning=tuning)
+    assert any(step.block for step in model.plan.passes)
+    return model
 
 
 def check(device, op, *arguments, **options):

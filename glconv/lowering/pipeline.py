@@ -82,8 +82,7 @@ def compile_graph(target: Target, source: Source, profile: Profile) -> Plan:
     compilation, chosen = _Compilation(target, source, profile), source.tuning.schedules
     # The dry run also refuses an oversized plan before any shader is written.
     compilation.lower(survey := Scheduler(compilation.model, chosen), is_dry_run=True)
-    scheduler = Scheduler(compilation.model, survey.shared_choices(), chosen)
-    builder, lowering = compilation.lower(scheduler, is_dry_run=False)
+    builder, lowering = compilation.lower(survey.after_survey(), is_dry_run=False)
     layers = [replace(layer, axes=compilation.axes.get(layer.name)) for layer in lowering.layers]
     return builder.assemble(lowering.inputs, lowering.outputs, layers, compilation.status, source)
 

@@ -26,12 +26,21 @@ class _Request(NamedTuple):
     job: Job
     costs: Mapping[Schedule, Cost]
     is_enclosed: bool
+    upgrades: Mapping[Schedule, Cost]
 
     def program(self, schedule: Schedule) -> Hashable:
         """A key that is equal for schedules that probably give the same shader."""
         own_weights = self.number if schedule.literal else None
         is_split = schedule.split > 1
         return self.job.family, schedule.block, schedule.unroll, is_split, own_weights
+
+    def upgrades_over(self, usual: Schedule | None, price: float) -> list[Schedule]:
+        """The upgrades that save more than `price`, best first."""
+        if usual is None or usual not in self.costs:
+            return []
+        most = self.costs[usual].run - price
+        saving = (schedule for schedule, cost in self.upgrades.items() if cost.run < most)
+        return sorted(saving, key=self.upgrades.__getitem__)
 
     def with_block(self, pixels: Shape) -> _Request:
         """The request with only the schedules that block its pixels so, if it has any."""
@@ -42,12 +51,15 @@ class _Request(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, model: DeviceModel, *preferences: Mapping[str, Schedule]) -> None:
-        """Each of `preferences` has schedules by the names of jobs. A later one overrules."""
+    def __init__(self, model: DeviceModel, tuned: Mapping[str, Schedule] = {}) -> None:
+        """`tuned` has schedules that overrule the model, by the names of jobs."""
         self._model = model
-        self._preferences = preferences[::-1]
+        self._tuned = tuned
+        self._shared: dict[str, Schedule] = {}
         self._jobs: list[_Request] = []
         self.rankings: dict[Job, tuple[Schedule, ...]] = {}
+        self.upgraded_sources: list[Shape] = []
+        """The inputs of the jobs that a survey expects to take an upgrade."""
 
     def choose(
         self,
@@ -55,18 +67,22 @@ class Scheduler:
         costs: Mapping[Schedule, Cost],
         can_use: Callable[[Schedule], bool] | None = None,
         is_enclosed: bool = False,
+        upgrades: Mapping[Schedule, Cost] = {},
     ) -> Schedule:
         """A schedule for `job`, from among those that have `costs`.
 
         If those are only some of the right ones, `can_use` judges the schedules that are preferred.
         A job `is_enclosed` if passes of its own layer come before and after it, so that its block
-        does not concern other layers.
+        does not concern other layers. `upgrades` are schedules that need the input laid out for
+        them. They stay out of the choice that jobs make together, and replace it where they gain.
         """
-        can_use = can_use or costs.__contains__
+        can_use = can_use or {**costs, **upgrades}.__contains__
         offered = {s: cost for s, cost in costs.items() if math.isfinite(cost.programs)}
-        self._jobs.append(_Request(len(self._jobs), job, offered, is_enclosed))
+        self._jobs.append(request := _Request(len(self._jobs), job, offered, is_enclosed, upgrades))
         if job not in self.rankings:
-            wanted = (preference.get(str(job)) for preference in self._preferences)
+            usual = self._shared.get(str(job))
+            better = request.upgrades_over(usual, self._model.least_program_price)
+            wanted = (self._tuned.get(str(job)), *better, usual)
             first = [schedule for schedule in wanted if schedule is not None and can_use(schedule)]
             price = self._model.program_price
             ranked = sorted(offered, key=lambda s: costs[s].run * (1 + price * costs[s].programs))
@@ -74,14 +90,31 @@ class Scheduler:
         # Equal jobs may be offered different schedules, as only known weights can be literals.
         return next(filter(can_use, self.rankings[job]))
 
-    def shared_choices(self) -> dict[str, Schedule]:
+    def after_survey(self) -> Scheduler:
+        """A scheduler for the jobs seen so far, which chooses for all of them together."""
+        planned = Scheduler(self._model, self._tuned)
+        planned._shared = self._shared_choices()
+        price, counts = self._program_price(), Counter(request.job for request in self._jobs)
+        for request in self._jobs:
+            name, share = str(request.job), price / counts[request.job]
+            # Another layout changes programs, so an upgrade has to repay one.
+            repays = bool(request.upgrades_over(planned._shared.get(name), share))
+            is_upgraded = self._tuned[name] in request.upgrades if name in self._tuned else repays
+            if is_upgraded:
+                planned.upgraded_sources.append(request.job.source)
+        return planned
+
+    def _program_price(self) -> float:
+        total = sum(min(job.costs.values()).run for job in self._jobs)
+        return max(self._model.program_price * total, self._model.least_program_price)
+
+    def _shared_choices(self) -> dict[str, Schedule]:
         """For the jobs seen so far, the schedules that cost least to compile and run together."""
         jobs = self._jobs
         if not self._model.program_price:
             return {}
         fastest = [min(job.costs, key=job.costs.__getitem__) for job in jobs]
-        total = sum(job.costs[s].run for job, s in zip(jobs, fastest, strict=True))
-        price = max(self._model.program_price * total, self._model.least_program_price)
+        price = self._program_price()
         # A shader also depends on the block of its input, so one block for all can be worth more.
         blocks = (_pixels(s) for job, s in zip(jobs, fastest, strict=True) if not job.is_enclosed)
         popular = [block for block in blocks if math.prod(block) > 1 and jobs[1:]]

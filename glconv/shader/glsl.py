@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from glconv.shader.code import Code
 from glconv.shader.expressions import Expr, Type, hidden
@@ -22,6 +22,12 @@ _ON_LANES = {
     "and": "both",
     "or": "either",
 }
+
+
+class UniformBlock(NamedTuple):
+    """A block of one array, as ANGLE on Direct3D is slow with any other."""
+
+    vectors: int
 
 
 class GlslRenderer(Renderer):
@@ -45,6 +51,7 @@ class GlslRenderer(Renderer):
             "sample_array": dialect.sample_array,
             "fetch_array": "texelFetch({0}, ivec3({1}, {2}), 0)",
             "element": "{0}[{detail}]",
+            "uniform": "{0}[{1}]",
             "discard": "discard",
             # Not `return`: Mesa then rounds gl_FragColor, which is `mediump`, to half floats.
             "exit": "discard",
@@ -109,6 +116,8 @@ class GlslRenderer(Renderer):
         return super()._expression(expr)
 
 
-def _declaration(kind: str | int, name: str) -> str:
-    """A resource's kind is the type of a sampler, or the length of an array of uniforms."""
+def _declaration(kind: str | int | UniformBlock, name: str) -> str:
+    """A resource's kind is a sampler's type, the length of an array of uniforms, or a block."""
+    if isinstance(kind, UniformBlock):
+        return f"layout(std140) uniform {name}_block {{ vec4 {name}[{kind.vectors}]; }};"
     return f"uniform {kind} {name};" if isinstance(kind, str) else f"uniform vec4 {name}[{kind}];"

@@ -32,6 +32,7 @@ _SIGNATURES: dict[str, list[tuple[Type, ...]]] = {
     "sample_array": [(RESOURCE, VEC2, INDEX, texel) for texel in _TEXELS],
     "fetch_array": [(RESOURCE, Type.IVEC2, INDEX, texel) for texel in _TEXELS],
     "element": [(RESOURCE, VEC4)],
+    "uniform": [(RESOURCE, Type.INT, VEC4)],
     "output": [(texel, VOID) for texel in _TEXELS],
     "discard": [(VOID,)],
     # Compute shaders

@@ -19,7 +19,7 @@ from glconv.web.writer import Json, Tables, Writer
 from glconv.webgl.profiles import WebGlProfile
 from glconv.webgpu.profiles import WebGpuProfile
 
-VERSION = 3
+VERSION = 4
 
 _SHOWN = ("name", "shape", "scale", "zeroPoint", "signatureName")
 """The fields of a port that `model.sizes` repeats."""

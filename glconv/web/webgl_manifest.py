@@ -22,7 +22,7 @@ from glconv.web.writer import (
     port_entry,
     tensor_entry,
 )
-from glconv.webgl.formats import BITS, BYTES, FLOAT16, FLOAT32, Format
+from glconv.webgl.formats import BITS, BYTES, FLOAT16, FLOAT32, UNIFORMS, Format
 from glconv.webgl.layout import TextureLayout, in_textures, plain_layout
 from glconv.webgl.pictures import SHOW
 from glconv.webgl.plan import Draw, Texture, WebGlPlan
@@ -81,7 +81,8 @@ class WebGlWriter(Writer):
         return step.work
 
     def _entry(self, storage: Texture) -> Json:
-        self._need("MAX_TEXTURE_SIZE", max(storage.width, storage.height))
+        if storage.format != UNIFORMS:
+            self._need("MAX_TEXTURE_SIZE", max(storage.width, storage.height))
         self._extensions.append(_TO_SAMPLE.get(storage.format, _ALWAYS))
         size = {"width": storage.width, "height": storage.height, "layers": storage.layers}
         return {**size, "format": storage.format.name.upper(), "filter": "NEAREST"}
@@ -93,7 +94,7 @@ class WebGlWriter(Writer):
         self._extensions.append(_TO_DRAW.get(format, _ALWAYS))
         if step.blend:
             self._extensions.append(_TO_BLEND.get(format, _ALWAYS))
-        self._need("MAX_TEXTURE_IMAGE_UNITS", len(step.inputs))
+        self._need("MAX_TEXTURE_IMAGE_UNITS", len(step.samplers))
         self._need("MAX_FRAGMENT_UNIFORM_VECTORS", len(step.uniforms) // 4)
         if step.layout.layers > 1:
             self._need("MAX_DRAW_BUFFERS", step.layout.layers)
@@ -101,7 +102,8 @@ class WebGlWriter(Writer):
             "layer": step.layer,
             "program": self._tables.program((self.profile.dialect.vertex_source, step.source)),
             "uniforms": [json_number(value) for value in step.uniforms],
-            "samplers": [*((name, ids[texture]) for name, texture in step.inputs), *page.items()],
+            "samplers": [*((name, ids[texture]) for name, texture in step.samplers), *page.items()],
+            **({"block": step.block._replace(buffer=ids[step.block.buffer])} if step.block else {}),
             "target": ids[step.target],
             "layers": step.layout.layers,
             "region": step.region,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from glconv.arrays import Shape
 from glconv.boxes import on_axis
@@ -23,17 +24,30 @@ from glconv.sizes.extents import (
 )
 from glconv.target.layout import Layout
 from glconv.target.plan import Layer, Port, Source
+from glconv.webgl.formats import UNIFORMS
 from glconv.webgl.fragments import BOX_KEYS, FragmentShader
 from glconv.webgl.layout import TextureLayout, in_textures
 from glconv.webgl.models import FragmentModel
-from glconv.webgl.plan import Draw, Texture, WebGlPlan
+from glconv.webgl.plan import BlockRange, Draw, Texture, WebGlPlan
 from glconv.webgl.profiles import WebGlProfile
 from glconv.webgl.regions import Box, SheetRegion, bounded_boxes, used_part
+from glconv.webgl.uniform_blocks import BOUND_CELL
 
 # In vectors. A smaller tensor does not repay the longer shader.
 _LARGE_TENSOR = 2**17
 # On a shorter axis, too much of the last block would be empty.
 _LONG_AXIS = 32
+# Uniform weights were timed only with blocks of this size, which phones lack. Their caches are also
+# too small for an input that each plane of the result reads again.
+_DESKTOP_BLOCK = 8
+
+
+class _Share(NamedTuple):
+    """What one draw does of a launch."""
+
+    launch: Launch
+    box: Box
+    block: BlockRange | None
 
 
 def texture_for(layout: Layout) -> Texture:
@@ -53,6 +67,14 @@ class WebGlBuilder(Builder):
     @property
     def can_add_to_target(self) -> bool:
         return self.profile.can_blend_sums
+
+    @property
+    def uniform_block_vectors(self) -> int:
+        """How many vectors of weights a draw may have in a uniform block."""
+        # Half floats are scanned for overflow after each draw, which has to fill its whole box.
+        if self.profile.rounds_results or math.isinf(self.model.uniform):
+            return 0
+        return self.profile.uniform_block_vectors if self.max_block >= _DESKTOP_BLOCK else 0
 
     def weight_layout(self, shape: Shape, axis: int, run_axis: int, order: Sequence[int]) -> Layout:
         """One address serves a run, and the four texels that neighbouring fragments read at one
@@ -118,19 +140,15 @@ class WebGlBuilder(Builder):
         source: Source | None = None,
     ) -> WebGlPlan:
         allocation = Allocation(self.pieces, self.launches, [*inputs, *written], texture_for)
-        draws: list[tuple[Launch, Box]] = []
+        draws: list[_Share] = []
         starts = [0]
         for launch in self.launches:
-            assert isinstance(launch.region, SheetRegion)
-            size = self.profile.max_texture_size
-            boxes = bounded_boxes(launch.region.pixels, launch.template.loads, size)
-            layout, part = launch.region.layout, launch.region.part
-            draws += [(launch, used_part(box, layout, part)) for box in boxes]
+            draws += self._shares(launch, allocation)
             starts.append(len(draws))
         programs = link(
             [
-                Use(launch.template, launch.description, _late_numbers(allocation, launch, box))
-                for launch, box in draws
+                Use(x.launch.template, x.launch.description, _late_numbers(allocation, x))
+                for x in draws
             ],
             partial(GlslRenderer, self.profile.dialect),
             4 * self.profile.uniform_vectors,
@@ -139,8 +157,8 @@ class WebGlBuilder(Builder):
             profile=self.profile,
             storage=tuple(allocation.storage),
             passes=tuple(
-                self._draw(launch, box, program, allocation.place_of)
-                for (launch, box), program in zip(draws, programs, strict=True)
+                self._draw(share, program, allocation.place_of)
+                for share, program in zip(draws, programs, strict=True)
             ),
             inputs=allocation.ports(inputs),
             written=allocation.ports(written),
@@ -150,7 +168,22 @@ class WebGlBuilder(Builder):
             source=source,
         )
 
-    def _draw(self, launch: Launch, box: Box, program: Program, place_of: dict[int, int]) -> Draw:
+    def _shares(self, launch: Launch, allocation: Allocation[Texture]) -> Iterator[_Share]:
+        """Divide a launch among the uniform blocks that it reads, and then into short draws."""
+        assert isinstance(launch.region, SheetRegion)
+        regions: list[tuple[SheetRegion, BlockRange | None]] = [(launch.region, None)]
+        for place in (allocation.place_of[piece] for piece in launch.inputs):
+            if (buffer := allocation.storage[place]).format == UNIFORMS:
+                size = buffer.nbytes // buffer.height
+                planes = launch.region.by_plane(buffer.height)
+                regions = [(own, BlockRange(place, row * size, size)) for row, own in planes]
+        for region, block in regions:
+            side = self.profile.max_texture_size
+            for box in bounded_boxes(region.pixels, launch.template.loads, side):
+                yield _Share(launch, used_part(box, region.layout, region.part), block)
+
+    def _draw(self, share: _Share, program: Program, place_of: dict[int, int]) -> Draw:
+        launch = share.launch
         piece, spare = self.pieces[launch.target], -len(program.parameters) % 4
         return Draw(
             layer=launch.layer,
@@ -165,17 +198,19 @@ class WebGlBuilder(Builder):
             fetches=launch.template.loads,
             iterations=launch.template.iterations,
             is_guarded=launch.is_guarded,
-            region=box,
+            region=share.box,
             blend=launch.adds,
+            block=share.block,
         )
 
 
-def _late_numbers(
-    allocation: Allocation[Texture], launch: Launch, box: Box
-) -> dict[Hashable, float]:
-    """The pixels that a draw covers, and the size of a pixel in each texture that it reads."""
+def _late_numbers(allocation: Allocation[Texture], share: _Share) -> dict[Hashable, float]:
+    """A draw's pixels and uniform block, and the size of a pixel in each texture that it reads."""
+    launch, box, block = share
     sizes = (float32(size) if is_open(size) else float(size) for size in sizes_of(box))
     late: dict[Hashable, float] = dict(zip(BOX_KEYS, sizes, strict=True))
+    if block:
+        late[BOUND_CELL] = block.offset // block.size
     for sampler, piece in launch.template.resources.items():
         if isinstance(piece, int):
             texture = allocation.storage[allocation.place_of[piece]]

@@ -10,13 +10,13 @@ from glconv.errors import LimitError
 from glconv.target.plan import Plan
 from glconv.target.profile import Profile
 from glconv.target.runtime import MAX_ITERATIONS
-from glconv.webgl.formats import BITS
+from glconv.webgl.formats import BITS, UNIFORMS
 from glconv.webgl.plan import Draw, Texture, WebGlPlan
 from glconv.webgl.profiles import PROFILES, WebGlProfile
 from glsl import loop_violations
 from glsl.dialects import dialect_of
 
-_UNIFORM = re.compile(r"\buniform\s+(?:\w+p\s+)?(\w+)\s+([^;]+);")
+_UNIFORM = re.compile(r"\buniform\s+(?:\w+p\s+)?(\w+)\s+([^;{]+);")
 _VECTORS = {"mat2": 2, "mat3": 3, "mat4": 4}
 
 
@@ -34,6 +34,10 @@ def check_plan(plan: Plan, profile: Profile) -> None:
 
 
 def _texture_faults(texture: Texture, profile: WebGlProfile) -> Iterator[str]:
+    if texture.format == UNIFORMS:
+        if texture.width > (most := profile.uniform_block_vectors):
+            yield f"a uniform block of {texture.width} vectors: the limit is {most}"
+        return
     if max(texture.width, texture.height) > profile.max_texture_size:
         size = f"{texture.width}x{texture.height}"
         yield f"a texture of {size}: the size limit is {profile.max_texture_size}"
@@ -58,8 +62,8 @@ def _draw_faults(plan: WebGlPlan, step: Draw, profile: WebGlProfile) -> Iterator
         yield "it draws outside its target"
     if 2 * max(width, height) > profile.max_texture_size:
         yield f"its viewport is larger than {profile.max_texture_size}"
-    if len(step.inputs) > profile.texture_units:
-        yield f"{len(step.inputs)} samplers, with {profile.texture_units} texture units"
+    if len(step.samplers) > profile.texture_units:
+        yield f"{len(step.samplers)} samplers, with {profile.texture_units} texture units"
     if any(texture == step.target for _, texture in step.inputs):
         yield "it reads the texture that it draws to (a feedback loop)"
     if step.iterations > MAX_ITERATIONS:

@@ -31,5 +31,7 @@ BYTES = Format("rgba8", "float32", 16, spread=4, is_encoded=True)
 """A float32 in each RGBA8 pixel, to which every WebGL1 device can draw."""
 COLOURS = Format("rgba8", "uint8", 4)
 """The pixels of a picture, which only a page draws."""
+UNIFORMS = Format("uniforms", "float32", 16)
+"""No texture, but a buffer whose rows are uniform blocks."""
 
-FORMATS = {format.name: format for format in (FLOAT32, FLOAT16, BITS, BYTES)}
+FORMATS = {format.name: format for format in (FLOAT32, FLOAT16, BITS, BYTES, UNIFORMS)}

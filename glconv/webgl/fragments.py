@@ -16,12 +16,15 @@ from glconv.shader.expressions import (
     builtin,
     cast,
     hidden,
+    late_index,
     late_number,
     literal,
     number,
+    total_of,
     vector,
     whole_number,
 )
+from glconv.shader.glsl import UniformBlock
 from glconv.shader.halves import nearest_half
 from glconv.shader.index import EXACT
 from glconv.sizes import is_open
@@ -33,6 +36,7 @@ from glconv.webgl.formats import BITS, BYTES, FLOAT16, Format
 from glconv.webgl.layout import TextureLayout, in_textures
 from glconv.webgl.pictures import PictureLayout
 from glconv.webgl.regions import SheetRegion
+from glconv.webgl.uniform_blocks import BOUND_CELL, UniformLayout
 from glsl import Dialect
 
 # Up to here, rounding cannot carry (n + 0.5) * (1 / d) across a whole number.
@@ -44,6 +48,10 @@ BOX_KEYS = ("x", "y", "width", "height")
 def _glsl(name: str, returns: Type, *arguments: Expr) -> Expr:
     """A call of one of GLSL's own functions, or of one in `glsl/functions`."""
     return Expr("builtin", returns, arguments, name)
+
+
+def _int(index: Expr) -> Expr:
+    return cast(Type.INT, index)
 
 
 def _vec2(x: Expr | float, y: Expr | float) -> Expr:
@@ -87,6 +95,8 @@ class FragmentShader(KernelShader):
 
     def load(self, layout: Layout, parts: Sequence[int], vector: Coordinates, stem: str) -> Expr:
         layout = in_textures(layout)
+        if isinstance(layout, UniformLayout):
+            return self._uniform(layout, parts[0], vector, stem)
         if self.reads_any_block and 1 < layout.layers == layout.block[-1]:
             last, slice = self.divide_plainly(vector[-1], layout.layers, ("cell", "slice"))
             cell = (*vector[:-1], last)
@@ -115,6 +125,22 @@ class FragmentShader(KernelShader):
             return self.let(stem, _decoded(format, pixels), len(pixels))
 
         return self._from_parts(layout, part, from_part)
+
+    def _uniform(self, layout: UniformLayout, piece: int, vector: Coordinates, stem: str) -> Expr:
+        """One vector of the cell that the draw has bound."""
+        array = self.resource(piece, f"{stem}s", UniformBlock(layout.stack))
+        _, place = coordinates.split(self, vector, layout.block, layout.block_order)
+        at = _int(whole_number(place.offset))
+        if not place.is_constant:
+            terms = (_int(v.name) * _int(whole_number(factor)) for v, factor in place.terms)
+            at = self.let(f"{stem}_at", total_of(terms)) + at
+        return self.let(stem, Expr("uniform", Type.VEC4, (array, at)), 1)
+
+    def keep_to_bound_cell(self, layout: UniformLayout, vector: Coordinates) -> None:
+        """End the fragment unless `vector` is in the cell that the draw has bound."""
+        cell, _ = coordinates.split(self, vector, layout.block, layout.block_order)
+        _, position = coordinates.locate_cell(self, layout, cell)
+        self.discard_where(self.name(position).differs(late_index(BOUND_CELL)))
 
     def _sample(
         self,

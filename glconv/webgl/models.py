@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from dataclasses import dataclass
 
 from glconv.schedule.device_model import DeviceModel
@@ -13,6 +14,10 @@ class FragmentModel(DeviceModel):
     prefers_texel_fetch: bool
     """Whether array textures are read faster by texelFetch than by textureLod. Only the passes
     that gain by it use it, as llvmpipe takes twice as long over it."""
+    uniform: float
+    """The cost of reading one vector of a uniform block, which goes on beside all other work."""
+    next_draw: float
+    """The cost of dividing a pass into one more draw."""
     winograd_channels: int
     """With fewer channels, the two extra passes of Winograd's algorithm cost what it saves on
     a filter three wide."""
@@ -39,6 +44,8 @@ SOFTWARE = FragmentModel(
     program_price=0.012,
     least_program_price=2_500_000,  # a thousandth of the time to compile one
     prefers_texel_fetch=False,  # it takes 1.6 times as long on llvmpipe
+    uniform=math.inf,  # llvmpipe checks bounds at every read
+    next_draw=1_500_000,
     winograd_channels=24,
     winograd_multiplies=16_000_000,
     winograd_saving=1.45,
@@ -57,6 +64,8 @@ GPU = dataclasses.replace(
     waiting=0.3,
     least_program_price=5_000_000,
     prefers_texel_fetch=True,  # it has twice the rate of textureLod
+    uniform=36,  # fitted on an H100 to blocks of two and four pixels, whose time these reads set
+    next_draw=8_000_000,  # the GPU needs under one microsecond, but the host needs a whole launch
     winograd_channels=48,
 )
 """Measured on NVIDIA's H100 and H200, which shade on four cores and so are like a small GPU."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 from glconv.sizes.extents import (
     sizes_of,
@@ -16,7 +16,10 @@ from glconv.webgl.profiles import WebGlProfile
 
 @dataclass(frozen=True, eq=False)
 class Texture(Storage):
-    """A 2-D texture, or a 2-D array texture if it has several slices. Sizes are in pixels."""
+    """A 2-D texture, or a 2-D array texture if it has several slices. Sizes are in pixels.
+
+    With the format `UNIFORMS`, it stands for a buffer that has the same rows.
+    """
 
     width: int
     height: int
@@ -35,11 +38,20 @@ class Texture(Storage):
         return Texture(width, height, max(self.layers, other.layers), self.format)
 
 
+class BlockRange(NamedTuple):
+    """The bytes of a buffer that a draw binds as its uniform block."""
+
+    buffer: int
+    """Its place in `Plan.storage`."""
+    offset: int
+    size: int
+
+
 @dataclass(frozen=True, repr=False)
 class Draw(Pass):
     """One draw. Its vertex shader is `profile.dialect.vertex_source`.
 
-    Its inputs are the samplers on units 0, 1 and so on, and its uniforms fill `uniform vec4 u[]`.
+    Its `samplers` are on units 0, 1 and so on, and its uniforms fill `uniform vec4 u[]`.
     The first `layout.layers` slices of its target are the colour attachments.
     """
 
@@ -49,6 +61,12 @@ class Draw(Pass):
     region: tuple[int, int, int, int]
     """The scissor box (x, y, width, height). The viewport is twice as wide and as high."""
     blend: bool
+    block: BlockRange | None = None
+
+    @property
+    def samplers(self) -> list[tuple[str, int]]:
+        """The inputs that are textures."""
+        return [x for x in self.inputs if not self.block or x[1] != self.block.buffer]
 
     def at(self, size_for: SizeFor) -> Self:
         x, y, width, height = map(size_for, sizes_of(self.region))

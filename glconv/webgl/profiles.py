@@ -119,6 +119,11 @@ class WebGlProfile(Profile):
         fitting = min(self.draw_buffers, self.attachment_bytes // FLOAT32.texel_bytes, 8)
         return fitting if self.webgl == 2 else 1
 
+    @property
+    def uniform_block_vectors(self) -> int:
+        """WebGL2 guarantees blocks of 16 KiB, and WebGL1 has none."""
+        return 1024 if self.webgl == 2 else 0
+
     def can_draw(self, format: Format) -> bool:
         return format in (self.storage, FLOAT16, BYTES, COLOURS, self.encoded)
 

@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from glconv.boxes import ceil_div
 from glconv.lowering.kernel_shader import Skip
 from glconv.sizes.extents import needed_of
@@ -70,6 +72,19 @@ class SheetRegion(NamedTuple):
         start = self.y * layout.columns + self.x * layout.strip
         stop = start + (self.height - layout.strip) * layout.columns + self.width * layout.strip
         return range(start, min(stop, _room_in(layout, self.part)))
+
+    def by_plane(self, count: int) -> Iterator[tuple[int, SheetRegion]]:
+        """With the whole tensor's cells in `count` equal runs: each one's number and strips."""
+        layout, positions = self.layout, self.positions
+        corner = layout.in_order([span.start for span in layout.part_spans(self.part)])
+        before = int(np.ravel_multi_index(corner, layout.in_order(layout.cells)))
+        cells, length = math.prod(layout.cells) // count, layout.strip * layout.columns
+        first, last = ((before + position) // cells for position in (positions[0], positions[-1]))
+        for plane in range(first, last + 1):
+            start = plane * cells - before
+            top = max(self.y, start // length * layout.strip)
+            bottom = min(self.y + self.height, ceil_div(start + cells, length) * layout.strip)
+            yield plane, self._replace(y=top, height=bottom - top)
 
     @property
     def is_large(self) -> bool:

@@ -4,7 +4,7 @@ import type { Model } from "glconv";
 import type { Recipe } from "./recipes.ts";
 import type { runVariant } from "./run.ts";
 
-export const VERSION = 3;
+export const VERSION = 4;
 
 export interface Manifest {
   glconv: number;

@@ -64,7 +64,7 @@ import glconv, glconv.webgl.runtime.contexts
 glconv.webgl.runtime.contexts.create = None
 glconv.compile(lambda x: x * 2, shapes=[(1, 3, 4, 4)]).export(sys.argv[1], profiles=["webgl1"])"""
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
-    assert manifest_of(tmp_path)["glconv"] == 3
+    assert manifest_of(tmp_path)["glconv"] == 4
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import glconv
 from glconv.web.bundle import HERE
 from glconv.web.webgl_manifest import WebGlWriter
 from glconv.web.webgpu_manifest import WebGpuWriter
-from tests.support import assert_close, normal
+from tests.support import assert_close, normal, with_uniform_weights
 from tests.web.site import SHAPE, X, expected, on_every_profile, picture_network
 
 
@@ -31,7 +31,7 @@ def test_the_shipped_scripts_are_built_from_their_sources(tmp_path):
         assert (tmp_path / name).read_bytes() == (HERE / name).read_bytes(), "run `make runtime`"
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_bundle_of_each_format_version_still_runs(site, version):
     site.add(Path(__file__).with_name(f"version{version}"), "old")
     x = np.arange(48, dtype=np.float32).reshape(1, 3, 4, 4) / 8 - 2
@@ -149,8 +149,8 @@ def test_damaged_bundles_are_refused_by_name(site):
     assert "model.json is not glconv's" in refusal("model.json", b'{"format": "graph-model"}')
     assert f"{weights}: HTTP 404" in refusal(weights, None)
     assert "model.json is truncated" in refusal("model.json", site.files["net/model.json"][:99])
-    future = json.dumps({**manifest, "glconv": 4}).encode()
-    assert "format version 4, and this glconv.js reads up to 3" in refusal("model.json", future)
+    future = json.dumps({**manifest, "glconv": 5}).encode()
+    assert "format version 5, and this glconv.js reads up to 4" in refusal("model.json", future)
     manifest["programs"][0][1] += "mistake"
     assert "to compile: ERROR" in refusal("model.json", json.dumps(manifest).encode())
     assert "no profile metal" in site.run("return refusal(load('net', { profile: 'metal' }))")
@@ -365,6 +365,33 @@ def test_the_state_of_a_shared_context_does_not_matter(site, profile):
     )
     assert error == 0
     assert_close(result, expected(), profile.tolerance)
+
+
+def test_uniform_blocks_spare_the_pages_bindings_and_outlive_a_lost_context(site, tmp_path):
+    x, weight = normal(2, 7, 13, 30), normal(10, 7, 3, 3)
+    model = with_uniform_weights(
+        lambda x: glconv.conv2d(x, weight), x.shape, (1, 1, 1, 2, 4), (1, 3, 1)
+    )
+    site.export(model, tmp_path, profiles=["webgl2"])
+    assert b'"block"' in site.files["net/model.json"]
+    first, is_kept, error, second = site.run(
+        """const gl = context("webgl2"), own = gl.createBuffer();
+        gl.bindBufferBase(gl.UNIFORM_BUFFER, 0, own);
+        const model = await load("net", { gl });
+        const first = await values(model.run({ x })), error = gl.getError();
+        const isKept = gl.getIndexedParameter(gl.UNIFORM_BUFFER_BINDING, 0) === own;
+        const control = gl.getExtension("WEBGL_lose_context");
+        control.loseContext();
+        await event(gl.canvas, "webglcontextlost");
+        await new Promise((done) => setTimeout(done));
+        control.restoreContext();
+        await event(gl.canvas, "webglcontextrestored");
+        return [first, isKept, error, await values(model.run({ x }))];""",
+        x=x,
+    )
+    assert is_kept and error == 0
+    for result in first, second:
+        assert_close(result, glconv.reference.conv2d(x, weight).ravel())
 
 
 def test_it_runs_in_a_worker(site):

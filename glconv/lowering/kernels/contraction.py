@@ -29,6 +29,7 @@ from glconv.sizes.extents import (
     has_open,
     steps_over,
 )
+from glconv.target.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -111,19 +112,24 @@ class Weights(Protocol):
 class StoredWeights:
     """Weights on the device, in the order in which they are read."""
 
-    def __init__(self, builder: Builder, contraction: Contraction) -> None:
+    def __init__(
+        self, builder: Builder, contraction: Contraction, layout: Layout | None = None
+    ) -> None:
         weight, rank = contraction.weight, contraction.rank
         self._depth = contraction.depth
         order = [*range(rank), *range(rank + 1, len(weight.shape)), rank]
-        layout = builder.weight_layout(weight.shape, contraction.axis, rank, order)
+        layout = layout or builder.weight_layout(weight.shape, contraction.axis, rank, order)
         self.stored = builder.store(weight, layout, "weight", exactly=True)
+
+    def _own(self, vector: Coordinates) -> list[Index]:
+        """Where the weights of a vector of the output are, along the output's axes."""
+        return [ZERO if n == 1 else c for c, n in zip(vector, self.stored.shape, strict=False)]
 
     def column(
         self, shader: KernelShader, vector: Coordinates, channel: Index, offset: Coordinates
     ) -> Expr:
         """The weights from one input channel to one vector of the output."""
-        stored = self.stored
-        own = [ZERO if n == 1 else c for c, n in zip(vector, stored.shape, strict=False)]
+        stored, own = self.stored, self._own(vector)
         spare = -self._depth % stored.layout.block[len(own)]
         padded = self._depth if has_open([self._depth]) else self._depth + spare
         column = stored.fetch(shader, (*own, channel, *offset))

@@ -132,7 +132,7 @@ def _schedules(job: Sliding, model: DeviceModel, max_block: int) -> Iterator[Sch
             yield Schedule(whole, (*steps, mixing.slices), literal=True)
 
 
-def _turn(job: Sliding, schedule: Schedule) -> Turn:
+def turn_of(job: Sliding, schedule: Schedule) -> Turn:
     window, block, unroll = job.window, schedule.block, schedule.unroll
     first = len(block) - window.rank
     counts = [reuse(window, a, block[first + a], unroll[a]) for a in range(window.rank)]
@@ -145,13 +145,17 @@ def _turn(job: Sliding, schedule: Schedule) -> Turn:
     is_aligned = not any(
         block[a] * strides[a] % job.input_block[a] and block[a] < job.vectors[a] for a in job.shared
     )
-    fetches = inputs + (0 if schedule.literal else weights * job.weight_fetches)
+    fetches = inputs + (0 if schedule.literal or schedule.uniform else weights * job.weight_fetches)
     return Turn(fetches, products * job.multiplies, 0 if is_aligned else inputs)
+
+
+def turns_of(job: Sliding, schedule: Schedule) -> int:
+    loops = (*taps.steps(job.window), *([job.mixing.slices] if job.mixing else []))
+    return math.prod(cover(loops, schedule.unroll))
 
 
 @lru_cache(maxsize=256)
 def sliding_costs(job: Sliding, model: DeviceModel, max_block: int) -> dict[Schedule, Cost]:
-    loops = (*taps.steps(job.window), *([job.mixing.slices] if job.mixing else []))
     costs = {}
     for schedule in _schedules(job, model, max_block):
         if (
@@ -159,7 +163,7 @@ def sliding_costs(job: Sliding, model: DeviceModel, max_block: int) -> dict[Sche
             and math.prod(cover(job.vectors, schedule.block)) >= model.busy_threads
         ):
             continue
-        turn, turns = _turn(job, schedule), math.prod(cover(loops, schedule.unroll))
+        turn, turns = turn_of(job, schedule), turns_of(job, schedule)
         cost = estimate(model, turn, turns, job.vectors, schedule)
         is_too_long = turn.cost(model) > model.longest_body
         costs[schedule] = cost._replace(programs=math.inf) if is_too_long else cost

@@ -1,11 +1,7 @@
-"""Contractions in fragment shaders, with their weights in a texture or in the shader's text.
+"""Contractions in fragment shaders, with weights in a texture, a uniform block or the text.
 
-Uniforms are no third choice: llvmpipe checks bounds at every read of one, and takes many seconds
-to compile a few hundred.
-
-On an H200, uniform blocks saved up to 40% on large images, but took up to four times as long on
-small ones. Weights in half floats saved that card up to 11% on large pointwise layers, but cost
-llvmpipe at least 9%.
+Weights in half floats saved an H200 up to 11% on large pointwise layers, but cost llvmpipe at
+least 9%.
 """
 
 from __future__ import annotations
@@ -20,13 +16,14 @@ from glconv.lowering.elementwise import Epilogue
 from glconv.lowering.kernel_shader import KernelShader
 from glconv.lowering.kernels import cost, taps
 from glconv.lowering.kernels.accumulate import Sum, accumulate
-from glconv.lowering.kernels.contraction import Contraction, StoredWeights, sum_products
+from glconv.lowering.kernels.contraction import Contraction, StoredWeights, Weights, sum_products
 from glconv.lowering.kernels.splits import sum_in_splits
 from glconv.lowering.operands import Stored
 from glconv.lowering.uploads import known_values
 from glconv.shader import ZERO, Expr
 from glconv.sizes.extents import covering
 from glconv.webgl.kernels.literals import LiteralWeights
+from glconv.webgl.kernels.uniforms import UniformWeights, uniform_costs, wants_planes
 
 
 def contract(
@@ -39,7 +36,9 @@ def contract(
     x, lanes, axis, window = contraction.x, contraction.lanes, contraction.axis, contraction.window
     groups, shared, job = contraction.groups, contraction.shared, contraction.job
     order = (*(groups + shared if is_enclosed else shared + groups), axis)
-    inputs = builder.store(x, builder.layout(x.shape, lanes, order=order), "x")
+    planes = (*groups, axis, *shared)
+    wanted = planes if wants_planes(builder, x.shape) else order
+    inputs = builder.store(x, builder.layout(x.shape, lanes, order=wanted), "x")
     is_short = math.prod(contraction.weight.shape) <= builder.model.longest_body
     values = known_values(contraction.weight) if contraction.is_one_matrix and is_short else None
     sliding = cost.Sliding(
@@ -52,13 +51,18 @@ def contract(
         mixing=cost.Mixing(axis, contraction.slices, contraction.chunk is None, values is not None),
     )
     costs = cost.sliding_costs(sliding, builder.model, builder.max_block)
-    schedule = builder.scheduler.choose(job, costs, is_enclosed=is_enclosed)
+    upgrades = uniform_costs(builder, contraction, sliding, inputs.layout)
+    schedule = builder.scheduler.choose(job, costs, is_enclosed=is_enclosed, upgrades=upgrades)
+    if schedule.uniform or (contraction.slices == 1 and wants_planes(builder, contraction.shape)):
+        order = planes
     share = contraction.slices // schedule.split
-    weights = (
-        LiteralWeights(values, contraction)
-        if schedule.literal and values is not None
-        else StoredWeights(builder, contraction)
-    )
+    weights: Weights
+    if schedule.literal and values is not None:
+        weights = LiteralWeights(values, contraction)
+    elif schedule.uniform:
+        weights = UniformWeights(builder, contraction, schedule)
+    else:
+        weights = StoredWeights(builder, contraction)
 
     def terms(
         shader: KernelShader, cell: Sequence[Coordinates], spans: Sequence[range]
@@ -67,6 +71,8 @@ def contract(
         sharer = cell[0][0] if split > 1 else ZERO
         start = contraction.first_slice(shader, sharer, split, unroll[-1])
         texels = [texel[-contraction.rank :] for texel in cell]
+        if isinstance(weights, UniformWeights):
+            weights.keep_to_plane(shader, texels[0])
         return sum_products(
             shader, contraction, inputs, weights, texels, spans, unroll, start, split
         )

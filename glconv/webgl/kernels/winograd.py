@@ -47,6 +47,7 @@ from glconv.sizes.extents import (
 )
 from glconv.webgl.fragments import FragmentShader
 from glconv.webgl.kernels.contraction import contract
+from glconv.webgl.kernels.uniforms import wants_planes
 from glconv.webgl.models import FragmentModel
 
 # A filter that comes at run time is transformed in each run, which this many pixels repay.
@@ -137,7 +138,8 @@ def _to_points(builder: Builder, x: Stored, window: Window, tiles: int) -> Store
     matrix = TRANSFORMS[window.kernel[1]].of_inputs
     shape = (x.shape[0], len(matrix), *x.shape[1:3], tiles)
     block = on_axis(5, 1, max(n for n in divisors(len(matrix)) if n <= builder.max_block))
-    layout = builder.layout(shape, on_axis(5, 2, 4), block=block, order=(0, 3, 4, 1, 2))
+    order = (1, 2, 0, 3, 4) if wants_planes(builder, shape) else (0, 3, 4, 1, 2)
+    layout = builder.layout(shape, on_axis(5, 2, 4), block=block, order=order)
 
     def body(shader: KernelShader, texels: Sequence[Coordinates]) -> list[Expr]:
         _read_any_block(shader)
@@ -205,7 +207,8 @@ def winograd(
         filter = _recovered_taps(StoredWeights(builder, product))
     term_sizes = np.abs(transform.to_outputs).max(axis=0).tolist()
     block = on_axis(4, 3, span if builder.max_block >= span else 1)
-    layout = builder.layout(shape, lanes, block=block)
+    order = (1, 0, 2, 3) if wants_planes(builder, shape) else None
+    layout = builder.layout(shape, lanes, block=block, order=order)
 
     def body(shader: KernelShader, texels: Sequence[Coordinates]) -> list[Expr]:
         _read_any_block(shader)

@@ -12,7 +12,7 @@ import numpy as np
 from glconv.errors import LimitError
 from glconv.schedule.tuning import is_gpu
 from glconv.target.runtime import MAX_ITERATIONS, Observer
-from glconv.webgl.plan import Draw, WebGlPlan
+from glconv.webgl.plan import BlockRange, Draw, WebGlPlan
 from glconv.webgl.runtime.programs import Program
 from glconv.webgl.runtime.textures import Lease, check_errors, spec_of
 
@@ -30,6 +30,7 @@ class _Step(NamedTuple):
     program: Program
     uniforms: bytes
     sources: tuple[tuple[int, int], ...]
+    block: BlockRange | None
     target: int
     layers: int
     viewport: tuple[int, int, int, int]
@@ -58,7 +59,7 @@ class Executor:
             }
 
     def _prepare(self, step: Draw) -> _Step:
-        names = [name for name, _ in step.inputs]
+        names = [name for name, _ in step.samplers]
         origin = f"layer {step.layer!r} ({step.description})"
         x, y, width, height = step.region
         program = self.runtime.programs.get(step.source, names, origin)
@@ -70,7 +71,8 @@ class Executor:
         return _Step(
             program=program,
             uniforms=np.array(step.uniforms, np.float32).tobytes(),
-            sources=tuple(enumerate(texture for _, texture in step.inputs)),
+            sources=tuple(enumerate(texture for _, texture in step.samplers)),
+            block=step.block,
             target=step.target,
             layers=step.layout.layers,
             viewport=(x, y, 2 * width, 2 * height),
@@ -103,6 +105,9 @@ class Executor:
             framebuffer.use()
             for unit, source in step.sources:
                 textures[source].storage.gl.use(unit)
+            if step.block:
+                buffer, offset, size = step.block
+                textures[buffer].storage.gl.bind_to_uniform_block(0, offset=offset, size=size)
             step.program.set_uniforms(step.uniforms)
             (step.render or step.program.render)()
             if self._waits:

@@ -12,7 +12,7 @@ from glconv.arrays import Array
 from glconv.errors import DeviceError
 from glconv.target import pool
 from glconv.webgl import plan
-from glconv.webgl.formats import FORMATS
+from glconv.webgl.formats import FORMATS, UNIFORMS
 from glconv.webgl.runtime.contexts import Context
 
 Spec = tuple[int, int, int, str]
@@ -42,12 +42,17 @@ class Texture:
         self.nbytes = width * height * layers * self.format.pixel_bytes
         self.framebuffers: dict[int, Any] = {}
         """The framebuffers, by the number of the texture's slices that they have attached."""
+        self.gl = self._create(gl)
+
+    def _create(self, gl: Any) -> Any:
+        width, height, layers, name = self.spec
         if layers == 1:
-            self.gl = gl.texture((width, height), 4, dtype=_MODERNGL_TYPES[name])
+            texture = gl.texture((width, height), 4, dtype=_MODERNGL_TYPES[name])
         else:
-            self.gl = gl.texture_array((width, height, layers), 4, dtype=_MODERNGL_TYPES[name])
-        self.gl.filter = moderngl.NEAREST, moderngl.NEAREST
-        self.gl.repeat_x = self.gl.repeat_y = False
+            texture = gl.texture_array((width, height, layers), 4, dtype=_MODERNGL_TYPES[name])
+        texture.filter = moderngl.NEAREST, moderngl.NEAREST
+        texture.repeat_x = texture.repeat_y = False
+        return texture
 
     def write(self, texels: Any, top: int = 0, rows: int | None = None) -> None:
         """Fill some rows, or else all of them, from an array or a GL buffer."""
@@ -62,6 +67,16 @@ class Texture:
         texels = np.empty((layers, height, width // self.format.spread, 4), self.format.dtype)
         self.gl.read_into(texels)
         return texels
+
+
+class UniformBuffer(Texture):
+    """A GL buffer whose rows are uniform blocks. The pool lends it out as it does a texture."""
+
+    def _create(self, gl: Any) -> Any:
+        return gl.buffer(reserve=self.nbytes)
+
+    def write(self, texels: Any, top: int = 0, rows: int | None = None) -> None:
+        self.gl.write(texels, offset=top * self.spec[0] * self.format.pixel_bytes)
 
 
 Lease = pool.Lease[Texture]
@@ -101,7 +116,7 @@ class TexturePool(pool.Pool[Spec, Texture]):
         return texture.framebuffers[layers]
 
     def _allocate(self, spec: Spec) -> Texture:
-        texture = Texture(self.gl, spec)
+        texture = (UniformBuffer if spec[3] == UNIFORMS.name else Texture)(self.gl, spec)
         try:
             check_errors(self.gl, f"allocating a texture of {texture.nbytes / 2**20:.0f} MiB")
         except DeviceError:

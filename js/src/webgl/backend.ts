@@ -8,7 +8,6 @@ import { keepAlive } from "./eviction.ts";
 import { WebGLJob } from "./job.ts";
 import type { Manifest, Pass, Profile, Variant } from "./manifest.ts";
 import { Resources } from "./resources.ts";
-import { Transfers } from "./transfers.ts";
 
 export async function openWebGL(
   manifest: shared.Manifest,
@@ -29,7 +28,6 @@ class WebGLBackend implements Backend {
   /** They stay in memory, to be uploaded again after a lost context. */
   readonly #weights: ArrayBuffer[] = [];
   #resources!: Resources;
-  #transfers!: Transfers;
   #isChecked = false;
   #isDisposed = false;
 
@@ -64,18 +62,13 @@ class WebGLBackend implements Backend {
     const resources = this.#begin();
     resources.alarms.check();
     resources.fill(variant);
-    return new WebGLJob(resources, this.#transfers, variant, this.#sizesCanvas);
+    return new WebGLJob(resources, variant, this.#sizesCanvas);
   }
 
   async finished(): Promise<void> {
-    if (isWebGL2(this.gl)) return this.#transfers.finished();
+    if (isWebGL2(this.gl)) return this.#resources.transfers.finished();
     // WebGL1 has no fences, but a readback waits for every draw before it.
-    const resources = this.#begin();
-    const { array } = this.#profile.variants[0].outputs[0];
-    this.#transfers.readNow(
-      array,
-      array.textures.map((id) => resources.texture(id)),
-    );
+    this.#begin().transfers.readNow(this.#profile.variants[0].outputs[0].array);
   }
 
   dispose(): void {
@@ -96,7 +89,6 @@ class WebGLBackend implements Backend {
 
   #startAfresh(): void {
     this.#resources = new Resources(this.gl, this.#manifest, this.#profile, this.#weights);
-    this.#transfers = new Transfers(this.#resources);
     this.#isChecked = false;
   }
 

@@ -10,7 +10,6 @@ import { rowOf } from "../tensor.ts";
 import type { Entry, Input, Output, Pass, Variant } from "./manifest.ts";
 import type { Resources, Swaps } from "./resources.ts";
 import type { Texture } from "./texture.ts";
-import type { Transfers } from "./transfers.ts";
 
 interface TextureCopy extends Copy {
   readonly textures: Texture[];
@@ -20,22 +19,19 @@ interface TextureCopy extends Copy {
 
 export class WebGLJob implements Job {
   readonly #resources: Resources;
-  readonly #transfers: Transfers;
   readonly #variant: Variant;
   readonly #sizesCanvas: boolean;
   readonly #swaps: Swaps = new Map();
 
   /** `sizesCanvas` is whether the canvas takes the size of the image that is drawn to it. */
-  constructor(resources: Resources, transfers: Transfers, variant: Variant, sizesCanvas: boolean) {
+  constructor(resources: Resources, variant: Variant, sizesCanvas: boolean) {
     this.#resources = resources;
-    this.#transfers = transfers;
     this.#variant = variant;
     this.#sizesCanvas = sizesCanvas;
   }
 
   feedArray({ array }: Input, values: ArrayLike<number>): void {
-    const textures = array.textures.map((id) => this.#resources.texture(id));
-    this.#transfers.upload(array, values, textures);
+    this.#resources.transfers.upload(array, values, this.#resources.texturesOf(array));
     this.#resources.draw(array.passes);
   }
 
@@ -64,7 +60,7 @@ export class WebGLJob implements Job {
     // A small array travels in the plan's own layout. As a tensor, its values follow each other.
     const isSmall = port.array.textures[0] !== ids[0];
     const packing = isSmall ? { length: 4 * spec.width * spec.height } : port.array;
-    this.#transfers.upload(packing, values, copy.textures);
+    this.#resources.transfers.upload(packing, values, copy.textures);
     return copy;
   }
 
@@ -93,21 +89,19 @@ export class WebGLJob implements Job {
     if (alarm.length && resources.alarms.watch(() => resources.draw(alarm))) return;
     // This blocks, as the browser may clear the canvas while a promise waits.
     resources.draw(port.array.passes);
-    const flag = port.array.textures.map((id) => resources.texture(id));
-    if (this.#transfers.readNow(port.array, flag)[0]) failOverflow("the run");
+    if (resources.transfers.readNow(port.array)[0]) failOverflow("the run");
   }
 
   toArray({ array }: Output): Promise<Float32Array> {
     this.#resources.draw(array.passes, this.#swaps);
     // In version 1, an output that is an input has no pass, and so is read from any stand-in.
     const find = (id: number) => (this.#swaps.get(id) as Texture) ?? this.#resources.texture(id);
-    return this.#transfers.read(array, array.textures.map(find));
+    return this.#resources.transfers.read(array, array.textures.map(find));
   }
 
   toTensor(port: Required<Output>): Storage {
     const { array } = port;
     const resources = this.#resources;
-    const transfers = this.#transfers;
     const copy = this.#borrow(port, array.textures);
     const { textures } = copy;
     const own = array.textures.map((id, part) => [id, textures[part]] as const);
@@ -116,11 +110,11 @@ export class WebGLJob implements Job {
       ...copy,
       read: async () => {
         resources.begin();
-        const values = await transfers.read(array, textures);
+        const values = await resources.transfers.read(array, textures);
         if (this.#variant.overflow && values.some(Number.isNaN)) failOverflow("the tensor's run");
         return values;
       },
-      readNow: () => transfers.readNow(array, textures),
+      readNow: () => resources.transfers.readNow(array, textures),
     };
   }
 

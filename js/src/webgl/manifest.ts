@@ -13,6 +13,7 @@ export interface TextureSpec {
   width: number;
   height: number;
   layers: number;
+  /** It may also be "UNIFORMS", for a constant that is no texture but a uniform buffer. */
   format: "RGBA32F" | "RGBA16F" | "RGBA32UI" | "RGBA8";
   filter: "NEAREST" | "LINEAR";
   /** The recipe that makes a constant. */
@@ -43,6 +44,8 @@ export interface Pass extends shared.Pass {
   program: number;
   uniforms: number[];
   samplers: [name: string, texture: number][];
+  /** The range, in bytes, of the constant that is the shader's uniform block. */
+  block?: [constant: number, offset: number, size: number];
   /** Null is the canvas. */
   target: number | null;
   layers: number;

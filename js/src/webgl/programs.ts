@@ -5,6 +5,9 @@ import { pause } from "../pause.ts";
 import type { GL } from "./context.ts";
 import type { Manifest, Pass } from "./manifest.ts";
 
+/** The last binding point that all devices have. A page that shares the context takes the first. */
+export const BLOCK_BINDING = 23;
+
 export interface Program {
   handle: WebGLProgram;
   uniforms: WebGLUniformLocation | null;
@@ -66,7 +69,7 @@ export class Programs {
     });
   }
 
-  #finish({ program, layer, samplers }: Pass): Program {
+  #finish({ program, layer, samplers, block }: Pass): Program {
     const gl = this.#gl;
     const handle = this.#start(program);
     if (!gl.getProgramParameter(handle, gl.LINK_STATUS)) {
@@ -77,6 +80,7 @@ export class Programs {
     const find = (name: string) => gl.getUniformLocation(handle, name);
     gl.useProgram(handle);
     for (const [unit, [name]] of samplers.entries()) gl.uniform1i(find(name), unit);
+    if (block) gl.uniformBlockBinding(handle, 0, BLOCK_BINDING);
     return { handle, uniforms: find("u"), settings: find("settings") };
   }
 }

@@ -6,9 +6,10 @@ import { contentsOf } from "../formulas.ts";
 import { valuesOf } from "../recipes.ts";
 import { Alarms } from "./alarms.ts";
 import { type GL, isWebGL2, resetState } from "./context.ts";
-import type { Manifest, Pass, Profile, Variant } from "./manifest.ts";
-import { Programs } from "./programs.ts";
+import type { Manifest, Pass, Profile, Transfer, Variant } from "./manifest.ts";
+import { BLOCK_BINDING, Programs } from "./programs.ts";
 import { type Sampled, Texture } from "./texture.ts";
+import { Transfers } from "./transfers.ts";
 
 /** Textures that take the place of the manifest's, by its numbers, for one run. */
 export type Swaps = Map<number, Sampled>;
@@ -18,6 +19,7 @@ export class Resources {
   readonly gl: GL;
   readonly programs: Programs;
   readonly alarms: Alarms;
+  readonly transfers = new Transfers(this);
   readonly #profile: Profile;
   readonly specs: Manifest["textures"];
   readonly #recipes: Manifest["recipes"];
@@ -25,7 +27,7 @@ export class Resources {
   readonly #textures = new Map<number, Texture>();
   /** Textures that tensors have handed back, by the number of the texture that they are like. */
   readonly #spareTextures = new Map<number, Texture[]>();
-  readonly #uniforms = new WeakMap<number[], Float32Array>();
+  readonly #uniformBuffers = new Map<number, WebGLBuffer>();
   readonly #made = new Set<Texture>();
   readonly #deletions: (() => void)[] = [];
   /** The variant whose tables the textures hold. */
@@ -74,6 +76,10 @@ export class Resources {
       } else if (file !== undefined) texture.write(this.#weights[file], offset);
       return texture;
     });
+  }
+
+  texturesOf({ textures }: Transfer): Texture[] {
+    return textures.map((id) => this.texture(id));
   }
 
   /** Texture `id`, which holds a picture. It is made anew for another size. */
@@ -129,11 +135,12 @@ export class Resources {
         const { kind, handle } = find(id);
         gl.bindTexture(kind, handle);
       }
-      gl.useProgram(program.handle);
-      if (program.uniforms) {
-        const values = cached(this.#uniforms, pass.uniforms, () => new Float32Array(pass.uniforms));
-        gl.uniform4fv(program.uniforms, values);
+      if (pass.block) {
+        const [id, offset, size] = pass.block;
+        gl.bindBufferRange(gl.UNIFORM_BUFFER, BLOCK_BINDING, this.#uniformBuffer(id), offset, size);
       }
+      gl.useProgram(program.handle);
+      if (program.uniforms) gl.uniform4fv(program.uniforms, pass.uniforms);
       if (program.settings && settings) gl.uniform4fv(program.settings, settings);
 
       // The triangle covers half of the viewport, so a region needs one of twice its size.
@@ -171,6 +178,17 @@ export class Resources {
     const texture = new Texture(this.gl, { ...this.specs[id], ...size });
     this.#made.add(texture);
     return texture;
+  }
+
+  #uniformBuffer(id: number): WebGLBuffer {
+    return cached(this.#uniformBuffers, id, () => {
+      const { gl } = this;
+      const buffer = this.createBuffer();
+      const values = valuesOf(this.#recipes, this.specs[id].recipe as number, this.#weights);
+      gl.bindBuffer(gl.UNIFORM_BUFFER, buffer);
+      gl.bufferData(gl.UNIFORM_BUFFER, values, gl.STATIC_DRAW);
+      return buffer;
+    });
   }
 
   /** Makes the vertex array of the triangle that every pass draws. Returns what binds it. */

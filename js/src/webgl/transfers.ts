@@ -1,6 +1,5 @@
 // Uploads arrays to textures, and reads them back.
 
-import { cached } from "../caches.ts";
 import { pause } from "../pause.ts";
 import { type Packing, placementOf } from "../placement.ts";
 import { isWebGL2 } from "./context.ts";
@@ -13,7 +12,7 @@ const VIEWS = { FLOAT: Float32Array, UNSIGNED_INT: Uint32Array, UNSIGNED_BYTE: U
 export class Transfers {
   readonly #resources: Resources;
   /** Pixel buffers that no readback is using. */
-  readonly #spareBuffers = new Map<number[], WebGLBuffer[]>();
+  readonly #spareBuffers: WebGLBuffer[] = [];
 
   constructor(resources: Resources) {
     this.#resources = resources;
@@ -33,8 +32,7 @@ export class Transfers {
     const { gl } = this.#resources;
     if (!isWebGL2(gl) || !textures.length) return this.readNow(readback, textures);
     const texels = placementOf(readback).staging;
-    const spares = cached(this.#spareBuffers, readback.textures, (): WebGLBuffer[] => []);
-    const buffer = spares.pop() ?? this.#resources.createBuffer();
+    const buffer = this.#spareBuffers.pop() ?? this.#resources.createBuffer();
     gl.bindBuffer(gl.PIXEL_PACK_BUFFER, buffer);
     gl.bufferData(gl.PIXEL_PACK_BUFFER, texels.byteLength, gl.STREAM_READ);
     this.#readPixels(readback, textures, (offset) => offset);
@@ -44,13 +42,13 @@ export class Transfers {
     gl.bindBuffer(gl.PIXEL_PACK_BUFFER, buffer);
     gl.getBufferSubData(gl.PIXEL_PACK_BUFFER, 0, texels);
     gl.bindBuffer(gl.PIXEL_PACK_BUFFER, null);
-    spares.push(buffer);
+    this.#spareBuffers.push(buffer);
     this.#resources.check();
     return placementOf(readback).unpack([texels]);
   }
 
   /** Blocks until the device has drawn the textures. */
-  readNow(readback: Readback, textures: Texture[]): Float32Array {
+  readNow(readback: Readback, textures = this.#resources.texturesOf(readback)): Float32Array {
     const texels = placementOf(readback).staging;
     const View = VIEWS[readback.pixels[1]];
     this.#readPixels(
