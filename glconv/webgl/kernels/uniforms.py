@@ -104,7 +104,11 @@ def uniform_costs(
     most = min(fitting, _MOST_PLANE_VECTORS, job.vectors[contraction.axis])
     if builder.is_dry_run:
         job = job._replace(input_block=(builder.max_block,) * contraction.rank)
-    return _costs(job, builder.model, builder.max_block, most)
+    costs = _costs(job, builder.model, builder.max_block, most)
+    if math.prod(inputs.block) > 1:
+        return costs
+    # Inputs from the host have no block. No gain is known for those, so only tuning picks these.
+    return dict.fromkeys(costs, Cost(math.inf, math.inf))
 
 
 def _schedules(job: cost.Sliding, max_block: int, most_vectors: int) -> Iterator[Schedule]:
