@@ -8,10 +8,35 @@ import { minify } from "terser";
 const folder = process.argv[2] ?? "../glconv/web";
 const shared = { bundle: true, format: "esm", target: "es2022" };
 
+// The build may shorten these members, which no manifest, page or other bundle's tensor sees.
+const INTERNAL = [
+  "alarms",
+  "bindAsTarget",
+  "borrow",
+  "bufferCount",
+  "compiling",
+  "feedArray",
+  "feedImage",
+  "feedTensor",
+  "giveBack",
+  "idly",
+  "maxImageSide",
+  "onFed",
+  "texturesOf",
+  "toCanvas",
+  "toTensor",
+  "toTexture",
+  "transfers",
+  "urgently",
+  "waits",
+  "watchOverflow",
+];
+
 const runtime = await build({
   ...shared,
   entryPoints: ["src/load.ts"],
   minify: true,
+  mangleProps: new RegExp(`^(${INTERNAL.join("|")})$`),
   write: false,
 });
 // A second minifier finds another 5% of the gzipped size.

@@ -64,7 +64,7 @@ GPU = dataclasses.replace(
     waiting=0.3,
     least_program_price=5_000_000,
     prefers_texel_fetch=True,  # it has twice the rate of textureLod
-    uniform=36,  # fitted on an H100 to blocks of two and four pixels, whose time these reads set
+    uniform=36,  # fitted on an H200 to blocks of two and four pixels, whose time these reads set
     next_draw=8_000_000,  # the GPU needs under one microsecond, but the host needs a whole launch
     winograd_channels=48,
 )

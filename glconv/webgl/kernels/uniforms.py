@@ -5,7 +5,7 @@ result lies in *planes*, each with all the pixels of one or two vectors of chann
 has a draw and a block of its own. The input must lie in planes too, or else neighbouring
 fragments fetch texels that are far apart. So a plan's dry run notes the shapes of such inputs. A
 layer of at most four input channels, a repacking and Winograd's transforms then write those shapes
-in planes. Other kernels do not, as on an H100 that cost them as much as their readers gained.
+in planes. Other kernels do not, as on an H200 that cost them as much as their readers gained.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ from glconv.webgl.fragments import FragmentShader
 from glconv.webgl.models import FragmentModel
 from glconv.webgl.uniform_blocks import UniformLayout
 
-# On an H100, planes of more vectors gained nothing, and turns of more steps took up to 2.5 times
+# On an H200, planes of more vectors gained nothing, and turns of more steps took up to 2.5 times
 # as long. Short turns also suit llvmpipe, which takes seconds to compile a few hundred reads.
 _MOST_PLANE_VECTORS = 2
 _MOST_STEPS_A_TURN = 5

@@ -48,13 +48,17 @@ class WebGLBackend implements Backend {
     const passes = this.#profile.variants.flatMap(passesOf);
     this.#checkTargets(passes);
     const onePerProgram = new Map(passes.map((pass) => [pass.program, pass]));
+    const uploaded = loading.weights().then((weights) => {
+      Object.assign(this.#weights, weights);
+      resources.begin();
+      for (const [, id] of passes.flatMap(({ samplers }) => samplers)) resources.texture(id);
+    });
     const compiling = [...onePerProgram.values()].map(async (pass) => {
-      await resources.programs.compile(pass);
+      await resources.programs.compile(pass, uploaded);
       resources.check();
       resources.programs.get(pass);
     });
-    const [weights] = await Promise.all([loading.weights(), loading.compiling(compiling)]);
-    Object.assign(this.#weights, weights);
+    await Promise.all([uploaded, loading.compiling(compiling)]);
     await this.#warm(resources, passes);
   }
 

@@ -28,11 +28,18 @@ export class Programs {
     this.#refuse = refuse;
   }
 
-  /** Starts to compile a pass's program, and resolves when `get` will not block on it. */
-  async compile(pass: Pass): Promise<void> {
+  /**
+   * Starts to compile a pass's program, and resolves when `get` will not block on it. A browser
+   * that cannot tell when that is gets the time until the page's `otherWork` is done.
+   */
+  async compile(pass: Pass, otherWork: Promise<void>): Promise<void> {
     const gl = this.#gl;
     const parallel = gl.getExtension("KHR_parallel_shader_compile");
     const handle = this.#start(pass.program);
+    if (!parallel) {
+      gl.flush();
+      await otherWork;
+    }
     do await pause();
     while (parallel && gl.getProgramParameter(handle, parallel.COMPLETION_STATUS_KHR) === false);
   }

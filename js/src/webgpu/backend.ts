@@ -70,27 +70,34 @@ class WebGPUBackend implements Backend {
         refuse(`${what} to compile: ${messageOf(error)}`);
       }
     };
+    const attempt = async (work: () => void) => {
+      resources.check();
+      const need = await Promise.race([
+        this.#needOf(work),
+        device.lost.then(() => "a device that is not lost"),
+      ]);
+      if (need) refuse(need);
+    };
     this.#resources = resources;
     this.#screen = screen;
 
-    const onePerPipeline = new Map(variants.flatMap(passesOf).map((pass) => [pass.pipeline, pass]));
+    const passes = variants.flatMap(passesOf);
+    const onePerPipeline = new Map(passes.map((pass) => [pass.pipeline, pass]));
     const compiling = [...onePerPipeline.values()].map((pass) =>
       compiled(`layer ${pass.layer}`, () => resources.compile(pass)),
     );
     if (show) compiling.push(compiled("the canvas", () => screen.compile(show)));
-    const [weights] = await Promise.all([
-      loading?.weights(),
-      loading?.compiling(compiling),
-      ...compiling,
-    ]);
-    Object.assign(this.#weights, weights);
-    resources.check();
-
-    const need = await Promise.race([
-      this.#warm(),
-      device.lost.then(() => "a device that is not lost"),
-    ]);
-    if (need) refuse(need);
+    // Laying the weights out takes about as long as compiling, which the browser does elsewhere.
+    const upload = async () => {
+      Object.assign(this.#weights, await loading?.weights());
+      await attempt(() => {
+        for (const id of passes.flatMap(({ bindings }) => bindings)) {
+          if (id !== "texture") resources.buffer(id);
+        }
+      });
+    };
+    await Promise.all([upload(), loading?.compiling(compiling), ...compiling]);
+    await attempt(() => this.#warm());
     resources.check();
     if (show && !screen.claim()) refuse("a canvas that has no other context");
     device.lost.then(() => this.#onLoss(device));
@@ -119,13 +126,10 @@ class WebGPUBackend implements Backend {
     this.#connection = undefined;
   }
 
-  /** Uploads the weights, and runs a little of every pass. Returns what the device lacks, if any. */
-  async #warm(): Promise<string | undefined> {
-    const { device } = this;
+  /** Runs a little of every pass. */
+  #warm(): void {
     const resources = this.#resources;
-    device.pushErrorScope("validation");
-    device.pushErrorScope("out-of-memory");
-    const commands = new Commands(device);
+    const commands = new Commands(this.device);
     for (const variant of this.#profile.variants) {
       resources.fill(variant);
       resources.dispatch(commands, variant.passes, undefined, true);
@@ -138,10 +142,18 @@ class WebGPUBackend implements Backend {
       }
     }
     commands.submit();
+  }
+
+  /** Gives the device `work`, and returns what it lacks for that, if anything. */
+  async #needOf(work: () => void): Promise<string | undefined> {
+    const { device } = this;
+    device.pushErrorScope("validation");
+    device.pushErrorScope("out-of-memory");
+    work();
     const [memory, validation] = await Promise.all([
       device.popErrorScope(),
       device.popErrorScope(),
-      resources.idly.wait(device.queue.onSubmittedWorkDone()),
+      this.#resources.idly.wait(device.queue.onSubmittedWorkDone()),
     ]).catch((error) => [null, error]);
     if (memory) return "more memory";
     return validation ? `a device that accepts its passes: ${validation.message}` : undefined;
