@@ -30,6 +30,7 @@ NETWORKS = {
     "resnet18_1120": (graphs.resnet18, (1, 3, 1120, 1120)),
     "resnet50_batch16": (graphs.resnet50, (16, 3, 224, 224)),
     "efficientnet_b0_batch16": (networks.efficientnet_b0, (16, 3, 224, 224)),
+    "unet_512": (networks.unet, (1, 3, 512, 512)),
     "denoiser_360p": (networks.denoiser, (1, 3, 360, 640)),
     "vit_small_batch16": (networks.vit_small, (16, 3, 224, 224)),
 }
