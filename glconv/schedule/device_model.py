@@ -46,3 +46,5 @@ class DeviceModel:
     """One program less to compile is worth this share of every run."""
     least_program_price: float
     """However small a plan is, saving one program is worth at least this cost."""
+    least_upgrade_price: float = 0
+    """A schedule that needs its input in another layout has to save at least this cost."""

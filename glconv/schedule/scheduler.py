@@ -94,10 +94,11 @@ class Scheduler:
         """A scheduler for the jobs seen so far, which chooses for all of them together."""
         planned = Scheduler(self._model, self._tuned)
         planned._shared = self._shared_choices()
-        price, counts = self._program_price(), Counter(request.job for request in self._jobs)
+        # Another layout changes programs, so an upgrade has to repay one.
+        price = max(self._program_price(), self._model.least_upgrade_price)
+        counts = Counter(request.job for request in self._jobs)
         for request in self._jobs:
             name, share = str(request.job), price / counts[request.job]
-            # Another layout changes programs, so an upgrade has to repay one.
             repays = bool(request.upgrades_over(planned._shared.get(name), share))
             is_upgraded = self._tuned[name] in request.upgrades if name in self._tuned else repays
             if is_upgraded:

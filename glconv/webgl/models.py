@@ -63,6 +63,8 @@ GPU = dataclasses.replace(
     # On those GPUs it is 1. Less gives most of their gain, and wastes less work on smaller devices.
     waiting=0.3,
     least_program_price=5_000_000,
+    # A thousandth of the 230 ms that uniform blocks added to an upscaler's first run in a page.
+    least_upgrade_price=230_000_000,
     prefers_texel_fetch=True,  # it has twice the rate of textureLod
     uniform=36,  # fitted on an H200 to blocks of two and four pixels, whose time these reads set
     next_draw=8_000_000,  # the GPU needs under one microsecond, but the host needs a whole launch

@@ -84,7 +84,7 @@ def test_planes_may_span_several_textures(gl_devices, outputs):
 
 
 def test_a_large_image_gets_them_unasked(gl_devices):
-    x = normal(1, 3, 90, 130)
+    x = normal(1, 3, 150, 210)
     model = glconv.compile(two_layers, shapes=[x.shape], device=gl_devices("webgl2"))
     assert len(blocks_of(model.plan)) == 10
     assert_matches_reference(model, x)
@@ -93,6 +93,7 @@ def test_a_large_image_gets_them_unasked(gl_devices):
 def test_other_plans_have_none():
     large = (1, 3, 360, 640)
     assert not blocks_of(plan_of((1, 3, 24, 32)))
+    assert not blocks_of(plan_of((1, 3, 90, 130)))  # they would not repay their compilation
     assert not blocks_of(plan_of((1, 3, range(8, 361), 640)))
     assert not blocks_of(plan_of(large, gpu=False))
     for profile in glconv.PROFILES:
