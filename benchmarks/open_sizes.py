@@ -82,7 +82,7 @@ def _shape_at(ranges, share):
 
 
 def _second_run(watch):
-    """The first may have to allocate memory that the device freed during the other plan's turn."""
+    """The first also pays for the GPU's switch from the other plan's device."""
     watch.whole()
     return watch.whole()
 
@@ -104,20 +104,20 @@ def _export(source, profile, shape):
         return perf_counter() - start, sum(variant.programs for variant in exported.variants)
 
 
-def measure(source, ranges, device, settings):
-    def compiled(shape):
+def measure(source, ranges, devices, settings):
+    def compiled(shape, device):
         return glconv.compile(source, shapes=[shape], device=device, tuning=_SHIPPED)
 
-    row, opened = {}, compiled(ranges)
+    row, opened = {}, compiled(ranges, devices[0])
     for share in _SHARES:
         shape = _shape_at(ranges, share)
-        ratio, seconds = _run_ratio([opened, compiled(shape)], shape, settings.seconds)
+        ratio, seconds = _run_ratio([opened, compiled(shape, devices[1])], shape, settings.seconds)
         row[f"run_at_{share:.0%}"] = ratio
     row["largest_ms"] = seconds * 1e3
     if settings.export:
         # Each has a new process, so that it finds no schedule in a cache.
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            export = partial(_export, source, device.profile.name)
+            export = partial(_export, source, devices[0].profile.name)
             fixed, own = pool.map(export, [_shape_at(ranges, 1), ranges])
         row |= {"export": own[0] / fixed[0], "programs": own[1] / fixed[1]}
     return row
@@ -132,9 +132,10 @@ def main():
     parser.add_argument("--export", action="store_true", help="also compare exports")
     settings = parser.parse_args()
     for profile in settings.profile or ("webgl2", "webgpu"):
-        with glconv.Device(profile) as device:
+        # On one device, each plan's turn would push the other's memory out of the pool.
+        with glconv.Device(profile) as device, glconv.Device(profile) as other:
             rows = [
-                {"network": name, **measure(*workload, device, settings)}
+                {"network": name, **measure(*workload, (device, other), settings)}
                 for name, workload in workloads(settings.scale).items()
                 if settings.only in name
             ]
