@@ -32,6 +32,7 @@ COMPARISONS = [
     Comparison("array to array", "usual", "array_ms", ("litert wasm",)),
     Comparison("array to array", "usual", "array_ms", _OTHERS),
     Comparison("first output", "usual", "first_ms", ("litert webgpu", *_OTHERS)),
+    Comparison("first output", "usual", "first_ms", ("litert wasm",)),
     Comparison("WebGL, queued", "usual", "queued_ms", ("tfjs webgl",), "glconv webgl2"),
     Comparison("WebGL, first output", "usual", "first_ms", ("tfjs webgl",), "glconv webgl2"),
     Comparison("half floats, queued", "full", "queued_ms", (OURS,), "glconv webgpu-f16"),
