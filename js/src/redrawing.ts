@@ -8,6 +8,12 @@ import { kindOf, type Source } from "./sources.ts";
 const MOST_KEPT_PIXELS = 4096 * 2304;
 let spare: HTMLCanvasElement | undefined;
 
+/** WebKitGTK waits about 200 ms for a video's frame, and then draws nothing, with no error. */
+const SLOW_DRAW_MILLISECONDS = 150;
+const MOST_DRAWS = 9;
+
+type Place = [left: number, top: number, width: number, height: number];
+
 /**
  * Of a `source` of `whole` pixels, draws those from `origin` on, of `size`, and halves each axis
  * `halvings` times. An exact halving averages pairs of pixels, so that no detail is skipped. It
@@ -23,7 +29,7 @@ export function redrawn(
 ) {
   let [[width, height], [across, down]] = [size, halvings];
   let from = source as CanvasImageSource;
-  let place: [number, number, number, number] = [-origin[0], -origin[1], whole[0], whole[1]];
+  let place: Place = [-origin[0], -origin[1], whole[0], whole[1]];
   if (kindOf(source) === "ImageData") {
     const pen = penOf(width, height);
     pen.putImageData(source as ImageData, place[0], place[1]);
@@ -35,11 +41,22 @@ export function redrawn(
     [width, height] = [Math.floor(width * scaleX) || 1, Math.floor(height * scaleY) || 1];
     const pen = penOf(width, height);
     pen.scale(scaleX, scaleY);
-    pen.drawImage(from, ...place);
+    draw(pen, from, place);
     if (from !== source) free(from as HTMLCanvasElement);
     [from, place] = [pen.canvas, [0, 0, width, height]];
   } while (across > 0 || down > 0);
   return from as HTMLCanvasElement;
+}
+
+/** A slow draw of a video that left a blank is tried again, as a first one often is that slow. */
+function draw(pen: CanvasRenderingContext2D, source: CanvasImageSource, place: Place): void {
+  for (let count = 0; count < MOST_DRAWS; count++) {
+    const deadline = performance.now() + SLOW_DRAW_MILLISECONDS;
+    if (count) pen.clearRect(...place);
+    pen.drawImage(source, ...place);
+    const isSuspect = performance.now() > deadline && /Video/.test(kindOf(source as Source));
+    if (!isSuspect || pen.getImageData(0, 0, 1, 1).data[3]) return;
+  }
 }
 
 /** Only for a canvas that the device has read: one that another origin has tainted stays so. */

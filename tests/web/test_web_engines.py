@@ -236,6 +236,26 @@ def test_a_clip_that_loops_never_stops_the_frames(tab, run, frames):
     assert np.abs(np.subtract(greys, 200)).max() < 10
 
 
+@pytest.mark.parametrize(("engine", "profile_name"), [("webkit", "webgl2")])
+def test_a_frame_that_the_browser_gave_up_on_is_drawn_again(tab, run):
+    """WebKitGTK does so by itself on a busy machine, while its own shaders are not yet cached."""
+    tab.files["clip.webm"] = as_webm([Image.new("RGB", (WIDTH, HEIGHT), (200,) * 3)] * 3)
+    grey, failures_left = run(
+        """const model = await open("same"), video = await playing("clip.webm");
+        let failuresLeft = 2;
+        for (const { prototype } of [CanvasRenderingContext2D, OffscreenCanvasRenderingContext2D]) {
+            const { drawImage } = prototype;
+            prototype.drawImage = function (...given) {
+                if (!failuresLeft) return drawImage.apply(this, given);
+                failuresLeft--;
+                for (const end = performance.now() + 200; performance.now() < end; );
+            };
+        }
+        return [(await bytes(model.run({ x: video })))[0], failuresLeft];"""
+    )
+    assert abs(grey - 200) < 10 and failures_left == 0
+
+
 @pytest.mark.parametrize("engine", ["chromium", "firefox"])
 @pytest.mark.parametrize(("folder", "profile_name"), [("same", "webgl2"), ("tiles", "webgpu")])
 def test_a_run_during_a_seek_gets_the_frame_that_was_sought(tab, run, folder):
