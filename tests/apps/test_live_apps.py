@@ -65,11 +65,14 @@ def test_the_source_can_stop_restart_and_change_and_outlives_a_refusal(open_app)
     clip = as_webm([Image.new("RGB", (90, 160), "teal")] * 4, 50)
     for _ in range(2):  # the same file, after the camera
         page.get_by_text("Use the camera").click()
+        expect(status).to_have_text(RUNNING)
         expect(found).to_have_text("Faces: 1")
         choose(page, "notes.webm", b"no video")
         expect(error).to_have_text("notes.webm is no photo or clip that this browser can read.")
         assert page.evaluate("camerasOn()") == 1
         choose(page, "upright.webm", clip)
+        # The count alone would not show the change, as Chromium's camera may give a black frame.
+        expect(page.locator("#picture")).to_have_attribute("width", "90")
         expect(found).to_have_text("Faces: 0")
         assert page.evaluate("camerasOn()") == 0
 
