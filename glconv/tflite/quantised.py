@@ -84,8 +84,12 @@ class QuantisedTensors:
 
     def surround(self, node: Node) -> None:
         """Make `node` read and write real numbers."""
-        is_raw_product = node.operator == "BATCH_MATMUL" and node.attributes["DstT"] == np.int32
-        if node.operator in _READS_STEPS or is_raw_product:
+        if node.operator in _READS_STEPS:
+            return
+        if node.operator == "BATCH_MATMUL" and node.attributes["DstT"] == np.int32:
+            # This multiplies the whole numbers as they are, which is wrong beside a zero point.
+            names = [*node.inputs, *node.outputs]
+            node.attributes["drops_zero_points"] = any(map(self._has_zero_point, names))
             return
         results = [self._steps_in(node, name) for name in node.outputs]
         if node.operator in _NEVER_RESCALES and (kept := results[0]):
@@ -102,6 +106,10 @@ class QuantisedTensors:
             if steps:
                 node.outputs[position] = f"{name}/unrounded"
                 self._add("QUANTIZE", steps, node.outputs[position], name, node.guards)
+
+    def _has_zero_point(self, name: str) -> bool:
+        steps = self.steps.get(name) or self._int32_steps.get(name)
+        return steps is not None and any(steps.zeros)
 
     def _steps_in(self, node: Node, name: str) -> Steps | None:
         scaled = self._int32_steps.get(name) if node.operator in _SCALES_INT32 else None

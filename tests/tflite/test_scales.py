@@ -29,11 +29,24 @@ def test_uint8_weights_beside_floats_are_signed(name, device):
     assert_close(*both(m, y, device), 0.02)  # LiteRT rounds the activations too
 
 
+def product_into_int32(left_zero=0, right_zero=0, result_zero=0):
+    m, table = Builder(), options("BatchMatMul", adjY=True)
+    operands = [m.input(SIGNED[0], (0.5, left_zero)), m.constant(SIGNED[0], (0.25, right_zero))]
+    return m, m.op("BATCH_MATMUL", operands, table, "i4", steps=(0.3, result_zero))
+
+
 def test_a_product_into_int32_takes_the_whole_numbers_as_they_are(device):
-    m = Builder()
-    operands = [m.input(SIGNED[0], (0.5, 3)), m.constant(SIGNED[0], (0.25, 0))]
-    y = m.op("BATCH_MATMUL", operands, options("BatchMatMul", adjY=True), "i4", steps=(0.3, 1))
-    np.testing.assert_array_equal(*both(m, y, device))
+    np.testing.assert_array_equal(*both(*product_into_int32(), device))
+
+
+@pytest.mark.parametrize("zero_point", ["left_zero", "right_zero", "result_zero"])
+def test_a_product_into_int32_refuses_a_zero_point_as_litert_does(zero_point):
+    m, y = product_into_int32(**{zero_point: 3})
+    model = m.finish(y)
+    with pytest.raises(RuntimeError, match="zero points"):
+        engine.run(model, m.feeds, plain=True)
+    with pytest.raises(glconv.UnsupportedError, match="BATCH_MATMUL into int32 with a zero point"):
+        glconv.compile(model)
 
 
 def test_requantising_obeys_the_scale_of_int32(device):

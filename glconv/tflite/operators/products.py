@@ -27,7 +27,12 @@ def fully_connected(call: Call, x: Value, weight: Value, bias: Value | None = No
     return arithmetic.linear(rows, weight, bias)
 
 
-@operator("BATCH_MATMUL")
+def _drops_zero_points(node: Node) -> str | None:
+    reason = "into int32 with a zero point other than 0"
+    return reason if node.attributes.get("drops_zero_points") else None
+
+
+@operator("BATCH_MATMUL", refuses=_drops_zero_points, note="into int32, zero points must be 0")
 def batch_matmul(call: Call, a: Value, b: Value) -> Value:
     if not call.is_integer:
         return matmul(call, a, b)
