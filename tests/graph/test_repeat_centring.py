@@ -13,7 +13,8 @@ def norm(x):
 
 @pytest.mark.parametrize("outputs", [1, 2])
 def test_the_centred_input_is_stored_only_if_it_is_an_output(gl_device, outputs):
-    statistics = 0 if gl_device.profile.name == "webgpu" else 2  # a workgroup keeps them itself
+    is_webgpu = isinstance(gl_device.profile, glconv.WebGpuProfile)
+    statistics = 0 if is_webgpu else 2  # a workgroup keeps them itself
     model = glconv.compile(lambda x: norm(x)[:outputs], device=gl_device)
     assert model.compare(X).ok
     assert len(model.plan.layers) == statistics + outputs

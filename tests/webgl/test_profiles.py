@@ -108,7 +108,7 @@ def test_a_compile_error_shows_the_lines_and_the_layer(gl_devices, statement):
 def test_storage_has_the_profiles_precision(gl_device):
     y = check(gl_device, "conv2d", normal(1, 5, 9, 8), normal(6, 5, 3, 3))
     is_half = np.array_equal(y, y.astype(np.float16))
-    assert is_half == gl_device.profile.name.endswith("mobile")
+    assert is_half == (gl_device.profile.name in [*MOBILE, "webgpu-f16"])
 
 
 @pytest.mark.parametrize("profile", MOBILE)
